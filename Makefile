@@ -1,0 +1,81 @@
+# Builds refcnt into build/, where both commands run in place. README.md lists the targets.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+ifneq ($(shell uname -m),x86_64)
+$(error refcnt runs on x86-64 only)
+endif
+
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Isrc -DREFCNT_VERSION='"$(VERSION)"' $(WARNINGS)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+ALL_CFLAGS = $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
+ALL_LDFLAGS = -Wl,--as-needed $(LDFLAGS) $(SANITIZERS)
+
+# The agent runs between two instructions of another program, so it takes none of the user's flags,
+# touches no vector register and links no libc.
+AGENT_CFLAGS := $(BASE_CFLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -mgeneral-regs-only \
+	-fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec -fcf-protection -flto
+AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexecstack \
+	-Wl,--exclude-libs,ALL,--gc-sections
+
+COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd) -liberty
+COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) -lZydis $(COMMON_LIBS) -pthread
+ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) $(COMMON_LIBS) -lm -pthread
+
+sources = $(sort $(shell find $(1) -name '*.[cS]' $(2)))
+objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(basename $(2)))
+COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
+COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
+ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
+AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/block_pack.c)
+
+.PHONY: all clean
+all: $(BUILD)/refcnt-collect $(BUILD)/refcnt-analyze $(BUILD)/refcnt-agent.so $(BUILD)/presets
+
+$(BUILD)/obj/%.o: %.c
+	$(call say,CC,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+define compile_agent
+	$(call say,AGENT,$<)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(AGENT_CFLAGS) -MMD -MP -c $< -o $@
+endef
+$(BUILD)/agent/%.o: %.c
+	$(compile_agent)
+$(BUILD)/agent/%.o: %.S
+	$(compile_agent)
+
+$(BUILD)/libcommon.a: $(COMMON_OBJECTS)
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/refcnt-collect: $(COLLECTOR_OBJECTS) $(BUILD)/libcommon.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) $^ $(COLLECTOR_LIBS) -o $@
+
+$(BUILD)/refcnt-analyze: $(ANALYZER_OBJECTS) $(BUILD)/libcommon.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) $^ $(ANALYZER_LIBS) -o $@
+
+$(BUILD)/refcnt-agent.so: $(AGENT_OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(AGENT_CFLAGS) $(AGENT_LDFLAGS) $^ -l:libzstd.a -lgcc -o $@
+
+$(BUILD)/presets:
+	@mkdir -p $(@D)
+	$(Q)ln -sfnr src/collector/presets $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(COMMON_OBJECTS) $(COLLECTOR_OBJECTS) $(ANALYZER_OBJECTS) $(AGENT_OBJECTS))

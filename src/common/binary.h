@@ -1,0 +1,42 @@
+/* An ELF file together with its symbols and debug info, wherever those are kept. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "common/build_id.h"
+#include "common/vec.h"
+
+/* Where to look for debug info besides the usual places. */
+struct binary_search {
+	string_vec debug_dirs;
+	bool debuginfod; /* the user asked for it; otherwise the network is never touched */
+};
+
+struct symbol {
+	uint64_t vaddr, size;
+	const char *name; /* as linked: mangled, with clone suffixes, without a version */
+	bool is_function; /* otherwise data */
+	bool is_exported;
+	bool is_ifunc;
+};
+
+typedef VEC(struct symbol) symbol_vec;
+
+struct binary;
+
+/* SEARCH may be NULL. Returns NULL, without a message, if PATH is no readable x86-64 ELF file. */
+struct binary *binary_open(const char *path, const struct binary_search *search);
+void binary_close(struct binary *binary);
+
+/* What these return is owned by BINARY. Addresses are ELF virtual addresses. */
+const struct build_id *binary_id(const struct binary *binary);
+Elf *binary_elf(const struct binary *binary);
+/* Found on first use. NULL if there is none. */
+Dwarf *binary_dwarf(struct binary *binary);
+/* The defined symbols of every symbol table, by address; aliases are separate entries. */
+const symbol_vec *binary_symbols(struct binary *binary);
+/* The symbol that covers VADDR, or NULL. */
+const struct symbol *binary_symbol_find(struct binary *binary, uint64_t vaddr);
+
+/* Lower-case hex, malloc'd. */
+char *build_id_format(const struct build_id *id);
