@@ -55,9 +55,10 @@ enum {
 
 /* What a stream defines before rows use it. Each is this number followed by its fields. */
 enum definition {
-	DEFINE_NODE = 1, /* distance back to the parent, module, vaddr; numbered from 1 */
-	DEFINE_SITE,	 /* node, action, flags, type, delta, tag module, tag */
-	DEFINE_TAG,	 /* tag, name */
+	DEFINE_NODE =
+		1,   /* parent, module, vaddr; a node is named by how many were defined after it */
+	DEFINE_SITE, /* node, action, flags, type, delta, tag module, tag */
+	DEFINE_TAG,  /* tag, name */
 };
 
 enum action {
@@ -80,6 +81,7 @@ enum site_flag {
 	SITE_STATIC = 1 << 4,	 /* the object lies in a module's data */
 	SITE_ALLOCATOR = 1 << 5, /* the object's memory went back to the allocator */
 	SITE_SUSPECT = 1 << 6,	 /* a call recorded only because its object did not look alive */
+	SITE_IN_CONSTRUCTOR = 1 << 7, /* a named new or init function is on the stack */
 };
 
 /* What refcnt-collect says about the run. Each is this number, a length, and the fields. */
@@ -116,6 +118,8 @@ enum type_flag {
 	TYPE_HANDLE = 1 << 6, /* objects are integers, not addresses */
 	TYPE_VTABLE = 1 << 7, /* the tag is a C++ vtable, which changes during construction */
 	TYPE_TAGGED = 1 << 8,
+	TYPE_DIES_AT_ZERO = 1 << 9,   /* nothing revives it, though no free function says so */
+	TYPE_UNSEEN_BIRTHS = 1 << 10, /* some of its constructors cannot be named */
 };
 
 enum role {

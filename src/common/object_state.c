@@ -1,0 +1,162 @@
+#include "common/object_state.h"
+
+#include "common/object_class.h"
+
+struct object *object_findnew(struct tracker *tracker, uint64_t address, uint32_t type)
+{
+	struct map_entry *entry = map_findnew(&tracker->objects, object_key(address, type));
+
+	if (entry->pointer)
+		return entry->pointer;
+	if (!tracker->slab_left) {
+		vec_push(&tracker->slabs, XNEWVEC(struct object, SLAB_OBJECTS));
+		tracker->slab_left = SLAB_OBJECTS;
+	}
+
+	struct object *object = *vec_last(&tracker->slabs) + SLAB_OBJECTS - tracker->slab_left--;
+
+	*object = (struct object){ .address = address, .type = type, .flags = OBJECT_FREED };
+	return entry->pointer = object;
+}
+
+uint32_t site_class(struct tracker *tracker, struct site *site)
+{
+	if (!site->class)
+		site->class =
+			1 + object_class_findnew(tracker, site->type, site->tag_module, site->tag);
+	return site->class - 1;
+}
+
+static inline void emit(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
+			enum fault fault)
+{
+	struct event *event = &tracker->event;
+
+	if (fault && !(object->flags & OBJECT_FAULTED)) {
+		object->flags |= OBJECT_FAULTED;
+		object_conduct(tracker, object)->faulty_objects++;
+	} else {
+		fault = FAULT_NONE;
+	}
+	event->op = op;
+	event->delta = (int32_t)delta;
+	event->count = object->count;
+	event->fault = fault;
+	object->last_stack = event->stack;
+	tracker->lifecycle->events += op <= OP_FREE;
+	if (tracker->sink->event)
+		tracker->sink->event(tracker->sink->context, object, event);
+}
+
+/* Adds OBJECT to the totals of its class, or with a SIGN of -1 takes it out. */
+static inline void tally(struct tracker *tracker, const struct object *object, int sign)
+{
+	struct object_class *class = object_class(tracker, object);
+
+	if (object->flags & OBJECT_INHERITED)
+		return;
+	class->created += sign;
+	if (object->flags & OBJECT_DEAD)
+		class->freed += sign;
+	else
+		class->alive += sign;
+	class->peak = MAX(class->peak, class->alive);
+}
+
+static void flags_change(struct tracker *tracker, struct object *object, unsigned set,
+			 unsigned clear)
+{
+	tally(tracker, object, -1);
+	object->flags = (object->flags | set) & ~clear;
+	tally(tracker, object, 1);
+}
+
+void object_vanish(struct tracker *tracker, struct object *object)
+{
+	if (!(object->flags & OBJECT_DEAD))
+		flags_change(tracker, object, OBJECT_FREED, 0);
+}
+
+void object_end(struct tracker *tracker, struct object *object, enum fate fate)
+{
+	if (fate == FATE_FREED)
+		object_vanish(tracker, object);
+	if (object->id && tracker->sink->end)
+		tracker->sink->end(tracker->sink->context, object, fate);
+}
+
+void object_begin(struct tracker *tracker, struct object *object, struct site *site, enum op op,
+		  int64_t count, unsigned flags)
+{
+	uint32_t class = site_class(tracker, site);
+	bool is_sized = tracker->lifecycle->trace->types.items[site->type].flags & TYPE_SIZED;
+
+	object_end(tracker, object, FATE_FREED);
+	*object = (struct object){
+		.address = object->address,
+		.count = is_sized ? 1 : count,
+		.id = ++tracker->lifecycle->objects,
+		.serial = ++tracker->lifecycle->classes.items[class].last_serial,
+		.class = class,
+		.birth_stack = tracker->event.stack,
+		.last_thread = tracker->event.thread,
+		.size = is_sized ? count : 0,
+		.first_count = MIN(count, UINT16_MAX),
+		.type = site->type,
+		.flags = flags | (op == OP_FOUND ? OBJECT_FOUND : 0) |
+			 (site->flags & SITE_ON_STACK ? OBJECT_ON_STACK : 0) |
+			 (site->flags & SITE_STATIC ? OBJECT_STATIC : 0),
+	};
+	tally(tracker, object, 1);
+	object_conduct(tracker, object)->objects++;
+	emit(tracker, object, op, object->count, FAULT_NONE);
+}
+
+void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
+		   enum fault fault)
+{
+	struct type_conduct *conduct = object_conduct(tracker, object);
+
+	object->count += delta;
+	if (op == OP_GET)
+		object_class(tracker, object)->gets += delta;
+	else if (op == OP_PUT)
+		object_class(tracker, object)->puts -= delta;
+	else
+		conduct->unseen++;
+	conduct->changes++;
+	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
+		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
+		conduct->falls_to_zero += !object->count;
+	} else if (object->count > 0 && (object->flags & OBJECT_DEAD)) {
+		/* A guessed destructor may be a pool's release, so life may go on after it. */
+		if (object->flags & OBJECT_FREE_GUESSED ||
+		    (!(object->flags & (OBJECT_FREED | OBJECT_FAULTED)) && !fault))
+			flags_change(tracker, object, 0, OBJECT_DEAD | OBJECT_FREE_GUESSED);
+	}
+	emit(tracker, object, op, delta, fault);
+}
+
+void object_free(struct tracker *tracker, struct object *object, enum fault fault)
+{
+	object_vanish(tracker, object);
+	object->flags |= OBJECT_FREED;
+	emit(tracker, object, OP_FREE, 0, fault);
+}
+
+void object_credit(struct tracker *tracker, struct object *object)
+{
+	flags_change(tracker, object, 0, OBJECT_FOUND | OBJECT_INHERITED);
+	object->birth_stack = tracker->event.stack;
+	emit(tracker, object, OP_NEW, 0, FAULT_NONE);
+}
+
+void object_reclass(struct tracker *tracker, struct object *object, uint32_t class)
+{
+	if (class == object->class)
+		return;
+	tally(tracker, object, -1);
+	object->class = class;
+	object->serial = ++object_class(tracker, object)->last_serial;
+	tally(tracker, object, 1);
+}

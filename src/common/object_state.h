@@ -1,0 +1,58 @@
+/*
+ * The steps of an object's life. Each keeps the totals of its class and tells the sink.
+ * tracker.c decides which step a row means.
+ */
+#pragma once
+
+#include "common/tracker.h"
+
+enum {
+	/* A count of 0 was stored here. That was a birth if a get follows, and else just clearing.
+	 */
+	OBJECT_LATENT = OBJECT_PRIVATE_FLAGS,
+	OBJECT_FAULTED = OBJECT_PRIVATE_FLAGS << 1, /* later faults follow from the first */
+	OBJECT_INHERITED = OBJECT_PRIVATE_FLAGS << 2,
+	OBJECT_RETURNED = OBJECT_PRIVATE_FLAGS << 3, /* by a constructor */
+	OBJECT_FREE_GUESSED = OBJECT_PRIVATE_FLAGS << 4,
+	OBJECT_DEAD = OBJECT_FREED | OBJECT_FELL_TO_ZERO,
+};
+
+enum {
+	SLAB_OBJECTS = 1024
+};
+
+static inline uint64_t object_key(uint64_t address, uint32_t type)
+{
+	return address ^ (uint64_t)type << 48;
+}
+
+static inline struct type_conduct *object_conduct(const struct tracker *tracker,
+						  const struct object *object)
+{
+	return &tracker->lifecycle->conduct[object->type];
+}
+
+static inline struct object_class *object_class(const struct tracker *tracker,
+						const struct object *object)
+{
+	return &tracker->lifecycle->classes.items[object->class];
+}
+
+/* Returns the record for an address. A new one has id 0, and counts as freed. */
+struct object *object_findnew(struct tracker *tracker, uint64_t address, uint32_t type);
+
+/* Ends whatever lived in the record, and begins a life there with an OP_NEW or OP_FOUND. */
+void object_begin(struct tracker *tracker, struct object *object, struct site *site, enum op op,
+		  int64_t count, unsigned flags);
+/* Applies an OP_GET, OP_PUT or OP_UNSEEN, which may kill or revive it. */
+void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
+		   enum fault fault);
+void object_free(struct tracker *tracker, struct object *object, enum fault fault);
+/* Marks it dead without an event: its memory has gone to another use. */
+void object_vanish(struct tracker *tracker, struct object *object);
+/* Credits the references of a found object to the constructor that has just returned it. */
+void object_credit(struct tracker *tracker, struct object *object);
+void object_reclass(struct tracker *tracker, struct object *object, uint32_t class);
+void object_end(struct tracker *tracker, struct object *object, enum fate fate);
+
+uint32_t site_class(struct tracker *tracker, struct site *site);

@@ -1,0 +1,33 @@
+/* Follows the objects of one process, row by row. lifecycle.h is the interface for whole traces. */
+#pragma once
+
+#include "common/lifecycle.h"
+#include "common/stream.h"
+
+/* How a type's count has behaved, to check discovery's guesses against. */
+struct type_conduct {
+	uint64_t objects, changes, unseen, faulty_objects;
+	uint64_t unseen_births;
+	uint64_t falls_to_zero;
+	uint64_t frees_at_zero, frees_while_held; /* by a guessed destructor */
+	uint64_t revivals;			  /* after a guessed destructor */
+};
+
+struct tracker {
+	struct lifecycle *lifecycle;
+	const struct lifecycle_sink *sink;
+	uint32_t process;
+	struct map objects; /* the latest at each address, for each type */
+	VEC(struct object *) slabs;
+	size_t slab_left;
+	struct event event; /* the one in hand */
+};
+
+void tracker_init(struct tracker *tracker, struct lifecycle *lifecycle,
+		  const struct lifecycle_sink *sink, uint32_t process);
+/* Each row's site must have been defined. */
+void tracker_feed(struct tracker *tracker, struct stream *stream, const struct row *rows,
+		  size_t count);
+/* Applies what was read at exit, and ends every object. */
+void tracker_finish(struct tracker *tracker);
+void tracker_fini(struct tracker *tracker);
