@@ -1,0 +1,78 @@
+/*
+ * From traces to a database with the schema in schema/. The steps, each once and in this order:
+ *
+ *   load_new      replays the traces, blames, and fills tables.sql, except for events
+ *   (the caller matches suppressions and filters against the `causes` table)
+ *   load_settle   groups the causes that are left into findings, and fills views.sql
+ *   load_events   optional: replays again, and stores some or all events with their pairs
+ *
+ * A stored database needs only the middle two. A row that one level of detail stores is the same
+ * at every level, ids included, except for the ids of `stacks` and `frames`.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "common/binary.h"
+
+enum {
+	SCHEMA_APPLICATION_ID = 0x52434e54,
+	SCHEMA_VERSION = 1,
+};
+
+enum load_detail {
+	/*
+	 * For leaks, imbalance, summary and info. `objects` has those that are alive or at fault,
+	 * `sites` those that findings need, and `checkpoint_sites` nothing.
+	 */
+	DETAIL_VERDICT,
+	/* Every site as well: for callers, a type's tree, growth, and any use of `skip`. */
+	DETAIL_SITES,
+};
+
+struct load_options {
+	enum load_detail detail;
+	const struct binary_search *search; /* may be NULL */
+	/* Optional, and called often. STAGE is for people. Return false to stop the load. */
+	bool (*progress)(void *context, const char *stage, uint64_t done, uint64_t total);
+	void *context;
+};
+
+struct load;
+
+/* DB is empty and writable, and outlives the result. NULL after reporting, or if stopped. */
+struct load *load_new(sqlite3 *db, const char *const *paths, size_t count,
+		      const struct load_options *options);
+void load_free(struct load *load);
+
+/* An object is selected if it meets every field that is set, so a zeroed selection takes all. */
+struct event_selection {
+	const char *type; /* a glob */
+	uint32_t serial;
+	uint64_t address;
+	uint32_t process_id;
+	const char *query; /* SQL that gives ids of objects, such as those of a finding */
+};
+
+/* Adds the selected objects, their events, and the sites and stacks of those. 0 or -1. */
+int load_events(struct load *load, const struct event_selection *selection);
+
+struct excuse {
+	int64_t cause_id;
+	const char *rule; /* the suppression as people should see it; NULL for a filter */
+};
+
+struct settle_options {
+	const struct excuse *excuses;
+	size_t excuse_count;
+	const char *skip;     /* an extended regular expression for more wrappers, or NULL */
+	bool with_open;	      /* blame what was alive in processes that did not exit */
+	bool with_bystanders; /* and in processes with none of the user's code */
+};
+
+/*
+ * Makes the tables and views of views.sql. If DB has them already they are made in its temporary
+ * schema, where they hide the stored ones, so DB may be read-only. What only excused causes keep
+ * alive drops out with them. Returns 0, or -1 after reporting.
+ */
+int load_settle(sqlite3 *db, const struct settle_options *options);
