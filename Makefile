@@ -26,7 +26,7 @@ AGENT_CFLAGS := $(BASE_CFLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -
 AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexecstack \
 	-Wl,--exclude-libs,ALL,--gc-sections
 
-COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd) -liberty
+COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty
 COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) -lZydis $(COMMON_LIBS) -pthread
 ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) $(COMMON_LIBS) -lm -pthread
 

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "common/build_id.h"
+#include "common/elf_file.h"
 #include "common/vec.h"
 
 /* Where to look for debug info besides the usual places. */
@@ -26,6 +26,12 @@ struct binary;
 
 /* SEARCH may be NULL. Returns NULL, without a message, if PATH is no readable x86-64 ELF file. */
 struct binary *binary_open(const char *path, const struct binary_search *search);
+/*
+ * Opens the file with this ID that was once at PATH: the store's copy, the file itself, or one that
+ * SEARCH leads to. Returns NULL, without a message, if none has the ID.
+ */
+struct binary *binary_find(const struct build_id *id, const char *path,
+			   const struct binary_search *search);
 void binary_close(struct binary *binary);
 
 /* What these return is owned by BINARY. Addresses are ELF virtual addresses. */
@@ -37,6 +43,12 @@ Dwarf *binary_dwarf(struct binary *binary);
 const symbol_vec *binary_symbols(struct binary *binary);
 /* The symbol that covers VADDR, or NULL. */
 const struct symbol *binary_symbol_find(struct binary *binary, uint64_t vaddr);
+/* The file's bytes from VADDR on, and in SIZE how many follow in its segment. NULL if none. */
+const uint8_t *binary_bytes(const struct binary *binary, uint64_t vaddr, size_t *size);
+/* When it was last written, in nanoseconds since 1970. */
+uint64_t binary_mtime_ns(const struct binary *binary);
 
-/* Lower-case hex, malloc'd. */
-char *build_id_format(const struct build_id *id);
+/* Calls SAVE for each file that BINARY's symbols come from, with its name in the store. */
+void binary_each_file(struct binary *binary,
+		      void (*save)(const char *name, const struct elf_file *file, void *context),
+		      void *context);
