@@ -36,8 +36,11 @@ COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
 COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
 ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
 AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/block_pack.c)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+SQL_FILES := $(shell find schema -name '*.sql')
 
-.PHONY: all clean
+.PHONY: all check clean
 all: $(BUILD)/refcnt-collect $(BUILD)/refcnt-analyze $(BUILD)/refcnt-agent.so $(BUILD)/presets
 
 $(BUILD)/obj/%.o: %.c
@@ -56,6 +59,7 @@ $(BUILD)/agent/%.o: %.S
 	$(compile_agent)
 
 $(BUILD)/libcommon.a: $(COMMON_OBJECTS)
+$(BUILD)/%.a:
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
@@ -75,7 +79,28 @@ $(BUILD)/presets:
 	@mkdir -p $(@D)
 	$(Q)ln -sfnr src/collector/presets $@
 
+# The compiler's dependency lists leave out what the assembler includes.
+$(call objects,obj,$(shell grep -rlF --include='*.[cS]' .incbin src/analyzer)): $(SQL_FILES)
+
+# Tests link against archives, so that each takes only the code it calls.
+$(BUILD)/libanalyzer.a: $(filter-out %/main.o,$(ANALYZER_OBJECTS))
+$(BUILD)/libcollector.a: $(filter-out %/main.o,$(COLLECTOR_OBJECTS))
+TEST_ARCHIVES := $(addprefix $(BUILD)/,libanalyzer.a libcollector.a libcommon.a)
+TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(COLLECTOR_LIBS) $(ANALYZER_LIBS)
+
+$(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_ARCHIVES)
+	$(call say,LINK,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) $^ $(TEST_LIBS) -o $@
+
+# TESTS names the suites to run, as in `make check TESTS="symbols map_test"`.
+SUITES := $(foreach name,$(or $(TESTS),*),$(wildcard tests/e2e/$(name).bats) \
+	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/$(name).c)))
+check: $(SUITES) $(if $(filter %.bats,$(SUITES)),all $(TEST_TOOLS))
+	$(if $(strip $(SUITES)),,$(error no suite is named $(TESTS)))
+	$(Q)REFCNT_BUILD=$(abspath $(BUILD)) tests/run $(SUITES)
+
 clean:
 	rm -rf $(BUILD)
 
--include $(patsubst %.o,%.d,$(COMMON_OBJECTS) $(COLLECTOR_OBJECTS) $(ANALYZER_OBJECTS) $(AGENT_OBJECTS))
+-include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)
