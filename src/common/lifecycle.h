@@ -72,9 +72,10 @@ struct object {
 	uint32_t class;	 /* index into lifecycle.classes; for C++, final only at the end */
 	uint32_t birth_stack, last_stack;
 	uint32_t last_thread;
-	uint32_t size;	/* bytes, for TYPE_SIZED */
-	uint16_t type;	/* trace type */
-	uint16_t flags; /* enum object_flag */
+	uint32_t size;	      /* bytes, for TYPE_SIZED */
+	uint16_t first_count; /* saturated */
+	uint16_t type;	      /* trace type */
+	uint16_t flags;	      /* enum object_flag */
 };
 
 /* What users call a type: a trace type's name, a GType name or a most-derived C++ class. */
