@@ -28,7 +28,7 @@ AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexec
 
 COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty
 COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) -lZydis $(COMMON_LIBS) -pthread
-ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) $(COMMON_LIBS) -lm -pthread
+ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) -lZydis $(COMMON_LIBS) -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.[cS]' $(2)))
 objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(basename $(2)))
@@ -38,7 +38,7 @@ ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
 AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/block_pack.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
-SQL_FILES := $(shell find schema -name '*.sql')
+EMBEDDED_FILES := $(shell find schema -name '*.sql') $(wildcard src/analyzer/render/page/*)
 
 .PHONY: all check clean
 all: $(BUILD)/refcnt-collect $(BUILD)/refcnt-analyze $(BUILD)/refcnt-agent.so $(BUILD)/presets
@@ -80,7 +80,7 @@ $(BUILD)/presets:
 	$(Q)ln -sfnr src/collector/presets $@
 
 # The compiler's dependency lists leave out what the assembler includes.
-$(call objects,obj,$(shell grep -rlF --include='*.[cS]' .incbin src/analyzer)): $(SQL_FILES)
+$(call objects,obj,$(shell grep -rlF --include='*.[cS]' .incbin src/analyzer)): $(EMBEDDED_FILES)
 
 # Tests link against archives, so that each takes only the code it calls.
 $(BUILD)/libanalyzer.a: $(filter-out %/main.o,$(ANALYZER_OBJECTS))

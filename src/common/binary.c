@@ -83,7 +83,7 @@ Elf *binary_elf(const struct binary *binary)
 
 uint64_t binary_mtime_ns(const struct binary *binary)
 {
-	return binary->file.mtime.tv_sec * UINT64_C(1000000000) + binary->file.mtime.tv_nsec;
+	return timespec_ns(&binary->file.mtime);
 }
 
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t vaddr, size_t *size)
@@ -175,11 +175,6 @@ static void redirect_split_files(Dwarf *dwarf, const struct elf_file *debug)
 	}
 }
 
-static bool may_be_split(const struct elf_file *debug)
-{
-	return elf_file_section(debug, ".debug_addr");
-}
-
 Dwarf *binary_dwarf(struct binary *binary)
 {
 	if (binary->has_sought_dwarf)
@@ -201,7 +196,7 @@ Dwarf *binary_dwarf(struct binary *binary)
 	binary->dwarf = dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL);
 	if (binary->dwarf && binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
-	if (may_be_split(debug))
+	if (elf_file_may_be_split(debug))
 		redirect_split_files(binary->dwarf, debug);
 	return binary->dwarf;
 }
@@ -229,7 +224,7 @@ void binary_each_file(struct binary *binary,
 	const struct elf_file *debug = debug_file(binary);
 	auto_vec die_vec skeletons = { 0 };
 
-	if (may_be_split(debug))
+	if (elf_file_may_be_split(debug))
 		skeletons_list(binary_dwarf(binary), &skeletons);
 	vec_for_each(skeleton, &skeletons) {
 		auto_elf_file struct elf_file split = { 0 };

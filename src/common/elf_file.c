@@ -50,9 +50,14 @@ bool elf_file_open(struct elf_file *file, const char *path)
 		return false;
 	}
 	*file = (struct elf_file){
-		.elf = elf, .path = xstrdup(path), .fd = fd, .mtime = status.st_mtim
+		.elf = elf, .path = xstrdup(path), .fd = -1, .mtime = status.st_mtim
 	};
-	fd = -1;
+	if (elf_file_may_be_split(file)) {
+		file->fd = fd;
+		fd = -1;
+	} else {
+		elf_cntl(elf, ELF_C_FDDONE);
+	}
 	identify(file);
 	return true;
 }
@@ -62,7 +67,7 @@ void elf_file_close(struct elf_file *file)
 	if (!file->elf)
 		return;
 	elf_end(file->elf);
-	close(file->fd);
+	cleanup_close(&file->fd);
 	free(file->path);
 	*file = (struct elf_file){ 0 };
 }
@@ -86,6 +91,11 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+}
+
+bool elf_file_may_be_split(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_addr");
 }
 
 char *build_id_format(const struct build_id *id)

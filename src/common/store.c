@@ -25,7 +25,7 @@ enum {
 struct entry {
 	char *path;
 	uint64_t size;
-	struct timespec used;
+	uint64_t used_ns;
 };
 
 typedef VEC(struct entry) entry_vec;
@@ -160,6 +160,25 @@ static void file_save(const char *name, const struct elf_file *file, void *direc
 	file_replace(path, image, size, &file->mtime);
 }
 
+/* Whether the copy can stand for the original. Stripping keeps the build-id, hence the sizes. */
+static bool copy_refresh(const char *copy_path, const char *original_path)
+{
+	struct stat copy, original;
+
+	if (stat(copy_path, &copy))
+		return false;
+	use_note(copy_path, &copy);
+	if (stat(original_path, &original))
+		return true;
+
+	/* The same build made again vouches for sources that were touched in between. */
+	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, original.st_mtim };
+
+	if (timespec_ns(&original.st_mtim) > timespec_ns(&copy.st_mtim))
+		utimensat(AT_FDCWD, copy_path, times, 0);
+	return copy.st_size >= original.st_size;
+}
+
 void store_save_binary(const struct build_id *id, const char *path)
 {
 	auto_free char *directory = store_binary_directory(id);
@@ -168,14 +187,9 @@ void store_save_binary(const struct build_id *id, const char *path)
 		return;
 
 	auto_free char *copy_path = concat(directory, "/" STORED_BINARY, NULL);
-	struct stat copy, original;
 
-	/* Stripping keeps the build-id, so a larger file has more to tell. */
-	if (!stat(copy_path, &copy) &&
-	    (stat(path, &original) || copy.st_size >= original.st_size)) {
-		use_note(copy_path, &copy);
+	if (copy_refresh(copy_path, path))
 		return;
-	}
 
 	struct binary *binary = binary_open(path, NULL);
 
@@ -246,11 +260,6 @@ static FTS *walk_open(char *path)
 	return fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 }
 
-static int time_compare(const struct timespec *a, const struct timespec *b)
-{
-	return compare(a->tv_sec, b->tv_sec) ?: compare(a->tv_nsec, b->tv_nsec);
-}
-
 static void entries_list(entry_vec *entries)
 {
 	FTS *walk = walk_open(root);
@@ -266,8 +275,7 @@ static void entries_list(entry_vec *entries)
 		struct entry *entry = vec_last(entries);
 
 		entry->size += file->fts_statp->st_size;
-		if (time_compare(&file->fts_statp->st_atim, &entry->used) > 0)
-			entry->used = file->fts_statp->st_atim;
+		entry->used_ns = MAX(entry->used_ns, timespec_ns(&file->fts_statp->st_atim));
 	}
 	fts_close(walk);
 }
@@ -286,7 +294,7 @@ static void entry_remove(const struct entry *entry)
 
 static int entry_compare_newest_first(const void *a, const void *b)
 {
-	return time_compare(&((const struct entry *)b)->used, &((const struct entry *)a)->used);
+	return compare(((const struct entry *)b)->used_ns, ((const struct entry *)a)->used_ns);
 }
 
 void store_trim(void)
