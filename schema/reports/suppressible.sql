@@ -1,0 +1,19 @@
+-- The causes that suppressions are matched against.
+--
+-- Parameters:
+--   :open        1 to include processes that did not exit
+--   :bystanders  1 to include shells, compilers and other tools
+-- Columns:
+--   id              causes.id
+--   process_id      processes.id
+--   kind            leak, cycle, over-release, use-after-free or freed-while-held
+--   type            as users call it
+--   objects         how many it touched directly
+--   stack_id        stacks.id of the get, or of the call at fault
+--   owner_stack_id  the part of that stack that is left without wrappers
+SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.stack_id, s.owner_stack_id
+FROM causes AS c
+JOIN processes AS p ON p.id = c.process_id
+LEFT JOIN sites AS s ON s.id = c.site_id
+WHERE (c.state = 'final' OR (c.state = 'open' AND :open)) AND (:bystanders OR NOT p.is_bystander)
+ORDER BY c.process_id, c.id;

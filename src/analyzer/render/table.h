@@ -1,0 +1,14 @@
+/* The rows of any statement, as aligned text, JSON or CSV. Memory does not grow with the rows. */
+#pragma once
+
+#include "analyzer/query/query.h"
+#include "analyzer/render/emit.h"
+
+/* Prints every row in the output's syntax; in JSON, as an array of objects. Returns how many. */
+int64_t table_print(struct output *out, struct query *query);
+
+/* The current row as a JSON object's members, without the braces. */
+void table_print_members(struct output *out, const struct query *query);
+
+/* Every row as a JSON array of values, in an array: the compact form that the HTML page takes. */
+void table_print_arrays(struct output *out, struct query *query);

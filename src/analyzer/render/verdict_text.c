@@ -1,0 +1,113 @@
+#include "analyzer/render/finding.h"
+#include "analyzer/render/verdict.h"
+
+enum {
+	MAX_NOTES = 20,
+	MAX_LEAKED_TYPES = 8,
+};
+
+static void rule_print(struct output *out, const struct rule *rule)
+{
+	if (rule->excess)
+		emit(out,
+		     "%s:%d: " YELLOW "warning:" PLAIN
+		     " suppression exceeded, with %ld object%s in a process: %s\n",
+		     rule->origin, rule->line, rule->excess, plural(rule->excess), rule->text);
+	if (rule->is_preset)
+		return;
+	if (rule->objects)
+		emit(out, "%s:%d: " BOLD "note:" PLAIN " suppressed %ld object%s: %s\n",
+		     rule->origin, rule->line, rule->objects, plural(rule->objects), rule->text);
+	else if (!rule->has_matched)
+		emit(out,
+		     "%s:%d: " YELLOW "warning:" PLAIN " stale suppression, matches nothing: %s\n",
+		     rule->origin, rule->line, rule->text);
+}
+
+/* A preset has rules for all of a library, so only their sum is of interest. */
+static void rules_print(struct output *out, const struct verdict *verdict)
+{
+	const rule_vec *rules = &verdict->input->rules;
+	int64_t objects = 0;
+
+	vec_for_each(rule, rules) {
+		if (verdict_concerns(verdict, rule)) {
+			rule_print(out, rule);
+			objects += rule->is_preset ? rule->objects : 0;
+		}
+		if (!objects || (rule != vec_last(rules) && !strcmp(rule[1].origin, rule->origin)))
+			continue;
+		emit(out,
+		     BOLD
+		     "note:" PLAIN
+		     " the %s preset suppressed %ld object%s kept on purpose (--no-preset-suppressions)\n",
+		     rule->origin, objects, plural(objects));
+		objects = 0;
+	}
+}
+
+void verdict_print_notes(struct output *out, const struct verdict *verdict)
+{
+	for (size_t i = 0; i < MIN(verdict->notes.count, MAX_NOTES); i++) {
+		const struct note *note = &verdict->notes.items[i];
+
+		emit(out,
+		     note->is_loss ? YELLOW "warning:" PLAIN " %s\n" : BOLD "note:" PLAIN " %s\n",
+		     note->text);
+	}
+	if (verdict->notes.count > MAX_NOTES)
+		emit(out, BOLD "note:" PLAIN " refcnt-analyze info has %zu more notes\n",
+		     verdict->notes.count - MAX_NOTES);
+	rules_print(out, verdict);
+}
+
+void verdict_print_text(struct output *out, const struct verdict *verdict)
+{
+	vec_for_each(finding, &verdict->findings) {
+		finding_print(out, verdict, finding);
+		emit(out, "\n");
+	}
+	verdict_print_notes(out, verdict);
+}
+
+static void leaked_print(struct output *out, const struct verdict *verdict)
+{
+	bool has_open = option_is_set(verdict->input->options, OPTION_OPEN);
+	int64_t objects = 0;
+
+	vec_for_each(tally, &verdict->leaked)
+		objects += tally->objects;
+	emit(out, RED "%ld object%s %s" PLAIN " (", objects, plural(objects),
+	     has_open ? "alive" : "leaked");
+	for (size_t i = 0; i < MIN(verdict->leaked.count, MAX_LEAKED_TYPES); i++)
+		emit(out, "%s%ld %s", i ? ", " : "", verdict->leaked.items[i].objects,
+		     verdict->leaked.items[i].type);
+	if (verdict->leaked.count > MAX_LEAKED_TYPES)
+		emit(out, " and %zu more types", verdict->leaked.count - MAX_LEAKED_TYPES);
+	emit(out, "), %ld cause%s", verdict->leak_count, plural(verdict->leak_count));
+}
+
+void verdict_print_conclusion(struct output *out, const struct verdict *verdict)
+{
+	int64_t count = verdict->leak_count + verdict->imbalance_count;
+
+	if (verdict->leak_count)
+		leaked_print(out, verdict);
+	if (verdict->imbalance_count)
+		emit(out, "%s" RED "%ld imbalance%s" PLAIN, verdict->leak_count ? "; " : "",
+		     verdict->imbalance_count, plural(verdict->imbalance_count));
+	if (count && !verdict->is_complete)
+		emit(out, "; there may be more, since records were lost");
+	if (count)
+		return;
+	if (verdict->obstacle) {
+		emit(out, YELLOW "no verdict:" PLAIN " %s", verdict->obstacle);
+		return;
+	}
+	emit(out, GREEN "no %s%s%s" PLAIN ": %ld object%s and %ld event%s in %ld process%s",
+	     verdict->of_leaks ? "leaks" : "",
+	     verdict->of_leaks && verdict->of_imbalance ? " and no " : "",
+	     verdict->of_imbalance ? "imbalance" : "", verdict->created, plural(verdict->created),
+	     verdict->events, plural(verdict->events), verdict->processes,
+	     verdict->processes == 1 ? "" : "es");
+}

@@ -1,0 +1,286 @@
+/*
+ * Each rule starts from all causes, and each of its terms narrows them. A glob meets each frame
+ * once, and a stack inherits its parent's answer, so the time does not depend on the depth.
+ */
+#include "analyzer/suppress/match.h"
+
+#include <fnmatch.h>
+
+#include "analyzer/query/stacks.h"
+#include "common/map.h"
+
+/* A global that points at an object or, without a module, an object that none points at. */
+struct pointer {
+	int64_t object;
+	char *name, *module_path;
+};
+
+struct cause {
+	int64_t id, process, objects;
+	char *kind, *type;
+	uint32_t stack, owner_stack;
+	bool is_excused;
+	u32_vec birth_stacks;
+	VEC(struct pointer) pointers; /* by object; empty if no global points at any */
+};
+
+typedef VEC(struct cause *) cause_list;
+
+struct matcher {
+	struct stacks stacks;
+	VEC(struct cause) causes; /* by process */
+	struct map by_id;
+};
+
+/* A name that is typed as it is printed matches too, as in `operator[]`. */
+static bool name_matches(const char *glob, const char *name)
+{
+	return name && (!fnmatch(glob, name, 0) || !strcmp(glob, name));
+}
+
+static bool path_matches(const char *glob, const char *path)
+{
+	for (; path; path = strchr(path, '/'), path += path != NULL)
+		if (name_matches(glob, path))
+			return true;
+	return false;
+}
+
+/* LeakSanitizer's names have parameters and ours do not, so a pattern is cut at its own. */
+static bool sanitizer_function_matches(const char *glob, const char *function)
+{
+	const char *parameters = strchr(glob, '(');
+	auto_free char *bare = parameters ? xstrndup(glob, parameters - glob) : NULL;
+
+	return name_matches(glob, function) ||
+	       (bare && bare[strspn(bare, "*")] && name_matches(bare, function));
+}
+
+static bool frame_matches(const struct term *term, const struct frame *frame)
+{
+	switch (term->key) {
+	case TERM_FILE:
+		return path_matches(term->glob, frame->path) ||
+		       path_matches(term->glob, frame->file);
+	case TERM_MODULE:
+		return path_matches(term->glob, frame->module_path);
+	case TERM_LEAK:
+		return sanitizer_function_matches(term->glob, frame->function) ||
+		       name_matches(term->glob, frame->path) ||
+		       name_matches(term->glob, frame->file) ||
+		       name_matches(term->glob, frame->module_path);
+	default:
+		return name_matches(term->glob, frame->function);
+	}
+}
+
+/* By stack id: whether TERM matches a frame of the stack or, for an owner, its innermost. */
+static bool *stacks_matching(const struct stacks *stacks, const struct term *term)
+{
+	auto_free bool *by_frame = XCNEWVEC(bool, stacks->frames.count);
+	bool *by_stack = XCNEWVEC(bool, stacks->nodes.count);
+	bool has_any = false;
+
+	for (size_t id = 1; id < stacks->frames.count; id++) {
+		by_frame[id] = frame_matches(term, &stacks->frames.items[id]);
+		has_any |= by_frame[id];
+	}
+	for (size_t id = 1; has_any && id < stacks->nodes.count; id++) {
+		const struct stack *node = &stacks->nodes.items[id];
+
+		by_stack[id] = by_frame[node->frame] ||
+			       (term->key != TERM_OWNER && by_stack[node->parent]);
+	}
+	return by_stack;
+}
+
+static bool pointer_matches(const char *glob, const struct pointer *pointer)
+{
+	auto_free char *variable =
+		pointer->name ? xstrndup(pointer->name, strcspn(pointer->name, ".[+")) : NULL;
+
+	return name_matches(glob, pointer->name) || name_matches(glob, variable) ||
+	       path_matches(glob, pointer->module_path);
+}
+
+static bool globals_match(const char *glob, const struct cause *cause)
+{
+	bool is_held = false;
+
+	vec_for_each(pointer, &cause->pointers) {
+		is_held = is_held || pointer_matches(glob, pointer);
+		if (pointer != vec_last(&cause->pointers) && pointer[1].object == pointer->object)
+			continue;
+		if (!is_held)
+			return false;
+		is_held = false;
+	}
+	return cause->pointers.count;
+}
+
+static bool births_match(const bool *by_stack, const struct cause *cause)
+{
+	vec_for_each(stack, &cause->birth_stacks)
+		if (!by_stack[*stack])
+			return false;
+	return cause->birth_stacks.count;
+}
+
+static bool term_needs_stacks(const struct term *term)
+{
+	return term->key != TERM_TYPE && term->key != TERM_GLOBAL && term->key != TERM_KIND;
+}
+
+static bool term_matches(const struct term *term, const bool *by_stack, const struct cause *cause)
+{
+	if (by_stack && term->key == TERM_LEAK)
+		return by_stack[cause->stack] || births_match(by_stack, cause);
+	if (by_stack)
+		return by_stack[term->key == TERM_OWNER ? cause->owner_stack : cause->stack];
+	if (term->key == TERM_GLOBAL)
+		return globals_match(term->glob, cause);
+	return term->key == TERM_KIND || name_matches(term->glob, cause->type);
+}
+
+static void causes_narrow(cause_list *list, const struct term *term, const struct stacks *stacks)
+{
+	auto_free bool *by_stack = term_needs_stacks(term) ? stacks_matching(stacks, term) : NULL;
+	size_t kept = 0;
+
+	vec_for_each(cause, list)
+		if (term_matches(term, by_stack, *cause))
+			list->items[kept++] = *cause;
+	list->count = kept;
+}
+
+/* CAUSES are those of one process that RULE matches. */
+static void rule_excuse(struct rule *rule, struct cause **causes, size_t count, excuse_vec *excuses)
+{
+	int64_t objects = 0;
+
+	for (size_t i = 0; i < count; i++)
+		objects += causes[i]->is_excused ? 0 : causes[i]->objects;
+	rule->has_matched = true;
+	if (rule->max >= 0 && objects > rule->max) {
+		rule->excess = MAX(rule->excess, objects);
+		return;
+	}
+	rule->objects += objects;
+	for (size_t i = 0; i < count; i++) {
+		if (!causes[i]->is_excused)
+			vec_push(excuses, (struct excuse){ causes[i]->id, rule->text });
+		causes[i]->is_excused = true;
+	}
+}
+
+static void rule_apply(struct rule *rule, struct matcher *matcher, excuse_vec *excuses)
+{
+	auto_vec cause_list list = { 0 };
+
+	vec_for_each(cause, &matcher->causes)
+		if (rule_covers(rule, cause->kind))
+			vec_push(&list, cause);
+	vec_for_each(term, &rule->terms)
+		if (list.count)
+			causes_narrow(&list, term, &matcher->stacks);
+	for (size_t start = 0, end = 0; start < list.count; start = end) {
+		while (end < list.count && list.items[end]->process == list.items[start]->process)
+			end++;
+		rule_excuse(rule, list.items + start, end - start, excuses);
+	}
+}
+
+static void causes_load(struct matcher *matcher, struct database *database)
+{
+	auto_query struct query query = query_open(database, "suppressible");
+	struct stacks *stacks = &matcher->stacks;
+
+	while (query_next(&query)) {
+		stacks_load(stacks, database);
+
+		struct cause cause = {
+			.id = query_number(&query, "id"),
+			.process = query_number(&query, "process_id"),
+			.objects = query_number(&query, "objects"),
+			.kind = xstrdup(query_text(&query, "kind") ?: ""),
+			.type = query_text_copy(&query, "type"),
+			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
+			.owner_stack =
+				stack_checked(stacks, query_number(&query, "owner_stack_id")),
+		};
+
+		vec_push(&matcher->causes, cause);
+	}
+	vec_for_each(cause, &matcher->causes)
+		map_findnew(&matcher->by_id, cause->id)->pointer = cause;
+}
+
+static void births_load(struct matcher *matcher, struct database *database)
+{
+	auto_query struct query query = query_open(database, "suppressible_births");
+
+	while (query_next(&query)) {
+		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+
+		if (cause)
+			vec_push(&cause->birth_stacks,
+				 stack_checked(&matcher->stacks, query_number(&query, "stack_id")));
+	}
+}
+
+static void pointers_load(struct matcher *matcher, struct database *database)
+{
+	auto_query struct query query = query_open(database, "suppressible_globals");
+
+	while (query_next(&query)) {
+		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+
+		if (cause)
+			vec_push(&cause->pointers,
+				 (struct pointer){ query_number(&query, "object_id"),
+						   query_text_copy(&query, "name"),
+						   query_text_copy(&query, "module_path") });
+	}
+}
+
+static bool rules_use(const rule_vec *rules, enum term_key key)
+{
+	vec_for_each(rule, rules)
+		vec_for_each(term, &rule->terms)
+			if (term->key == key)
+				return true;
+	return false;
+}
+
+static void matcher_fini(struct matcher *matcher)
+{
+	vec_for_each(cause, &matcher->causes) {
+		vec_for_each(pointer, &cause->pointers) {
+			free(pointer->name);
+			free(pointer->module_path);
+		}
+		vec_fini(&cause->pointers);
+		vec_fini(&cause->birth_stacks);
+		free(cause->kind);
+		free(cause->type);
+	}
+	vec_fini(&matcher->causes);
+	map_fini(&matcher->by_id);
+	stacks_fini(&matcher->stacks);
+}
+
+void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses)
+{
+	struct matcher matcher = { 0 };
+
+	if (!rules->count)
+		return;
+	causes_load(&matcher, database);
+	if (rules_use(rules, TERM_LEAK))
+		births_load(&matcher, database);
+	if (rules_use(rules, TERM_GLOBAL))
+		pointers_load(&matcher, database);
+	vec_for_each(rule, rules)
+		rule_apply(rule, &matcher, excuses);
+	matcher_fini(&matcher);
+}

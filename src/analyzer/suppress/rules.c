@@ -1,0 +1,235 @@
+#include "analyzer/suppress/rules.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+
+#define BLANKS " \t\v\f"
+
+static const char *const keys[] = {
+	[TERM_TYPE] = "type",	  [TERM_FUNCTION] = "function", [TERM_FILE] = "file",
+	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
+	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
+};
+
+static const char *const kinds[] = {
+	"leak", "cycle", "over-release", "use-after-free", "freed-while-held",
+};
+
+#define fail_rule(rule, format, ...) \
+	fail("%s:%u: " format, (rule)->origin, (rule)->line, __VA_ARGS__)
+
+static int fail_word(const struct rule *rule, const char *what, const char *word,
+		     const char *const *choices, size_t count)
+{
+	const char *nearest = nearest_word(word, choices, count);
+
+	if (nearest)
+		return fail_rule(rule, "no %s '%s'; did you mean '%s'?", what, word, nearest);
+	return fail_rule(rule, "no %s '%s'; see refcnt-suppressions(5)", what, word);
+}
+
+static size_t trimmed_length(const char *start, const char *end)
+{
+	while (end > start && isspace((unsigned char)end[-1]))
+		end--;
+	return end - start;
+}
+
+/* LeakSanitizer matches a substring, and gives a meaning to `*`, a leading `^` and a final `$`. */
+static char *glob_from_sanitizer(const char *pattern)
+{
+	char *glob = xmalloc(2 * strlen(pattern) + 3);
+	char *end = *pattern == '^' ? glob : stpcpy(glob, "*");
+
+	for (pattern += *pattern == '^'; *pattern && *pattern != '$'; pattern++) {
+		if (strchr("?[\\", *pattern))
+			*end++ = '\\';
+		*end++ = *pattern;
+	}
+	stpcpy(end, *pattern ? "" : "*");
+	return glob;
+}
+
+static int rule_set_max(struct rule *rule, const char *value)
+{
+	char *end;
+
+	if (rule->max >= 0)
+		return fail_rule(rule, "%s is given twice", "max");
+	errno = 0;
+	rule->max = strtoll(value, &end, 10);
+	if (errno || *end || rule->max < 0)
+		return fail_rule(rule, "max takes a number of objects, not '%s'", value);
+	return 0;
+}
+
+static bool kind_exists(const char *glob)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (!fnmatch(glob, kinds[i], FNM_CASEFOLD))
+			return true;
+	return false;
+}
+
+static int rule_add_term(struct rule *rule, enum term_key key, const char *value)
+{
+	if (!*value)
+		return fail_rule(rule, "'%s:' needs a value", keys[key]);
+	if (rule->terms.count == RULE_MAX_TERMS)
+		return fail_rule(rule, "a rule has at most %d terms", RULE_MAX_TERMS);
+	if (key == TERM_MAX)
+		return rule_set_max(rule, value);
+	if (key == TERM_KIND && !kind_exists(value))
+		return fail_word(rule, "kind", value, kinds, ARRAY_SIZE(kinds));
+
+	char *glob = key == TERM_LEAK ? glob_from_sanitizer(value) : xstrdup(value);
+
+	vec_push(&rule->terms, (struct term){ glob, key });
+	return 0;
+}
+
+/* Moves *AT past "KEY:" and returns the key, or returns -1. */
+static int key_parse(const struct rule *rule, const char **at)
+{
+	auto_free char *word = xstrndup(*at, strcspn(*at, ":" BLANKS));
+	const char *colon = *at + strlen(word);
+
+	colon += strspn(colon, BLANKS);
+	if (*colon != ':')
+		return fail_rule(rule, "expected KEY:VALUE, such as function:NAME, not '%s'", word);
+	*at = colon + 1 + strspn(colon + 1, BLANKS);
+	for (size_t key = 0; key < ARRAY_SIZE(keys); key++)
+		if (!strcasecmp(word, keys[key]))
+			return (int)key;
+	return fail_word(rule, "key", word, keys, ARRAY_SIZE(keys));
+}
+
+/* Moves *AT past a value and returns it malloc'd, or returns NULL. */
+static char *value_parse(const struct rule *rule, const char **at)
+{
+	const char *start = *at;
+
+	if (*start != '"' && *start != '\'') {
+		*at += *start == '#' ? 0 : strcspn(start, BLANKS);
+		return xstrndup(start, *at - start);
+	}
+
+	const char *end = strchr(start + 1, *start);
+
+	if (!end) {
+		warn_user("%s:%u: the quote is never closed", rule->origin, rule->line);
+		return NULL;
+	}
+	*at = end + 1;
+	return xstrndup(start + 1, end - start - 1);
+}
+
+static int rule_parse(struct rule *rule, const char *line)
+{
+	const char *at = line;
+
+	for (; *at && *at != '#'; at += strspn(at, BLANKS)) {
+		bool is_first = at == line;
+		int key = key_parse(rule, &at);
+		auto_free char *value = NULL;
+
+		if (key == TERM_LEAK && !is_first)
+			return fail_rule(rule, "'%s:' takes a whole line", keys[key]);
+		if (key == TERM_LEAK) {
+			value = xstrndup(at, trimmed_length(at, at + strlen(at)));
+			at += strlen(at);
+		} else if (key >= 0) {
+			value = value_parse(rule, &at);
+		}
+		if (!value || rule_add_term(rule, key, value))
+			return -1;
+	}
+	rule->text = xstrndup(line, trimmed_length(line, at));
+	if (!rule->terms.count)
+		return fail_rule(rule, "'%s' needs a term that says what to suppress", rule->text);
+	return 0;
+}
+
+static void rule_fini(struct rule *rule)
+{
+	vec_for_each(term, &rule->terms)
+		free(term->glob);
+	vec_fini(&rule->terms);
+	free(rule->origin);
+	free(rule->text);
+}
+
+int rules_parse(rule_vec *rules, const char *origin, const char *text, bool is_preset)
+{
+	for (uint32_t number = 1; *text; number++) {
+		size_t length = strcspn(text, "\r\n");
+		auto_free char *line = xstrndup(text, length);
+		const char *start = line + strspn(line, BLANKS);
+
+		text += length;
+		text += strncmp(text, "\r\n", 2) ? *text != '\0' : 2;
+		if (!*start || *start == '#')
+			continue;
+		vec_push(rules, (struct rule){ .origin = xstrdup(origin),
+					       .line = number,
+					       .is_preset = is_preset,
+					       .max = -1 });
+		if (rule_parse(vec_last(rules), start)) {
+			rule_fini(&rules->items[--rules->count]);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+void rules_fini(rule_vec *rules)
+{
+	vec_for_each(rule, rules)
+		rule_fini(rule);
+	vec_fini(rules);
+}
+
+static bool kind_is_leak(const char *kind)
+{
+	return !strcmp(kind, "leak") || !strcmp(kind, "cycle");
+}
+
+bool rule_covers(const struct rule *rule, const char *kind)
+{
+	bool names_kind = false;
+
+	vec_for_each(term, &rule->terms) {
+		if (term->key != TERM_KIND)
+			continue;
+		if (!fnmatch(term->glob, kind, FNM_CASEFOLD) ||
+		    (kind_is_leak(kind) && !strcasecmp(term->glob, "leak")))
+			return true;
+		names_kind = true;
+	}
+	return !names_kind && kind_is_leak(kind);
+}
+
+bool rule_covers_any(const struct rule *rule, bool of_leaks)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kind_is_leak(kinds[i]) == of_leaks && rule_covers(rule, kinds[i]))
+			return true;
+	return false;
+}
+
+char *term_format(enum term_key key, const char *name)
+{
+	const char *quote = strpbrk(name, " #'") ? "\"" : "";
+	auto_free char *glob = xmalloc(2 * strlen(name) + 1);
+	char *end = glob;
+
+	for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
+		if (strchr("*?[\\", *c))
+			*end++ = '\\';
+		/* What a line cannot hold, or may not be valid text, is left to a wildcard. */
+		*end++ = *c < ' ' || *c > '~' || *c == '"' ? '*' : (char)*c;
+	}
+	*end = '\0';
+	return xasprintf("%s:%s%s%s", keys[key], quote, glob, quote);
+}

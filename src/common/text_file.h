@@ -1,0 +1,7 @@
+/* Files that people write by hand, in whichever editor. */
+#pragma once
+
+#include "common/util.h"
+
+/* As file_read, but drops a byte order mark, and refuses what is not 8-bit text. "-" is stdin. */
+char *text_file_read(const char *path, size_t max_size);
