@@ -42,12 +42,13 @@ CREATE TABLE processes (
 
 -- A program or shared library.
 CREATE TABLE modules (
-  id INTEGER PRIMARY KEY,     -- from 1, across all traces
-  name TEXT NOT NULL,         -- the last part of the path
-  path TEXT NOT NULL,         -- where it was when traced
-  build_id TEXT,              -- in hexadecimal
-  is_own INTEGER NOT NULL,    -- 1 for the user's code, 0 for the system's or a tool's
-  is_program INTEGER NOT NULL -- 0 for a library
+  id INTEGER PRIMARY KEY,      -- from 1, across all traces
+  name TEXT NOT NULL,          -- the last part of the path
+  path TEXT NOT NULL,          -- where it was when traced
+  build_id TEXT,               -- in hexadecimal
+  is_own INTEGER NOT NULL,     -- 1 for the user's code, 0 for the system's or a tool's
+  is_program INTEGER NOT NULL, -- 0 for a library
+  symbols TEXT                 -- dwarf, names or missing; NULL if no stored frame lies in it
 );
 
 -- The modules that each process had.
@@ -105,22 +106,24 @@ CREATE TABLE preset_suppressions (
 
 -- A place in the code: a source line in a function or, without line numbers, an address.
 CREATE TABLE frames (
-  id INTEGER PRIMARY KEY,     -- from 1
-  module_id INTEGER,          -- modules.id; NULL for generated code
-  offset INTEGER NOT NULL,    -- an ELF virtual address on that line, as addr2line takes it
-  function TEXT,              -- demangled
-  file TEXT,                  -- the source file
-  line INTEGER,               -- from 1
+  id INTEGER PRIMARY KEY,      -- from 1
+  place INTEGER NOT NULL,      -- equal for the frames of one function and line, in any module
+  module_id INTEGER,           -- modules.id; NULL for generated code
+  offset INTEGER NOT NULL,     -- an ELF virtual address on that line, as addr2line takes it
+  function TEXT,               -- demangled
+  file TEXT,                   -- the source file, relative to where it was compiled if inside that
+  path TEXT,                   -- the same file, absolute as far as the debug info tells
+  line INTEGER,                -- from 1
   is_inlined INTEGER NOT NULL, -- 1 if the function was inlined into its caller
-  source TEXT                 -- the text of the line, if the file was at hand
+  source TEXT                  -- the text of the line, if the file was at hand
 );
 
 -- A frame and, through its parent, its callers. Inlined functions and tail calls have frames too.
 CREATE TABLE stacks (
-  id INTEGER PRIMARY KEY,   -- greater than its parent's
-  parent_id INTEGER,        -- stacks.id of the caller; NULL for the outermost frame
+  id INTEGER PRIMARY KEY,    -- greater than its parent's
+  parent_id INTEGER,         -- stacks.id of the caller; NULL for the outermost frame
   frame_id INTEGER NOT NULL, -- frames.id
-  depth INTEGER NOT NULL    -- 1 for the outermost frame
+  depth INTEGER NOT NULL     -- 1 for the outermost frame
 );
 
 -- What became of the objects of one type in one process.

@@ -1,6 +1,11 @@
 -- The verdict, and views for asking about it. Everything here depends on suppressions and options,
 -- so a command that is given a database makes temporary copies and fills those from settle.sql.
 
+-- One row, by which a command knows that it would come to the stored verdict.
+CREATE TABLE settlement (
+  key INTEGER NOT NULL -- a hash of the excuses and options
+);
+
 -- A cause that was suppressed or filtered out.
 CREATE TABLE excuses (
   cause_id INTEGER PRIMARY KEY, -- causes.id

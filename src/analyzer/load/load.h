@@ -23,10 +23,11 @@ enum {
 enum load_detail {
 	/*
 	 * For leaks, imbalance, summary and info. `objects` has those that are alive or at fault,
-	 * `sites` those that findings need, and `checkpoint_sites` nothing.
+	 * `sites` those that findings need, `timeline` and `checkpoint_sites` nothing.
 	 */
 	DETAIL_VERDICT,
-	/* Every site as well: for callers, a type's tree, growth, and any use of `skip`. */
+	/* Every site as well: for callers, a type's tree, growth, the timeline and any use of
+	 * `skip`. */
 	DETAIL_SITES,
 };
 

@@ -1,0 +1,67 @@
+/*
+ * The call tree of all traces, in source terms: inlined functions and tail calls have frames, and
+ * the copies that a compiler made of one line are one frame. Stacks are symbolized on demand.
+ */
+#pragma once
+
+#include "analyzer/blame/input.h"
+
+struct frame {
+	const struct source_frame *source;
+	struct input *input;
+	uint64_t vaddr;
+	uint64_t function; /* equal for the frames of one function */
+	uint32_t module;   /* the input's id for it */
+	uint32_t place;	   /* the first frame with this function and line, in any module */
+	bool is_own;	   /* the user's code, not a system library's or header's */
+};
+
+/* A frame and its callers. Node 0 is the root, with no frame. */
+struct node {
+	uint32_t parent, frame, depth;
+	uint32_t jump; /* a farther ancestor, which makes searches logarithmic in the depth */
+};
+
+struct calls {
+	VEC(struct frame) frames;
+	VEC(struct node) nodes;
+	struct map frame_index, place_index, node_index;
+};
+
+void calls_init(struct calls *calls);
+void calls_fini(struct calls *calls);
+
+/* The node for one of INPUT's stacks. */
+uint32_t calls_findnew(struct calls *calls, struct input *input, uint32_t stack);
+
+/* The depth of the innermost function call that two stacks share; 0 if they share none. */
+uint32_t calls_shared_depth(const struct calls *calls, uint32_t a, uint32_t b);
+
+static inline const struct frame *calls_frame(const struct calls *calls, uint32_t node)
+{
+	return &calls->frames.items[calls->nodes.items[node].frame];
+}
+
+static inline uint32_t calls_parent(const struct calls *calls, uint32_t node)
+{
+	return calls->nodes.items[node].parent;
+}
+
+static inline uint32_t calls_depth(const struct calls *calls, uint32_t node)
+{
+	return calls->nodes.items[node].depth;
+}
+
+/* Without namespace or class. NULL if nothing names the function. */
+static inline const char *frame_base_name(const struct frame *frame)
+{
+	return frame->source->function ? frame->source->function->base_name : NULL;
+}
+
+/* One key from two. */
+static inline uint64_t key_mix(uint64_t a, uint64_t b)
+{
+	__uint128_t product = (__uint128_t)(a ^ 0xa0761d6478bd642f) * (b ^ 0xe7037ed1a0b428db);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}

@@ -1,0 +1,242 @@
+#include "analyzer/blame/cost.h"
+
+#include <math.h>
+
+#include "analyzer/blame/words.h"
+
+enum {
+	COST_UNSEEN = 20, /* of a pair with a change that no probe saw */
+	COST_SAME_CALL = 10,
+	COST_NESTED_CALL = 24,
+	COST_SAME_FUNCTION = 22,
+	COST_FAR = 34,
+	COST_PER_FRAME = 2,
+	FRAMES_THAT_COUNT = 5,
+};
+
+static int frames_cost(int64_t frames)
+{
+	return COST_PER_FRAME * (int)MIN(frames, FRAMES_THAT_COUNT);
+}
+
+bool pair_is_local(const struct model *model, uint32_t get, uint32_t put)
+{
+	uint32_t owner = model_view(model, get)->nodes.owner;
+
+	return owner &&
+	       calls_shared_depth(&model->calls, owner, model_view(model, put)->nodes.stack) ==
+		       calls_depth(&model->calls, owner);
+}
+
+/* By how far the reference has to travel through the call tree. */
+static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put, bool *is_local)
+{
+	const struct ownership *from = &model_view(model, get)->nodes;
+	const struct ownership *to = &model_view(model, put)->nodes;
+	int64_t shared = calls_shared_depth(&model->calls, from->stack, to->stack);
+	int64_t up = calls_depth(&model->calls, from->owner) - shared;
+	int64_t down = calls_depth(&model->calls, to->owner) - shared;
+
+	*is_local = up <= 0;
+	if (up <= 0 && down <= 0)
+		return COST_SAME_CALL - frames_cost(-MAX(up, down));
+	if (model_owner(model, get)->function == model_owner(model, put)->function)
+		return COST_SAME_FUNCTION;
+	if (up <= 0 && model_view(model, put)->death)
+		return COST_FAR;
+	if (up <= 0 || down <= 0)
+		return COST_NESTED_CALL + frames_cost(MAX(up, down));
+	return COST_FAR + frames_cost(up + down - 2);
+}
+
+static int cost_by_statements(const struct statement *get, const struct statement *put,
+			      bool is_same_function)
+{
+	if (!get->is_known || !put->is_known)
+		return 0;
+
+	bool same_variable = get->variable && get->variable == put->variable;
+
+	if (get->slot && get->slot == put->slot)
+		return get->is_stored ? -28 : -20;
+	if (is_same_function && same_variable)
+		return get->is_stored ? -14 : -22;
+	if (is_same_function && (get->variable || get->slot) && (put->variable || put->slot))
+		return 14;
+	/* A reference that stays in a local variable is hard to release from elsewhere. */
+	if (get->variable && !get->is_stored && !get->is_passed && !get->is_returned)
+		return 10;
+	if (get->is_stored && put->is_stored)
+		return 4;
+	return same_variable ? -2 : 0;
+}
+
+static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
+{
+	const struct frame *from = model_owner(model, get), *to = model_owner(model, put);
+	const char *type = model->sites.types.items[model_site(model, get)->type].name;
+	int cost = cost_by_statements(model_role(model, get)->statement,
+				      model_role(model, put)->statement,
+				      from->function == to->function);
+
+	if (from->function == to->function || !from->source->function || !to->source->function)
+		return cost - 6 * (from->function == to->function);
+	if (from->source->file && from->source->file == to->source->file)
+		cost -= 2;
+	return cost -
+	       4 * !!words_shared(from->source->function->name, to->source->function->name, type);
+}
+
+/* Roles that come together, and as often as each other, tend to be partners. */
+static float company(const struct model *model, const struct affinity *affinity)
+{
+	const struct role_facts *get = &model->roles.items[affinity->get];
+	const struct role_facts *put = &model->roles.items[affinity->put];
+	float gets = (float)(get->healthy + get->faulty),
+	      puts = (float)(put->healthy + put->faulty);
+	float either = gets + puts - affinity->together;
+
+	if (!affinity->together)
+		return 0;
+	return 6 * affinity->together / MIN(gets, puts) +
+	       (12 * affinity->alike + 12 * affinity->equal) / either;
+}
+
+/* What was paired on other objects, above all on those that died properly, is paired here too. */
+static float precedent(const struct model *model, const struct affinity *affinity)
+{
+	const struct role_facts *get = &model->roles.items[affinity->get];
+	const struct role_facts *put = &model->roles.items[affinity->put];
+	float healthy = affinity->paired[0] / ((float)MIN(get->healthy, put->healthy) + 0.5F);
+	float faulty = affinity->paired[1] / ((float)MIN(get->faulty, put->faulty) + 1.5F);
+
+	return 26 * sqrtf(healthy) + 6 * faulty;
+}
+
+static int cost_by_manners(struct model *model, uint32_t get, uint32_t put)
+{
+	const struct affinity *affinity;
+
+	if (!get || !put)
+		return 0;
+	affinity = model_affinity(model, get, put);
+	return -(int)(0.7F * (company(model, affinity) + precedent(model, affinity)));
+}
+
+static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
+{
+	const struct site_view *from = model_view(model, get), *to = model_view(model, put);
+	struct affinity *affinity = model_affinity(model, from->role, to->role);
+
+	if (affinity->cost_round == model->round)
+		return affinity->cost;
+
+	int cost = cost_by_names(model, get, put) -
+		   (int)(company(model, affinity) + precedent(model, affinity));
+
+	cost += cost_by_manners(model, from->manner, to->manner);
+	affinity = model_affinity(model, from->role, to->role);
+	affinity->cost_round = model->round;
+	return affinity->cost = cost;
+}
+
+int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local)
+{
+	*is_local = false;
+	if (!site_is_seen(model_site(model, get)) || !site_is_seen(model_site(model, put)))
+		return COST_UNSEEN;
+	return cost_by_stacks(model, get, put, is_local) + cost_by_roles(model, get, put);
+}
+
+int cost_of_unpaired(struct model *model, uint32_t id)
+{
+	const struct site *site = model_site(model, id);
+	bool takes = site_takes(site);
+	uint32_t missing =
+		model_missing_role(model, model->sites.types.items[site->type].family, !takes);
+	uint32_t own = model_view(model, id)->role;
+	const struct role_facts *role = model_role(model, id);
+
+	/* Where an unseen change would do as well as a caller, it takes the blame. */
+	if (!site_is_seen(site))
+		return site->op == OP_UNSEEN ? -30 : 0;
+
+	const struct affinity *affinity =
+		model_affinity(model, takes ? own : missing, takes ? missing : own);
+
+	/* A library's inner workings are better tested than the code that calls it. */
+	return frames_cost(role->hidden_frames) + 6 * !model_owner(model, id)->is_own -
+	       (int)(0.6F * company(model, affinity) + precedent(model, affinity));
+}
+
+static bool is_about_type(const struct type_reference *reference, const char *type)
+{
+	for (const char *const *alias = reference->aliases; reference->kind && alias && *alias;
+	     alias++)
+		if (!strcmp(*alias, type))
+			return true;
+	return false;
+}
+
+/* Whether the owner of GET is given an object of TYPE, or makes one. */
+static bool owner_handles(const struct model *model, uint32_t get, const char *type)
+{
+	const struct frame *owner = model_owner(model, get);
+	const struct source_function *function = owner->source->function;
+	const struct function_types *types =
+		function ? symbolizer_function_types(owner->input->symbolizer, function) : NULL;
+
+	for (uint32_t i = 0; types && i < types->parameter_count; i++)
+		if (is_about_type(&types->parameters[i], type))
+			return true;
+	return types && is_about_type(&types->result, type);
+}
+
+static int holding_by_source(const struct role_facts *role, const struct link_kind *kind)
+{
+	const struct statement *statement = role->statement;
+
+	if (slot_is_in(statement->slot, kind->member))
+		return -35;
+	if (role->hidden_frames || !statement->is_known || statement->is_returned)
+		return 0;
+	if (statement->is_stored)
+		return kind->member && !kind->hops ? 10 : 0;
+	return statement->variable && !statement->is_passed ? 14 : 0;
+}
+
+static int holding_by_habit(const struct model *model, uint32_t get, const struct link_kind *kind)
+{
+	const struct role_facts *role = model_role(model, get);
+	const struct site *site = model_site(model, get);
+
+	if (map_find(&model->dying_releases,
+		     key_pair(model_view(model, get)->role, kind->holder_type)))
+		return -30;
+	if (role->returned_locally > 0.9F * role->returned)
+		return 25;
+	if (role->returned_by_dying > 0.9F * role->returned)
+		return 15;
+	if (map_find(&model->type_releases, key_pair(kind->holder_type, site->type)))
+		return -6;
+	if (!model->sites.types.items[kind->holder_type].deaths)
+		return 0;
+	return site->op == OP_NEW ? 10 : 3;
+}
+
+int cost_of_holding(const struct model *model, uint32_t get, const struct link_kind *kind)
+{
+	if (kind->claim_site)
+		return kind->claim_site == get ? -200 : 200;
+
+	int cost = -6 + 25 * kind->is_to_self + 30 * kind->is_too_many;
+	const struct site *site = model_site(model, get);
+
+	if (!site_is_seen(site))
+		return cost;
+	if (kind->holder_type != site->type &&
+	    owner_handles(model, get, model->sites.types.items[kind->holder_type].name))
+		cost -= 6;
+	return cost + holding_by_source(model_role(model, get), kind) +
+	       holding_by_habit(model, get, kind);
+}

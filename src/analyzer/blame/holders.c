@@ -1,0 +1,319 @@
+#include "analyzer/blame/holders.h"
+
+static const struct subject *subject_at(const struct holders *holders, uint32_t id)
+{
+	return &holders->blame->subjects.items[id];
+}
+
+/* The label of the kind with KEY. A new kind is a copy of KIND. */
+static uint32_t kind_findnew(struct holders *holders, uint64_t key, const struct link_kind *kind)
+{
+	struct map_entry *label = map_findnew(&holders->kind_labels, key);
+
+	if (!label->value) {
+		struct map_entry *entry = map_findnew(&holders->blame->link_kinds, key);
+
+		entry->pointer = entry->pointer ?: xmemdup(kind, sizeof(*kind), sizeof(*kind));
+		vec_push(&holders->kinds, entry->pointer);
+		label->value = holders->kinds.count;
+	}
+	return label->value - 1;
+}
+
+static void pointer_add(struct holders *holders, const struct trace_pointer *pointer,
+			uint32_t holder, uint32_t target)
+{
+	const struct subject *from = subject_at(holders, holder);
+	struct link_kind kind = { .holder_type = from->history->type,
+				  .hops = MIN(pointer->hops, 1),
+				  .is_to_self = holder == target };
+	uint64_t key =
+		key_mix(key_pair(kind.holder_type, subject_at(holders, target)->history->type),
+			(uint64_t)pointer->offset * 4 + kind.hops * 2 + kind.is_to_self);
+	const u32_vec *modules = &subject_process(from)->modules;
+
+	if (!map_find(&holders->blame->link_kinds, key))
+		kind.member = symbolizer_member(
+			from->input->symbolizer, modules->count ? modules->items[0] : 0,
+			holders->blame->model.sites.types.items[kind.holder_type].name,
+			pointer->offset);
+	vec_push(&holders->inward.arcs, { target, holder, kind_findnew(holders, key, &kind) });
+}
+
+static void claims_add(struct holders *holders, uint32_t target)
+{
+	const struct history_annex *annex = subject_at(holders, target)->history->annex;
+
+	if (!annex)
+		return;
+	map_for_each(entry, &annex->claims) {
+		uint32_t holder = map_find(&holders->by_address, entry->key);
+
+		for (const struct claim *claim = entry->pointer; claim && holder;
+		     claim = claim->older) {
+			struct link_kind kind = { .claim_site = claim->site };
+
+			vec_push(&holders->inward.arcs,
+				 { target, holder, kind_findnew(holders, claim->site, &kind) });
+		}
+	}
+}
+
+/* Marks the kinds of which TARGET has more pointers than references: they cannot all be owning. */
+static void kinds_check(struct holders *holders, uint32_t target, u32_vec *counts)
+{
+	const struct arc *first = graph_first(&holders->inward, target);
+	const struct arc *end = graph_end(&holders->inward, target);
+
+	for (const struct arc *arc = first; arc < end; arc++) {
+		struct link_kind *kind = holders->kinds.items[arc->label];
+
+		/* Paths through other blocks may meet on their way to one pointer. */
+		if (++counts->items[arc->label] > subject_at(holders, target)->count && !kind->hops)
+			kind->is_too_many = true;
+	}
+	for (const struct arc *arc = first; arc < end; arc++)
+		counts->items[arc->label] = 0;
+}
+
+static void pointers_add(struct holders *holders, const struct trace_process *process)
+{
+	uint32_t first = holders->inward.vertices.first;
+
+	vec_for_each(pointer, &process->pointers) {
+		uint32_t holder = pointer->holder_module
+					  ? 0
+					  : map_find(&holders->by_address, pointer->holder);
+
+		for (uint32_t target = map_find(&holders->by_address, pointer->target);
+		     holder && target; target = holders->twins.items[target - first])
+			pointer_add(holders, pointer, holder, target);
+	}
+}
+
+void holders_init(struct holders *holders, struct blame *blame, struct span subjects)
+{
+	auto_vec u32_vec counts = { 0 };
+
+	*holders = (struct holders){ .blame = blame,
+				     .inward.vertices = subjects,
+				     .outward.vertices = subjects };
+	vec_resize(&holders->twins, subjects.end - subjects.first);
+	for (uint32_t id = subjects.first; id < subjects.end; id++) {
+		if (!subject_is_alive(subject_at(holders, id)))
+			continue;
+
+		struct map_entry *entry =
+			map_findnew(&holders->by_address, subject_at(holders, id)->address);
+
+		holders->twins.items[id - subjects.first] = entry->value;
+		entry->value = id;
+	}
+	for (uint32_t id = subjects.first; id < subjects.end; id++)
+		claims_add(holders, id);
+	pointers_add(holders, subject_process(subject_at(holders, subjects.first)));
+	vec_for_each(arc, &holders->inward.arcs)
+		vec_push(&holders->outward.arcs, { arc->to, arc->from, arc->label });
+	graph_index(&holders->inward);
+	graph_index(&holders->outward);
+	vec_resize(&counts, holders->kinds.count + 1);
+	for (uint32_t id = subjects.first; id < subjects.end; id++)
+		kinds_check(holders, id, &counts);
+}
+
+void holders_fini(struct holders *holders)
+{
+	graph_fini(&holders->inward);
+	graph_fini(&holders->outward);
+	vec_fini(&holders->kinds);
+	vec_fini(&holders->twins);
+	map_fini(&holders->kind_labels);
+	map_fini(&holders->by_address);
+}
+
+/* Which of BIDS a pointer of KIND is part of. When all are in use, the last one takes the rest. */
+static int bid_index(const struct bid *bids, const struct link_kind *kind)
+{
+	int at = 0;
+
+	while (at < MATCH_MAX_BIDS - 1 && bids[at].kind && bids[at].kind != kind)
+		at++;
+	return at;
+}
+
+static void bids_make(struct holders *holders, uint32_t id, struct bid *bids)
+{
+	int count = 0;
+
+	for (const struct arc *arc = graph_first(&holders->inward, id);
+	     arc < graph_end(&holders->inward, id); arc++) {
+		const struct link_kind *kind = holders->kinds.items[arc->label];
+		struct bid *bid = &bids[bid_index(bids, kind)];
+
+		count += !bid->kind;
+		bid->kind = bid->kind ?: kind;
+		bid->refs++;
+	}
+	if (count)
+		map_findnew(&holders->blame->bids, id)->pointer =
+			xmemdup(bids, count * sizeof(*bids), (count + 1) * sizeof(*bids));
+}
+
+void holders_explain(struct holders *holders, uint32_t id)
+{
+	struct blame *blame = holders->blame;
+	struct bid bids[MATCH_MAX_BIDS] = { 0 };
+	const struct arc *next[MATCH_MAX_BIDS];
+
+	if (subject_at(holders, id)->fate != FATE_KEPT)
+		bids_make(holders, id, bids);
+	blame_match(blame, id);
+	for (int i = 0; i < MATCH_MAX_BIDS; i++)
+		next[i] = graph_first(&holders->inward, id);
+	vec_for_each(leftover, &blame->match.leftovers) {
+		struct remnant remnant = remnant_of(blame, id, leftover);
+
+		if (leftover->bid < 0 && remnant.refs > 0)
+			vec_push(&blame->remnants, remnant);
+		for (int64_t left = leftover->refs; leftover->bid >= 0 && left;) {
+			const struct arc *arc = next[leftover->bid]++;
+			const struct link_kind *kind = holders->kinds.items[arc->label];
+
+			if (bid_index(bids, kind) != leftover->bid)
+				continue;
+			remnant.refs = 1;
+			remnant.holder = arc->to;
+			remnant.member = kind->member;
+			remnant.evidence =
+				kind->claim_site ? EVIDENCE_ANNOTATION : EVIDENCE_POINTER;
+			vec_push(&blame->remnants, remnant);
+			left--;
+		}
+	}
+}
+
+/* The live subjects of one type, as candidates for holding. */
+struct candidates {
+	u32_vec ids;	   /* ascending in their objects' ids */
+	uint32_t *nearest; /* by subject: the candidate with the shortest pointer path to it */
+};
+
+struct guess {
+	struct holders *holders;
+	struct map candidates; /* by type */
+	struct map habits;     /* role → 1 + the type whose death most often releases it */
+	struct map pointed;    /* the roles for which a pointer from that type was found */
+};
+
+static uint32_t habit_type(struct guess *guess, uint32_t role)
+{
+	const struct model *model = &guess->holders->blame->model;
+	struct map_entry *habit = map_findnew(&guess->habits, role);
+	uint64_t most = 0;
+
+	if (habit->value)
+		return habit->value - 1;
+	habit->value = 1;
+	map_for_each(entry, &guess->candidates) {
+		uint64_t weight = map_find(&model->dying_releases, key_pair(role, entry->key));
+
+		if (weight > most) {
+			most = weight;
+			habit->value = 1 + entry->key;
+		}
+	}
+	return habit->value - 1;
+}
+
+static uint32_t holder_by_path(const struct holders *holders, struct candidates *candidates,
+			       uint32_t id)
+{
+	struct span span = holders->outward.vertices;
+
+	if (!holders->outward.arcs.count)
+		return 0;
+	if (!candidates->nearest) {
+		auto_vec u32_vec queue = { 0 };
+
+		candidates->nearest = XCNEWVEC(uint32_t, span.end - span.first);
+		vec_append(&queue, candidates->ids.items, candidates->ids.count);
+		vec_for_each(candidate, &queue)
+			candidates->nearest[*candidate - span.first] = *candidate;
+		graph_spread(&holders->outward, &queue, candidates->nearest);
+	}
+	return candidates->nearest[id - span.first];
+}
+
+/* Objects that belong together tend to be born together. */
+static uint32_t holder_by_age(const struct holders *holders, const struct candidates *candidates,
+			      uint32_t id)
+{
+	const u32_vec *ids = &candidates->ids;
+	size_t at = vec_partition(ids, *it < id);
+
+	if (at == ids->count ||
+	    (at && subject_at(holders, id)->id - subject_at(holders, ids->items[at - 1])->id <=
+			   subject_at(holders, ids->items[at])->id - subject_at(holders, id)->id))
+		at--;
+	return ids->items[at];
+}
+
+static void remnant_guess(struct guess *guess, struct remnant *remnant)
+{
+	const struct holders *holders = guess->holders;
+	const struct model *model = &holders->blame->model;
+	uint32_t role = model_view(model, remnant->site)->role, type = habit_type(guess, role);
+
+	if (!type || type == model_site(model, remnant->site)->type ||
+	    subject_at(holders, remnant->subject)->fate == FATE_KEPT)
+		return;
+
+	struct candidates *candidates = map_find_pointer(&guess->candidates, type);
+	float share = (float)map_find(&model->dying_releases, key_pair(role, type)) /
+		      model->roles.items[role].returned;
+
+	if (share >= 0.3F)
+		remnant->holder = holder_by_path(holders, candidates, remnant->subject);
+	/* If the scan finds such holders elsewhere, it would have found this one. */
+	if (!remnant->holder && share >= 0.9F && !map_find(&guess->pointed, role))
+		remnant->holder = holder_by_age(holders, candidates, remnant->subject);
+	if (remnant->holder)
+		remnant->evidence = EVIDENCE_HABIT;
+}
+
+void holders_guess(struct holders *holders, struct span remnants)
+{
+	struct blame *blame = holders->blame;
+	struct guess guess = { .holders = holders };
+
+	for (uint32_t id = holders->inward.vertices.first; id < holders->inward.vertices.end;
+	     id++) {
+		if (!subject_is_alive(subject_at(holders, id)))
+			continue;
+
+		struct map_entry *entry =
+			map_findnew(&guess.candidates, subject_at(holders, id)->history->type);
+		struct candidates *candidates = entry->pointer ?: XCNEW(struct candidates);
+
+		entry->pointer = candidates;
+		vec_push(&candidates->ids, id);
+	}
+	for (uint32_t id = remnants.first; id < remnants.end; id++)
+		if (blame->remnants.items[id].holder)
+			map_findnew(&guess.pointed,
+				    model_view(&blame->model, blame->remnants.items[id].site)->role)
+				->value = 1;
+	for (uint32_t id = remnants.first; id < remnants.end; id++)
+		if (!blame->remnants.items[id].holder)
+			remnant_guess(&guess, &blame->remnants.items[id]);
+	map_for_each(entry, &guess.candidates) {
+		struct candidates *candidates = entry->pointer;
+
+		vec_fini(&candidates->ids);
+		free(candidates->nearest);
+		free(candidates);
+	}
+	map_fini(&guess.candidates);
+	map_fini(&guess.habits);
+	map_fini(&guess.pointed);
+}

@@ -1,0 +1,34 @@
+/*
+ * Works out which live object of a process has each reference that is left. A pointer found at
+ * exit may be stale or borrowed, so it only bids for a reference. A holder that no pointer shows is
+ * guessed from where such references are normally released.
+ */
+#pragma once
+
+#include "analyzer/blame/graph.h"
+
+struct holders {
+	struct blame *blame;
+	struct graph inward; /* from each subject to those that point at it; labels index `kinds` */
+	struct graph outward; /* the reverse */
+	VEC(struct link_kind *) kinds;
+	struct map kind_labels;
+	struct map by_address; /* → the last live subject there */
+	u32_vec twins;	       /* the live subject before each one at the same address, or 0 */
+};
+
+void holders_init(struct holders *holders, struct blame *blame, struct span subjects);
+void holders_fini(struct holders *holders);
+
+/* Matches a live subject, and appends its remnants. */
+void holders_explain(struct holders *holders, uint32_t subject);
+
+/* Gives a holder to those lost REMNANTS that habit accounts for. */
+void holders_guess(struct holders *holders, struct span remnants);
+
+/* The process of SUBJECT as its trace has it. */
+static inline const struct trace_process *subject_process(const struct subject *subject)
+{
+	return &subject->input->trace->processes
+			.items[subject->process - subject->input->process_base];
+}

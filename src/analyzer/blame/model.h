@@ -1,0 +1,105 @@
+/*
+ * What is known about each site, and what has been learnt about how sites go together.
+ *
+ * A role is a site without the callers of its owner: the same line, doing the same thing, however
+ * it was reached. A manner is less still: only the innermost calls that the owner's call led to.
+ * Both are numbered in one table, because the same statistics are kept for both.
+ */
+#pragma once
+
+#include "analyzer/blame/owner.h"
+
+struct site_view {
+	struct ownership nodes;
+	uint32_t role, manner; /* the manner is 0 if the owner does the get or put itself */
+	uint32_t death;	       /* of a put: the deaths that it is part of, as in model.deaths */
+};
+
+/* Counts of sampled objects, unless said otherwise. */
+struct role_facts {
+	const struct statement *statement;
+	uint32_t site;		  /* the first that had it; 0 for a stand-in */
+	uint32_t hidden_frames;	  /* not the user's, between the owner and the count */
+	uint32_t healthy, faulty; /* that have the role */
+	float returned;		  /* whose reference, taken here, came back */
+	float returned_locally;	  /* before its owner returned */
+	float returned_by_dying;  /* because another object died */
+};
+
+/* About a role that takes references and one that releases them. */
+struct affinity {
+	uint32_t get, put;
+	float together;	      /* objects that have both */
+	float alike, equal;   /* of those, how many have them about as often, and just as often */
+	float paired[2];      /* on how many healthy and faulty objects the two were paired */
+	float next_paired[2]; /* the same, in the round that is under way */
+	int32_t cost;	      /* valid if `cost_round` is the model's round */
+	uint32_t cost_round;
+};
+
+/* A link in the list of the types that died in one call. */
+struct death {
+	uint32_t type, next;
+};
+
+struct model {
+	struct sites sites;
+	struct calls calls;
+	struct owners owners;
+	VEC(struct site_view) views; /* by site; the role is 0 until the site is resolved */
+	VEC(struct role_facts) roles;
+	VEC(struct affinity) affinities;
+	VEC(struct death) deaths;
+	struct map role_index, affinity_index;
+	struct map death_index; /* node → deaths */
+	struct map
+		dying_releases; /* role and type → objects on which that type's death released it */
+	struct map type_releases; /* two types → 1 if deaths of the first release the second */
+	uint32_t round;
+};
+
+void model_init(struct model *model);
+void model_fini(struct model *model);
+
+/* Symbolizes SITE on first use. The result is valid until another site is resolved. */
+const struct site_view *model_resolve(struct model *model, uint32_t site);
+
+/* The role that stands for the missing puts of a family's objects or, if IS_GET, missing gets. */
+uint32_t model_missing_role(struct model *model, uint32_t family, bool is_get);
+
+/* Valid until the next call. */
+struct affinity *model_affinity(struct model *model, uint32_t get_role, uint32_t put_role);
+
+/* Resolves the sites of the families that are needed, and finds the puts that deaths caused. */
+void model_resolve_needed(struct model *model);
+
+static inline const struct site *model_site(const struct model *model, uint32_t site)
+{
+	return &model->sites.list.items[site];
+}
+
+/* Of a site that has been resolved. */
+static inline const struct site_view *model_view(const struct model *model, uint32_t site)
+{
+	return &model->views.items[site];
+}
+
+static inline struct role_facts *model_role(const struct model *model, uint32_t site)
+{
+	return &model->roles.items[model_view(model, site)->role];
+}
+
+static inline const struct frame *model_owner(const struct model *model, uint32_t site)
+{
+	return calls_frame(&model->calls, model_view(model, site)->nodes.owner);
+}
+
+static inline struct type *model_family(const struct model *model, uint32_t type)
+{
+	return &model->sites.types.items[model->sites.types.items[type].family];
+}
+
+static inline uint64_t key_pair(uint32_t a, uint32_t b)
+{
+	return (uint64_t)a << 32 | b;
+}

@@ -1,0 +1,358 @@
+#include "analyzer/blame/owner.h"
+
+#include <fnmatch.h>
+
+#include "analyzer/blame/words.h"
+
+enum {
+	FUNCTION_MAX_LINES = 1000, /* read on either side of a statement */
+	PRIMITIVE_MAX_LINES = 12,  /* from the head of a get or put function to its count */
+	PRIMITIVE_MAX_DEPTH = 12,  /* frames */
+};
+
+/* How surely a pointer's type is the object's. */
+enum kinship {
+	KIN_NOT,
+	KIN_MAYBE, /* void, or another class of the same family */
+	KIN_SAME,
+};
+
+enum judgement {
+	JUDGED = 1 << 0,
+	IS_NAMED = 1 << 1,     /* a spec names it for this operation */
+	IS_COUNTER = 1 << 2,   /* it works on a bare count */
+	IS_PRIMITIVE = 1 << 3, /* it is a get or put function, if nothing but counters are inside */
+	IS_WRAPPER = 1 << 4,
+};
+
+struct walk {
+	struct owners *owners;
+	const struct calls *calls;
+	const struct site *site;
+	const struct trace_type *tracked;
+	const char *type;
+	const char *struct_name; /* as the get or put function knows the object, or NULL */
+	uint32_t node, callee;
+};
+
+void owners_fini(struct owners *owners)
+{
+	map_for_each(entry, &owners->statements)
+		free(entry->pointer);
+	map_fini(&owners->statements);
+	map_fini(&owners->judgements);
+}
+
+static void function_scan(struct tokens *tokens, const struct frame *frame)
+{
+	struct source_frame at = *frame->source;
+	uint32_t line = at.line, head = at.function ? at.function->line : 0;
+
+	if (head && head <= line && line - head < FUNCTION_MAX_LINES)
+		at.line = head;
+	for (uint32_t missing = 0; at.line < line + FUNCTION_MAX_LINES && missing < 8; at.line++) {
+		const char *text =
+			symbolizer_source_line(frame->input->symbolizer, frame->module, &at);
+
+		missing = text ? 0 : missing + 1;
+		tokens_scan(tokens, text ?: "", at.line);
+		if (at.line >= line && (tokens->depth < 0 || (tokens->has_body && !tokens->depth)))
+			return;
+	}
+}
+
+const struct statement *owners_statement(struct owners *owners, const struct calls *calls,
+					 uint32_t node, uint32_t callee, bool is_get)
+{
+	const struct frame *frame = calls_frame(calls, node), *called = calls_frame(calls, callee);
+	uint64_t key = key_mix(calls->nodes.items[node].frame * 2 + is_get, called->function);
+	struct map_entry *entry = map_findnew(&owners->statements, key);
+	struct tokens tokens = { 0 };
+
+	if (entry->pointer)
+		return entry->pointer;
+	if (frame->source->line)
+		function_scan(&tokens, frame);
+
+	struct statement statement =
+		statement_read(&tokens, frame->source->line, frame_base_name(called), is_get);
+
+	vec_fini(&tokens.list);
+	return entry->pointer = xmemdup(&statement, sizeof(statement), sizeof(statement));
+}
+
+static const struct statement *walk_statement(const struct walk *walk)
+{
+	return owners_statement(walk->owners, walk->calls, walk->node, walk->callee,
+				site_takes(walk->site));
+}
+
+static const struct function_types *frame_types(const struct frame *frame)
+{
+	const struct source_function *function = frame->source->function;
+
+	return function ? symbolizer_function_types(frame->input->symbolizer, function) : NULL;
+}
+
+/* GLib's struct _Foo is the type Foo. */
+static bool is_same_name(const char *a, const char *b)
+{
+	return a && b && !strcmp(a + (*a == '_'), b + (*b == '_'));
+}
+
+static enum kinship kinship(const struct walk *walk, const struct type_reference *reference)
+{
+	enum kinship kin = KIN_NOT;
+
+	if (reference->kind == REFERENCE_NONE)
+		return KIN_NOT;
+	if (!reference->name || walk->tracked->flags & TYPE_PAIR)
+		return KIN_MAYBE;
+	if (is_same_name(reference->name, walk->struct_name))
+		return KIN_SAME;
+	for (const char *const *alias = reference->aliases; alias && *alias; alias++) {
+		if (is_same_name(*alias, walk->type))
+			return KIN_SAME;
+		if (is_same_name(*alias, walk->tracked->name) ||
+		    is_same_name(*alias, walk->struct_name))
+			kin = KIN_MAYBE;
+	}
+	return kin;
+}
+
+static bool role_fits(enum role role, enum op op)
+{
+	switch (op) {
+	case OP_NEW:
+		return role == ROLE_NEW || role == ROLE_INIT;
+	case OP_GET:
+		return role == ROLE_GET;
+	default:
+		return role == ROLE_PUT || (role == ROLE_FREE && op == OP_FREE);
+	}
+}
+
+static bool is_named(const struct walk *walk, const struct source_function *function)
+{
+	vec_for_each(named, &walk->site->input->trace->functions)
+		if (named->type == walk->site->tracked && role_fits(named->role, walk->site->op) &&
+		    !fnmatch(named->name, function->name, 0))
+			return true;
+	return false;
+}
+
+static bool has_output(const struct walk *walk, const struct function_types *types)
+{
+	for (uint32_t i = 0; i < types->parameter_count; i++)
+		if (types->parameters[i].kind == REFERENCE_OUT &&
+		    kinship(walk, &types->parameters[i]))
+			return true;
+	return false;
+}
+
+/* Whether the function gives the reference to its caller, as its result or through a parameter. */
+static bool hands_on(const struct walk *walk, const struct function_types *types)
+{
+	const struct statement *statement = walk_statement(walk);
+	enum kinship result = kinship(walk, &types->result);
+
+	if (!statement->is_known && !statement->is_returned)
+		return result == KIN_SAME || (result && types->result.name) ||
+		       has_output(walk, types);
+	if (statement->is_returned && (result || walk->tracked->flags & (TYPE_PAIR | TYPE_HANDLE)))
+		return true;
+	if (statement->is_output)
+		return has_output(walk, types) || walk->tracked->flags & (TYPE_PAIR | TYPE_HANDLE);
+	if (statement->is_stored || statement->is_released || statement->is_passed)
+		return false;
+	/* The source does not show where it goes. */
+	return !statement->variable ? result == KIN_SAME || has_output(walk, types)
+				    : !result && has_output(walk, types);
+}
+
+/* Whether it is a method of a smart pointer. */
+static bool is_pointer_method(const struct walk *walk, const struct source_function *function,
+			      const struct function_types *types)
+{
+	return function->name != function->base_name && types->parameter_count &&
+	       types->parameters[0].kind == REFERENCE_OUT && kinship(walk, &types->parameters[0]) &&
+	       strchr(function->name, '<');
+}
+
+static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, bool says_so)
+{
+	const struct source_function *function = frame->source->function;
+	const struct function_types *types = frame_types(frame);
+	const struct statement *statement = walk_statement(walk);
+	bool takes = site_takes(walk->site);
+	bool is_about = types->parameter_count && kinship(walk, &types->parameters[0]);
+	bool is_short = frame->source->line - function->line <= PRIMITIVE_MAX_LINES;
+
+	if (walk->site->op == OP_NEW && is_about && (function->is_constructor || !walk->callee))
+		return IS_PRIMITIVE | IS_WRAPPER;
+	if (is_about && says_so && !(statement->is_stored && !statement->steps_count) &&
+	    (is_short || !takes) && walk->site->op != OP_NEW)
+		return IS_PRIMITIVE | IS_WRAPPER;
+	if (walk->site->op == OP_FREE && is_about && function->is_destructor)
+		return IS_PRIMITIVE | IS_WRAPPER;
+
+	bool is_bare = is_about && types->parameter_count == 1 && is_short &&
+		       (statement->steps_count || !statement->is_known);
+	bool is_wrapper =
+		is_pointer_method(walk, function, types) || (takes && hands_on(walk, types));
+
+	if (statement->steps_count && takes && kinship(walk, &types->result) == KIN_SAME)
+		is_wrapper = true;
+	return (is_bare ? IS_PRIMITIVE : 0) | (is_wrapper ? IS_WRAPPER : 0);
+}
+
+static unsigned judge(const struct walk *walk, const struct frame *frame)
+{
+	const struct source_function *function = frame->source->function;
+
+	if (!function)
+		return 0;
+	if (is_named(walk, function))
+		return IS_NAMED | IS_PRIMITIVE | IS_WRAPPER;
+
+	const struct function_types *types = frame_types(frame);
+	unsigned senses = words_senses(function->base_name, strlen(function->base_name));
+	unsigned wanted = site_takes(walk->site)      ? WORD_GET
+			  : walk->site->op == OP_FREE ? WORD_PUT | WORD_FREE
+						      : WORD_PUT;
+
+	if (function->in_system_header || function->is_artificial)
+		return IS_WRAPPER | (senses & (WORD_COUNTER | wanted) ? IS_COUNTER : 0);
+	if (senses & WORD_COUNTER)
+		return IS_COUNTER | IS_WRAPPER;
+	if (!types)
+		return senses & wanted && !walk->callee ? IS_PRIMITIVE | IS_WRAPPER : 0;
+	if (senses & wanted && types->parameter_count && types->parameters[0].name &&
+	    !walk->callee && walk_statement(walk)->steps_count &&
+	    !kinship(walk, &types->parameters[0]) && types->parameter_count == 1)
+		return IS_COUNTER | IS_WRAPPER;
+	return judge_by_types(walk, frame, senses & wanted);
+}
+
+static unsigned walk_judge(const struct walk *walk)
+{
+	const struct node *nodes = walk->calls->nodes.items;
+	uint64_t frames = (uint64_t)nodes[walk->node].frame << 32 | nodes[walk->callee].frame;
+	uint64_t key = key_mix(frames, (uint64_t)walk->site->type << 8 | walk->site->op);
+	unsigned judgement = map_find(&walk->owners->judgements, key);
+
+	if (!judgement) {
+		judgement = JUDGED | judge(walk, calls_frame(walk->calls, walk->node));
+		map_findnew(&walk->owners->judgements, key)->value = judgement;
+	}
+	return judgement;
+}
+
+static bool walk_step(struct walk *walk)
+{
+	uint32_t parent = calls_parent(walk->calls, walk->node);
+
+	if (parent) {
+		walk->callee = walk->node;
+		walk->node = parent;
+	}
+	return parent;
+}
+
+/* A put function that calls itself is releasing another object, which the dying one held. */
+static bool walk_recurs(const struct walk *walk, uint32_t innermost)
+{
+	const struct frame *frame = calls_frame(walk->calls, walk->node);
+	uint32_t node = innermost;
+
+	for (int i = 0; node != walk->node && i < PRIMITIVE_MAX_DEPTH; i++) {
+		if (calls_frame(walk->calls, node)->function == frame->function)
+			return frame->place != calls_frame(walk->calls, node)->place &&
+			       walk->site->op == OP_PUT;
+		node = calls_parent(walk->calls, node);
+	}
+	return false;
+}
+
+static void walk_learn_struct(struct walk *walk)
+{
+	const struct function_types *types = frame_types(calls_frame(walk->calls, walk->node));
+
+	if (types && walk->site->op == OP_NEW && types->result.name)
+		walk->struct_name = types->result.name;
+	else if (types && types->parameter_count && types->parameters[0].name)
+		walk->struct_name = types->parameters[0].name;
+}
+
+/* Moves past the get or put function and whatever that is made of. */
+static void walk_past_primitives(struct walk *walk)
+{
+	struct walk ahead = *walk;
+	uint32_t innermost = walk->node;
+	bool has_primitive = false;
+
+	for (int i = 0; i < PRIMITIVE_MAX_DEPTH && !walk_recurs(&ahead, innermost); i++) {
+		unsigned judgement = walk_judge(&ahead);
+		bool counts = judgement & (IS_NAMED | IS_COUNTER) ||
+			      (judgement & IS_PRIMITIVE && !has_primitive);
+
+		/* A named function may count in helpers of its own, which nothing describes. */
+		if (!counts && (has_primitive || (i > 1 && !(judgement & IS_WRAPPER))))
+			return;
+		if (judgement & IS_NAMED)
+			walk_learn_struct(&ahead);
+		counts &= judgement & IS_NAMED || ahead.node == walk->node;
+		has_primitive |= counts && judgement & IS_PRIMITIVE;
+		if (!walk_step(&ahead))
+			return;
+		if (counts)
+			*walk = ahead;
+	}
+}
+
+/* Moves to the user's own code, if the stack has any. */
+static void walk_to_own(struct walk *walk)
+{
+	struct walk ahead = *walk;
+
+	while (!calls_frame(ahead.calls, ahead.node)->is_own)
+		if (!walk_step(&ahead))
+			return;
+	if (calls_parent(ahead.calls, ahead.node))
+		*walk = ahead;
+}
+
+/* Whether the reference leaves in a struct that the caller lent, and knows how to release. */
+static bool fills_struct(const struct walk *walk)
+{
+	const struct statement *statement = walk_statement(walk);
+	struct walk ahead = *walk;
+
+	return site_takes(walk->site) && statement->variable && !statement->is_stored &&
+	       !statement->is_released && walk_step(&ahead) && walk_statement(&ahead)->lends_struct;
+}
+
+struct ownership owners_find(struct owners *owners, struct calls *calls, const struct site *site,
+			     const char *type)
+{
+	struct ownership found = { .stack = calls_findnew(calls, site->input, site->stack) };
+	struct walk walk = { .owners = owners,
+			     .calls = calls,
+			     .site = site,
+			     .tracked = &site->input->trace->types.items[site->tracked],
+			     .type = type,
+			     .node = found.stack };
+
+	if (!found.stack || !site_is_seen(site))
+		return found;
+	walk_past_primitives(&walk);
+	found.caller = walk.node;
+	do
+		walk_to_own(&walk);
+	while (((walk_judge(&walk) & IS_WRAPPER && !walk_recurs(&walk, found.stack)) ||
+		fills_struct(&walk)) &&
+	       walk_step(&walk));
+	found.owner = walk.node;
+	found.callee = walk.callee;
+	return found;
+}

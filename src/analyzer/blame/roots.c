@@ -1,0 +1,189 @@
+#include "analyzer/blame/roots.h"
+
+#include "analyzer/blame/graph.h"
+
+enum {
+	MARGIN_BELIEVED = 12 /* a pointer that won a birth's reference by less may be borrowed */
+};
+
+struct roots {
+	struct blame *blame;
+	struct graph holds;  /* from holder to held; the labels are remnants */
+	uint32_t *causes;    /* by subject */
+	uint32_t *held_by;   /* by subject: its least certain remnant that has a holder */
+	uint32_t *seen_from; /* by subject: the root of the last search that met it */
+	u32_vec queue;
+};
+
+static size_t slot_of(const struct roots *roots, uint32_t subject)
+{
+	return subject - roots->holds.vertices.first;
+}
+
+static void remnant_charge(struct roots *roots, struct remnant *remnant, enum cause_kind kind)
+{
+	uint32_t *cause = &roots->causes[slot_of(roots, remnant->subject)];
+
+	if (kind == CAUSE_LEAK) {
+		remnant->holder = 0;
+		remnant->member = NULL;
+		remnant->evidence = EVIDENCE_NONE;
+	}
+	remnant->cause = blame_charge(roots->blame, kind, remnant);
+	if (!*cause) {
+		*cause = remnant->cause;
+		vec_push(&roots->queue, remnant->subject);
+	}
+}
+
+struct visit {
+	uint32_t subject;
+	const struct arc *next;
+};
+
+/* Appends what START leads to in the order in which a depth-first search is done with it. */
+static void order_from(struct roots *roots, uint32_t start, u32_vec *order)
+{
+	auto_vec VEC(struct visit) path = { 0 };
+
+	roots->seen_from[slot_of(roots, start)] = UINT32_MAX;
+	vec_push(&path, { start, graph_first(&roots->holds, start) });
+	while (path.count) {
+		struct visit *visit = vec_last(&path);
+
+		if (visit->next == graph_end(&roots->holds, visit->subject)) {
+			vec_push(order, visit->subject);
+			path.count--;
+			continue;
+		}
+
+		uint32_t held = visit->next++->to;
+
+		if (!roots->causes[slot_of(roots, held)] &&
+		    !roots->seen_from[slot_of(roots, held)]) {
+			roots->seen_from[slot_of(roots, held)] = UINT32_MAX;
+			vec_push(&path, { held, graph_first(&roots->holds, held) });
+		}
+	}
+}
+
+/* Follows holders from START until they repeat, and stores the remnants of that ring. */
+static void ring_trace(struct roots *roots, uint32_t start, u32_vec *ring)
+{
+	const struct remnant *remnants = roots->blame->remnants.items;
+	uint32_t at = start;
+
+	while (roots->seen_from[slot_of(roots, at)] != start) {
+		roots->seen_from[slot_of(roots, at)] = start;
+		if (!roots->held_by[slot_of(roots, at)])
+			return;
+		at = remnants[roots->held_by[slot_of(roots, at)]].holder;
+	}
+	do {
+		vec_push(ring, roots->held_by[slot_of(roots, at)]);
+		at = remnants[*vec_last(ring)].holder;
+	} while (at != remnants[ring->items[0]].subject);
+}
+
+/* A pointer back to the holder, which may well be borrowed, does not make a cycle. */
+static bool is_doubtful(const struct model *model, const struct remnant *remnant)
+{
+	const struct statement *statement = model_role(model, remnant->site)->statement;
+
+	if (remnant->evidence == EVIDENCE_HABIT)
+		return false;
+	return remnant->margin < MARGIN_BELIEVED && !statement->is_stored &&
+	       model_site(model, remnant->site)->op != OP_GET;
+}
+
+/* The same link of every such ring ranks highest, so that they make one finding. */
+static uint64_t link_rank(const struct model *model, const struct remnant *remnant)
+{
+	const struct site *site = model_site(model, remnant->site);
+	uint64_t rank = is_doubtful(model, remnant);
+
+	rank = rank << 1 | site_is_seen(site);
+	rank = rank << 1 | model_owner(model, remnant->site)->is_own;
+	rank = rank << 1 | (site->op == OP_GET);
+	rank = rank << 1 | !model_role(model, remnant->site)->hidden_frames;
+	return rank << 32 | model_view(model, remnant->site)->role;
+}
+
+static void ring_charge(struct roots *roots, const u32_vec *ring)
+{
+	struct blame *blame = roots->blame;
+	struct remnant *remnants = blame->remnants.items;
+	size_t best = 0;
+
+	for (size_t i = 1; i < ring->count; i++)
+		if (link_rank(&blame->model, &remnants[ring->items[i]]) >
+		    link_rank(&blame->model, &remnants[ring->items[best]]))
+			best = i;
+
+	struct remnant *link = &remnants[ring->items[best]];
+
+	if (is_doubtful(&blame->model, link)) {
+		remnant_charge(roots, link, CAUSE_LEAK);
+		return;
+	}
+	link->margin = (int16_t)MAX(link->margin, MARGIN_BELIEVED);
+	remnant_charge(roots, link, CAUSE_CYCLE);
+
+	u32_vec *example = &blame->causes.items[link->cause].ring;
+
+	for (size_t i = example->count ? ring->count : 0; i < ring->count; i++)
+		vec_push(example, ring->items[(best + ring->count - i) % ring->count]);
+}
+
+/* The subject that a search finishes last is in a ring that no other one leads to. */
+static void rings_find(struct roots *roots)
+{
+	struct span span = roots->holds.vertices;
+	auto_vec u32_vec order = { 0 };
+	auto_vec u32_vec ring = { 0 };
+
+	for (uint32_t id = span.end; id-- > span.first;)
+		if (roots->held_by[slot_of(roots, id)] && !roots->causes[slot_of(roots, id)] &&
+		    !roots->seen_from[slot_of(roots, id)])
+			order_from(roots, id, &order);
+	for (size_t i = order.count; i--;) {
+		ring.count = 0;
+		if (!roots->causes[slot_of(roots, order.items[i])])
+			ring_trace(roots, order.items[i], &ring);
+		if (ring.count)
+			ring_charge(roots, &ring);
+		graph_spread(&roots->holds, &roots->queue, roots->causes);
+	}
+}
+
+void roots_find(struct blame *blame, struct span subjects, struct span remnants)
+{
+	size_t count = subjects.end - subjects.first;
+	auto_free uint32_t *tables = XCNEWVEC(uint32_t, 3 * count);
+	struct roots roots = { .blame = blame,
+			       .holds.vertices = subjects,
+			       .causes = tables,
+			       .held_by = tables + count,
+			       .seen_from = tables + 2 * count };
+
+	for (uint32_t id = remnants.first; id < remnants.end; id++) {
+		struct remnant *remnant = &blame->remnants.items[id];
+		uint32_t *best = &roots.held_by[slot_of(&roots, remnant->subject)];
+
+		if (!remnant->holder) {
+			remnant_charge(&roots, remnant, CAUSE_LEAK);
+			continue;
+		}
+		vec_push(&roots.holds.arcs, { remnant->holder, remnant->subject, id });
+		if (!*best || remnant->margin < blame->remnants.items[*best].margin)
+			*best = id;
+	}
+	graph_index(&roots.holds);
+	graph_spread(&roots.holds, &roots.queue, roots.causes);
+	rings_find(&roots);
+	for (uint32_t id = subjects.first; id < subjects.end; id++)
+		if (!blame->subjects.items[id].cause)
+			blame->subjects.items[id].cause = roots.causes[slot_of(&roots, id)];
+	graph_fini(&roots.holds);
+	vec_fini(&roots.queue);
+}

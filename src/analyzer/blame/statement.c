@@ -1,0 +1,346 @@
+#include "analyzer/blame/statement.h"
+
+#include <ctype.h>
+
+#include "analyzer/blame/words.h"
+#include "common/map.h"
+
+/* An expression that names something: x, *x, &x, a->x, x[i]. */
+struct operand {
+	uint64_t name;
+	bool is_local, is_parameter, is_pointer, is_dereferenced;
+};
+
+/* What becomes of an expression's value. */
+struct use {
+	enum {
+		USE_NONE,
+		USE_ASSIGNED,
+		USE_RETURNED,
+		USE_PASSED,
+	} kind;
+	int at; /* the '=', or the '(' of the call */
+};
+
+static uint64_t name_at(const struct tokens *tokens, int at)
+{
+	if (tokens_kind(tokens, at) != TOKEN_NAME)
+		return 0;
+	return hash_bytes(tokens->list.items[at].text, tokens->list.items[at].length, 0);
+}
+
+static unsigned senses_at(const struct tokens *tokens, int at)
+{
+	if (tokens_kind(tokens, at) != TOKEN_NAME)
+		return 0;
+	return words_senses(tokens->list.items[at].text, tokens->list.items[at].length);
+}
+
+static bool is_call(const struct tokens *tokens, int at)
+{
+	return tokens_kind(tokens, at) == TOKEN_NAME && tokens_kind(tokens, at + 1) == '(';
+}
+
+/* Whether the call at AT gives back its argument, as a cast macro or a move does. */
+static bool is_transparent(const struct tokens *tokens, int at)
+{
+	const struct token *token = &tokens->list.items[at];
+	bool has_lower = false;
+
+	for (uint32_t i = 0; i < token->length; i++)
+		has_lower |= islower((unsigned char)token->text[i]);
+	if (!has_lower)
+		return !senses_at(tokens, at);
+	return name_at(tokens, at) == hash_string("move", 0) ||
+	       memmem(token->text, token->length, "steal_p", strlen("steal_p"));
+}
+
+/* A name is local if its first use looks like a declaration. */
+static void operand_classify(const struct tokens *tokens, struct operand *operand)
+{
+	bool in_body = false;
+
+	for (int at = 0; (size_t)at < tokens->list.count; at++) {
+		int before = tokens_kind(tokens, at - 1), type = at - 1;
+
+		in_body |= before == '{';
+		if (before == '.' || name_at(tokens, at) != operand->name)
+			continue;
+		while (tokens_kind(tokens, type) == '*' || tokens_kind(tokens, type) == '&')
+			type--;
+
+		int kind = tokens_kind(tokens, type);
+
+		operand->is_pointer = before == '*' || kind == '>' || kind == ')';
+		operand->is_local =
+			kind == TOKEN_NAME || kind == '>' || (kind == ',' && before == '*') ||
+			(kind == ')' && is_call(tokens, tokens_match(tokens, type) - 1));
+		operand->is_parameter = operand->is_local && !in_body;
+		return;
+	}
+}
+
+/* The operand whose last token is at END. */
+static struct operand operand_ending(const struct tokens *tokens, int end)
+{
+	int at = end;
+
+	while (tokens_kind(tokens, at) == ']')
+		at = tokens_match(tokens, at) - 1;
+
+	struct operand operand = { .name = name_at(tokens, at) };
+	int outer = tokens_kind(tokens, at - 2);
+
+	if (operand.name && at == end && tokens_kind(tokens, at - 1) != '.')
+		operand_classify(tokens, &operand);
+	operand.is_dereferenced = tokens_kind(tokens, at - 1) == '*' && outer != TOKEN_NAME &&
+				  outer != '*' && outer != ',' && outer != '>';
+	return operand;
+}
+
+/* The last token of the expression that begins at AT. */
+static int expression_end(const struct tokens *tokens, int at)
+{
+	for (;; at++) {
+		int kind = tokens_kind(tokens, at);
+
+		if (kind == ',' || kind == ';' || kind == ')' || kind == ']' || kind == '}')
+			return at - 1;
+		if (kind == '(' || kind == '[')
+			at = tokens_match(tokens, at);
+	}
+}
+
+/* The operand that begins at AT. A call stands for its first argument, as in pop(&queue). */
+static struct operand operand_beginning(const struct tokens *tokens, int at)
+{
+	int end = expression_end(tokens, at);
+
+	while (end >= at && tokens_kind(tokens, end) == ')') {
+		at = tokens_match(tokens, end) + 1;
+		end = expression_end(tokens, at);
+	}
+	return end >= at ? operand_ending(tokens, end) : (struct operand){ 0 };
+}
+
+/* The last argument of the form &operand of the call whose '(' is at OPEN. */
+static struct operand address_argument(const struct tokens *tokens, int open)
+{
+	struct operand found = { 0 };
+
+	for (int at = open; at == open || tokens_kind(tokens, at) == ',';
+	     at = expression_end(tokens, at + 1) + 1)
+		if (tokens_kind(tokens, at + 1) == '&')
+			found = operand_beginning(tokens, at + 1);
+	return found;
+}
+
+static struct use use_of(const struct tokens *tokens, int at)
+{
+	bool is_listed = false;
+
+	for (at--;; at--) {
+		int kind = tokens_kind(tokens, at), before = tokens_kind(tokens, at - 1);
+
+		if (kind == ';' || kind == '{' || kind == '}' || kind == TOKEN_KEYWORD)
+			return (struct use){ USE_NONE, at };
+		if (kind == '=' && !is_listed)
+			return (struct use){ USE_ASSIGNED, at };
+		if (kind == TOKEN_RETURN)
+			return (struct use){ USE_RETURNED, at };
+		if (kind == '(' && before == TOKEN_NAME && !is_transparent(tokens, at - 1))
+			return (struct use){ USE_PASSED, at };
+		is_listed |= kind == ',';
+		if (kind == ')' || kind == ']')
+			at = tokens_match(tokens, at);
+	}
+}
+
+static void statement_name(struct statement *statement, struct operand operand)
+{
+	if (operand.is_local && operand.is_dereferenced) {
+		statement->is_output = true;
+	} else if (operand.is_local) {
+		statement->variable = operand.name;
+	} else if (operand.name && !statement->is_stored) {
+		statement->slot = operand.name;
+		statement->is_stored = true;
+	}
+}
+
+/* Notes that the value at AT is an argument of the call whose '(' is at OPEN. */
+static void statement_pass(struct statement *statement, const struct tokens *tokens, int open,
+			   int at)
+{
+	if (expression_end(tokens, open + 1) >= at)
+		return;
+	statement->is_passed = true;
+	if (!statement->slot)
+		statement->slot = operand_beginning(tokens, open + 1).name;
+}
+
+/* Whether the name at AT stands for its value, not for a member, a test or an assignment. */
+static bool is_value(const struct tokens *tokens, int at)
+{
+	int after = at + 1;
+
+	if (tokens_kind(tokens, after) == '[')
+		after = tokens_match(tokens, after) + 1;
+	after = tokens_kind(tokens, after);
+	return tokens_kind(tokens, at - 1) != '!' &&
+	       (after == ';' || after == ',' || after == ')' || after == ':' || after == '}');
+}
+
+/* Follows the reference that was taken before AT through the rest of the function. */
+static void get_follow(struct statement *statement, const struct tokens *tokens, int at)
+{
+	uint64_t name = statement->variable ?: statement->slot, alias = 0;
+	bool is_retaken = false;
+
+	for (; name && (size_t)at < tokens->list.count; at++) {
+		uint64_t here = name_at(tokens, at);
+
+		if (!here || (here != name && here != alias) || !is_value(tokens, at) ||
+		    (statement->variable && tokens_kind(tokens, at - 1) == '.'))
+			continue;
+
+		struct use use = use_of(tokens, at);
+		unsigned senses = use.kind == USE_PASSED ? senses_at(tokens, use.at - 1) : 0;
+
+		if (use.kind == USE_RETURNED) {
+			statement->is_returned |= !is_retaken;
+		} else if (use.kind == USE_ASSIGNED) {
+			struct operand target = operand_ending(tokens, use.at - 1);
+
+			if (target.is_local && !target.is_dereferenced)
+				alias = target.name;
+			else
+				statement_name(statement, target);
+		} else if (senses & WORD_PUT) {
+			statement->is_released = true;
+		} else if (senses & WORD_GET && use.at == at - 1 &&
+			   tokens_kind(tokens, at + 1) == ')') {
+			/* What the function returns is then that second reference. */
+			is_retaken |= use_of(tokens, use.at - 1).kind == USE_NONE;
+		} else if (use.kind == USE_PASSED) {
+			statement_pass(statement, tokens, use.at, at);
+		}
+	}
+}
+
+/* The receiver of x->call(), or else the first argument. */
+static struct operand call_subject(const struct tokens *tokens, int call)
+{
+	if (tokens_kind(tokens, call - 1) == '.' && tokens_kind(tokens, call + 2) == ')')
+		return operand_ending(tokens, call - 2);
+	return operand_beginning(tokens, call + 2);
+}
+
+static bool has_put_of(const struct tokens *tokens, uint64_t name)
+{
+	for (int at = 0; (size_t)at < tokens->list.count; at++)
+		if (is_call(tokens, at) && senses_at(tokens, at) & WORD_PUT &&
+		    call_subject(tokens, at).name == name)
+			return true;
+	return false;
+}
+
+static void get_read(struct statement *statement, const struct tokens *tokens, int at)
+{
+	struct use use = use_of(tokens, at);
+	struct operand target = { 0 }, filled = { 0 };
+	bool has_call = is_call(tokens, at);
+
+	if (use.kind == USE_ASSIGNED)
+		target = operand_ending(tokens, use.at - 1);
+	if (has_call)
+		filled = address_argument(tokens, at + 1);
+	statement->lends_struct =
+		filled.is_local && !filled.is_pointer && has_put_of(tokens, filled.name);
+	if (use.kind == USE_RETURNED) {
+		statement->is_returned = true;
+	} else if (use.kind == USE_PASSED) {
+		statement->is_passed = true;
+		statement_pass(statement, tokens, use.at, at);
+	} else if (target.name && (!target.is_local || target.is_pointer || !filled.is_pointer)) {
+		statement_name(statement, target);
+	} else if (has_call) {
+		statement_name(statement, filled.is_pointer ? filled : call_subject(tokens, at));
+	}
+	get_follow(statement, tokens, has_call ? tokens_match(tokens, at + 1) : at + 1);
+}
+
+static void put_read(struct statement *statement, const struct tokens *tokens, int at)
+{
+	if (is_call(tokens, at))
+		statement_name(statement, call_subject(tokens, at));
+	else if (tokens_kind(tokens, at - 1) == '=')
+		statement_name(statement, operand_ending(tokens, at - 2));
+	for (; statement->variable && at > 0; at--) {
+		if (tokens_kind(tokens, at) != '=' || tokens_kind(tokens, at - 2) == '.' ||
+		    name_at(tokens, at - 1) != statement->variable)
+			continue;
+
+		struct operand source = operand_beginning(tokens, at + 1);
+
+		/* What a lookup returns is a reference of its own, not the slot's. */
+		if (!source.is_local) {
+			statement->is_stored = !is_call(tokens, at + 1);
+			statement->slot = statement->is_stored ? source.name : 0;
+		}
+		return;
+	}
+}
+
+/* How likely the token at AT is to be where the get or put happens. */
+static int anchor_rank(const struct tokens *tokens, int at, uint64_t callee, unsigned sense)
+{
+	if (!is_call(tokens, at))
+		return tokens_kind(tokens, at - 1) == '=';
+	if (name_at(tokens, at) == callee)
+		return 4;
+	return senses_at(tokens, at) & sense ? 3 : 2 * !is_transparent(tokens, at);
+}
+
+struct statement statement_read(const struct tokens *tokens, uint32_t line, const char *callee,
+				bool is_get)
+{
+	struct statement statement = { 0 };
+	uint64_t callee_name = callee ? hash_string(callee, 0) : 0;
+	int anchor = 0, best = 0;
+
+	for (int at = 0; (size_t)at < tokens->list.count; at++) {
+		const struct token *token = &tokens->list.items[at];
+
+		if (token->line != line)
+			continue;
+
+		int rank = anchor_rank(tokens, at, callee_name, is_get ? WORD_GET : WORD_PUT);
+
+		statement.steps_count |=
+			token->kind == TOKEN_STEP ||
+			(is_call(tokens, at) && senses_at(tokens, at) & WORD_COUNTER);
+		statement.is_returned |= token->kind == TOKEN_RETURN;
+		if (rank > best) {
+			best = rank;
+			anchor = at;
+		}
+	}
+	statement.is_known = best;
+	statement.is_returned &= !best;
+	if (best)
+		(is_get ? get_read : put_read)(&statement, tokens, anchor);
+	return statement;
+}
+
+bool slot_is_in(uint64_t slot, const char *path)
+{
+	while (slot && path && *path) {
+		size_t length = strcspn(path, ".[]+:");
+
+		if (hash_bytes(path, length, 0) == slot)
+			return true;
+		path += length + !!path[length];
+	}
+	return false;
+}

@@ -1,0 +1,28 @@
+/*
+ * What the source says about a get or a put: which variable it is about, and where that variable
+ * comes from or goes. This reads tokens and parses no grammar, so it gives hints, never proof.
+ */
+#pragma once
+
+#include "analyzer/blame/tokens.h"
+
+/* Names are hashes, and 0 where there is none. */
+struct statement {
+	uint64_t variable; /* the local variable or parameter */
+	uint64_t slot;	   /* the member, global or container */
+	bool is_known;	   /* the source was at hand */
+	bool is_stored;	   /* assigned to `slot`, not merely passed along with it */
+	bool is_passed;	   /* given to a function, which may have taken it over */
+	bool is_returned;
+	bool is_output;	   /* assigned through a pointer, or fetched into a parameter */
+	bool is_released;  /* the function has a put for it on some path */
+	bool lends_struct; /* the call fills `&local`, for which the function has a put */
+	bool steps_count;  /* it changes a number itself, as a get or put function does */
+};
+
+/* TOKENS are one function's. CALLEE is what was called on LINE, or NULL. */
+struct statement statement_read(const struct tokens *tokens, uint32_t line, const char *callee,
+				bool is_get);
+
+/* Whether SLOT is one of the names in PATH, such as "links.next" or "slots[3]". */
+bool slot_is_in(uint64_t slot, const char *path);

@@ -1,0 +1,190 @@
+#include "analyzer/blame/study.h"
+
+#include <math.h>
+
+enum {
+	ROUNDS = 3,
+	SAMPLES_PER_ROLE = 48,
+	COMPANY_MAX_PAIRS = 1 << 14, /* of roles on one object */
+};
+
+struct sample {
+	const struct history *history;
+	bool is_faulty;
+};
+
+typedef VEC(struct sample) sample_vec;
+
+/* How many references each role, and each manner, took or released on one object. */
+struct usage {
+	struct map gets, puts;
+};
+
+static void usage_fini(struct usage *usage)
+{
+	map_fini(&usage->gets);
+	map_fini(&usage->puts);
+}
+
+static void usage_add(struct usage *usage, uint32_t role, int64_t refs)
+{
+	if (role && refs)
+		map_findnew(refs > 0 ? &usage->gets : &usage->puts, role)->value += llabs(refs);
+}
+
+static void company_count(struct model *model, const struct usage *usage)
+{
+	if (usage->gets.count * usage->puts.count > COMPANY_MAX_PAIRS)
+		return;
+	map_for_each(get, &usage->gets) {
+		map_for_each(put, &usage->puts) {
+			struct affinity *affinity = model_affinity(model, get->key, put->key);
+			float least = (float)MIN(get->value, put->value);
+
+			affinity->together++;
+			affinity->alike += least / (float)MAX(get->value, put->value);
+			/* Large counts are rarely equal by chance. */
+			if (get->value == put->value)
+				affinity->equal += MIN(log2f(1 + least) / 4, 1);
+		}
+	}
+}
+
+static void usage_count(struct model *model, const struct usage *usage, bool is_faulty)
+{
+	const struct map *sides[] = { &usage->gets, &usage->puts };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		map_for_each(entry, sides[i]) {
+			model->roles.items[entry->key].faulty += is_faulty;
+			model->roles.items[entry->key].healthy += !is_faulty;
+		}
+	}
+	company_count(model, usage);
+}
+
+static uint32_t missing_role(struct model *model, const struct history *history, int64_t balance)
+{
+	return model_missing_role(model, model->sites.types.items[history->type].family,
+				  balance < 0);
+}
+
+/* Takes HISTORY into the sample if it shows a role of which there are few examples so far. */
+static bool sample_offer(struct match *match, const struct history *history, bool is_faulty)
+{
+	struct model *model = match->model;
+	int64_t balance = match_load(match, history);
+	struct usage roles = { 0 }, manners = { 0 };
+	bool is_wanted = false;
+
+	vec_for_each(strand, &match->strands) {
+		const struct role_facts *role = model_role(model, strand->site);
+
+		is_wanted |= (is_faulty ? role->faulty : role->healthy) < SAMPLES_PER_ROLE;
+	}
+	if (!is_wanted)
+		return false;
+	vec_for_each(strand, &match->strands) {
+		usage_add(&roles, model_view(model, strand->site)->role, strand->refs);
+		usage_add(&manners, model_view(model, strand->site)->manner, strand->refs);
+	}
+	usage_add(&roles, missing_role(model, history, balance), -balance);
+	usage_count(model, &roles, is_faulty);
+	usage_count(model, &manners, is_faulty);
+	usage_fini(&roles);
+	usage_fini(&manners);
+	return true;
+}
+
+static void samples_choose(sample_vec *samples, struct match *match, const history_vec *histories,
+			   bool is_faulty)
+{
+	vec_for_each(history, histories) {
+		const struct type *family = model_family(match->model, (*history)->type);
+
+		if (family->is_needed && !family->is_studied &&
+		    sample_offer(match, *history, is_faulty))
+			vec_push(samples, { *history, is_faulty });
+	}
+}
+
+/* Each object has one vote for each pair of roles, however often it shows the pair. */
+static bool pair_vote(struct model *model, struct map *voted, uint32_t get, uint32_t put,
+		      bool is_faulty)
+{
+	if (!get || !put || map_findnew(voted, key_pair(get, put))->value++)
+		return false;
+	model_affinity(model, get, put)->next_paired[is_faulty]++;
+	return true;
+}
+
+static void release_note(struct model *model, uint32_t get, uint32_t put)
+{
+	struct role_facts *role = model_role(model, get);
+	uint32_t death = model_view(model, put)->death;
+
+	if (!site_is_seen(model_site(model, put)))
+		return;
+	role->returned++;
+	role->returned_by_dying += death ? 1 : 0;
+	role->returned_locally += !death && pair_is_local(model, get, put) ? 1 : 0;
+	for (; death; death = model->deaths.items[death].next)
+		map_findnew(&model->dying_releases,
+			    key_pair(model_view(model, get)->role, model->deaths.items[death].type))
+			->value++;
+}
+
+static void sample_learn(struct match *match, const struct sample *sample, bool is_last)
+{
+	struct model *model = match->model;
+	auto_map struct map voted = { 0 };
+	int64_t balance = match_load(match, sample->history);
+
+	match->excess = MAX(-balance, 0);
+	match_solve(match);
+	vec_for_each(pairing, &match->pairings) {
+		uint32_t get = match->strands.items[pairing->get].site;
+		uint32_t put = match->strands.items[pairing->put].site;
+		const struct site_view *from = model_view(model, get), *to = model_view(model, put);
+
+		pair_vote(model, &voted, from->manner, to->manner, sample->is_faulty);
+		if (pair_vote(model, &voted, from->role, to->role, sample->is_faulty) && is_last)
+			release_note(model, get, put);
+	}
+	vec_for_each(leftover, &match->leftovers) {
+		uint32_t own = model_view(model, match->strands.items[leftover->strand].site)->role;
+		uint32_t missing = missing_role(model, sample->history, leftover->refs);
+
+		pair_vote(model, &voted, leftover->refs > 0 ? own : missing,
+			  leftover->refs > 0 ? missing : own, true);
+	}
+}
+
+static void round_close(struct model *model, size_t first_affinity)
+{
+	for (size_t i = first_affinity; i < model->affinities.count; i++) {
+		struct affinity *affinity = &model->affinities.items[i];
+
+		memcpy(affinity->paired, affinity->next_paired, sizeof(affinity->paired));
+		memset(affinity->next_paired, 0, sizeof(affinity->next_paired));
+	}
+	model->round++;
+}
+
+void study(struct match *match, const history_vec *healthy, const history_vec *faulty)
+{
+	struct model *model = match->model;
+	size_t first_affinity = model->affinities.count;
+	auto_vec sample_vec samples = { 0 };
+
+	model_resolve_needed(model);
+	samples_choose(&samples, match, healthy, false);
+	samples_choose(&samples, match, faulty, true);
+	for (int round = 1; round <= ROUNDS; round++) {
+		vec_for_each(sample, &samples)
+			sample_learn(match, sample, round == ROUNDS);
+		round_close(model, first_affinity);
+	}
+	vec_for_each(type, &model->sites.types)
+		type->is_studied |= type->is_needed;
+}

@@ -1,0 +1,15 @@
+/*
+ * Learns how a program's gets and puts go together, from a sample of its objects: pairs them with
+ * what is known, counts the pairs, and does so again with those counts.
+ */
+#pragma once
+
+#include "analyzer/blame/match.h"
+
+typedef VEC(struct history *) history_vec;
+
+/*
+ * Studies every family that is needed and not yet studied. HEALTHY objects died properly; FAULTY
+ * ones are still alive, or had an imbalance. Histories of other families are passed over.
+ */
+void study(struct match *match, const history_vec *healthy, const history_vec *faulty);

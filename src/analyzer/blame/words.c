@@ -1,0 +1,66 @@
+#include "analyzer/blame/words.h"
+
+#include <ctype.h>
+
+struct word {
+	const char *text;
+	size_t length;
+};
+
+static const struct {
+	enum word_sense sense;
+	const char *words;
+} senses[] = {
+	{ WORD_GET, "get ref reference retain hold acquire incref inc addref grab pin" },
+	{ WORD_PUT, "put zput unref unreference deref release decref xdecref dec drop unpin rele" },
+	{ WORD_FREE, "free destroy delete finalize dispose dealloc" },
+	{ WORD_COUNTER, "atomic cmpxchg xadd refcount refcnt kref" },
+};
+
+/* Moves WORD on to the next one before END. */
+static bool word_next(struct word *word, const char *end)
+{
+	const unsigned char *at = (const unsigned char *)word->text + word->length;
+	const unsigned char *stop = (const unsigned char *)end;
+
+	while (at < stop && !isalpha(*at))
+		at++;
+	word->text = (const char *)at;
+	while (at < stop && isupper(*at))
+		at++;
+	while (at < stop && islower(*at))
+		at++;
+	word->length = (const char *)at - word->text;
+	return word->length;
+}
+
+static bool has_word(const char *text, struct word wanted)
+{
+	const char *end = text ? text + strlen(text) : NULL;
+
+	for (struct word word = { text, 0 }; text && word_next(&word, end);)
+		if (word.length == wanted.length &&
+		    !strncasecmp(word.text, wanted.text, word.length))
+			return true;
+	return false;
+}
+
+unsigned words_senses(const char *name, size_t length)
+{
+	unsigned found = 0;
+
+	for (struct word word = { name, 0 }; word_next(&word, name + length);)
+		for (size_t i = 0; i < ARRAY_SIZE(senses); i++)
+			if (has_word(senses[i].words, word))
+				found |= senses[i].sense;
+	return found;
+}
+
+unsigned words_shared(const char *a, const char *b, const char *except)
+{
+	unsigned count = 0;
+
+	for (struct word word = { a, 0 }; a && word_next(&word, a + strlen(a));)
+		count += word.length > 2 && has_word(b, word) && !has_word(except, word);
+	return count;
+}

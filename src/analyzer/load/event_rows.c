@@ -1,0 +1,287 @@
+/*
+ * The second replay, which stores events with their pairs. An object's events wait in a journal
+ * until it ends, and are then matched and written together. A long journal is matched in parts,
+ * and only its unpaired gets wait on.
+ */
+#include <fnmatch.h>
+
+#include "analyzer/load/state.h"
+
+enum {
+	JOURNAL_PART = 1 << 14 /* events; more than a history has before it is folded */
+};
+
+struct entry {
+	uint64_t stamp, seq, pair_seq;
+	int64_t count;
+	uint32_t stack, thread, site;
+	int32_t delta, unpaired; /* references */
+	uint8_t op, fault;
+};
+
+struct journal {
+	VEC(struct entry) entries;
+	struct map claims; /* holder → the seq of its latest get */
+	uint64_t length;
+	size_t limit;
+};
+
+struct pass {
+	struct replay replay;
+	const struct event_selection *selection;
+	struct map *wanted; /* the objects that selection.query gave */
+	struct table objects, events, unseen;
+};
+
+static struct journal *journal_of(const struct object *object)
+{
+	return (struct journal *)object->user; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static struct entry *entry_find(const struct journal *journal, uint64_t seq)
+{
+	return &journal->entries.items[vec_partition(&journal->entries, it->seq < seq)];
+}
+
+/* Unless IS_FINAL, says yes to an object whose class may still change. */
+static bool is_selected(struct pass *pass, const struct object *object, bool is_final)
+{
+	const struct event_selection *selection = pass->selection;
+	struct replay *replay = &pass->replay;
+	const struct input *input = replay->input;
+
+	if (replay->load->refutations.items[input->tracked_base + object->type] ||
+	    (selection->process_id && selection->process_id != replay->process) ||
+	    (selection->address && selection->address != object->address) ||
+	    (selection->query && !map_find(pass->wanted, input->object_base + object->id)))
+		return false;
+	if (!is_final &&
+	    input->trace->types.items[object->type].flags & (TYPE_VTABLE | TYPE_TAGGED))
+		return true;
+
+	const char *type = load_type_name(replay->load, replay_type(replay, object->class));
+
+	return (!selection->serial || selection->serial == object->serial) &&
+	       (!selection->type || !strcmp(selection->type, type) ||
+		!fnmatch(selection->type, type, 0));
+}
+
+static void entries_pair(struct entry *get, struct entry *put, int64_t refs)
+{
+	get->pair_seq = put->seq;
+	put->pair_seq = get->seq;
+	get->unpaired -= (int32_t)refs;
+	put->unpaired += (int32_t)refs;
+}
+
+/* While a get waits for its holder's put, its pair_seq is that holder's get before it. */
+static void journal_claim(struct journal *journal, struct entry *entry, uint64_t holder)
+{
+	uint64_t latest = map_find(&journal->claims, holder);
+
+	if (entry->delta > 0) {
+		entry->pair_seq = latest;
+		map_findnew(&journal->claims, holder)->value = entry->seq;
+		return;
+	}
+
+	struct entry *get = entry_find(journal, latest);
+
+	if (get->seq != latest || get->unpaired <= 0)
+		return;
+	if (get->pair_seq)
+		map_findnew(&journal->claims, holder)->value = get->pair_seq;
+	else
+		map_remove(&journal->claims, holder);
+	entries_pair(get, entry, 1);
+}
+
+static uint32_t subject_find(const struct blame *blame, uint32_t object)
+{
+	size_t at = vec_partition(&blame->subjects, it->id < object);
+
+	return at < blame->subjects.count && blame->subjects.items[at].id == object ? at : 0;
+}
+
+static void family_study(struct pass *pass, const struct object *object)
+{
+	struct blame *blame = &pass->replay.load->blame;
+	uint32_t type = replay_type(&pass->replay, object->class);
+
+	if (!model_family(&blame->model, type)->is_studied) {
+		model_family(&blame->model, type)->is_needed = true;
+		blame_study(blame);
+	}
+}
+
+static void journal_load(struct journal *journal, struct match *match, bool is_last)
+{
+	int64_t balance = 0;
+
+	match_reset(match);
+	vec_for_each(entry, &journal->entries) {
+		if (entry->op == OP_FREE)
+			entry->unpaired = -(int32_t)MAX(balance, 0);
+		match_add(match, entry->site, entry->seq, entry->unpaired);
+		balance += entry->unpaired;
+	}
+	match->excess = is_last ? MAX(-balance, 0) : 0;
+}
+
+/* A subject's pairs are those of its verdict, unless that was reached from tallies. */
+static void journal_match(struct pass *pass, const struct object *object, bool is_last)
+{
+	struct blame *blame = &pass->replay.load->blame;
+	struct journal *journal = journal_of(object);
+	uint32_t subject =
+		is_last ? subject_find(blame, pass->replay.input->object_base + object->id) : 0;
+
+	family_study(pass, object);
+	vec_for_each(entry, &journal->entries)
+		entry->site =
+			replay_site(&pass->replay, object, entry->stack, entry->op, entry->delta);
+	if (subject && blame->subjects.items[subject].history->count == journal->length) {
+		blame_match(blame, subject);
+	} else {
+		journal_load(journal, &blame->match, is_last);
+		match_solve(&blame->match);
+	}
+	vec_for_each(pairing, &blame->match.pairings)
+		entries_pair(entry_find(journal, blame->match.strands.items[pairing->get].seq),
+			     entry_find(journal, blame->match.strands.items[pairing->put].seq),
+			     pairing->refs);
+}
+
+static void entry_store(struct pass *pass, uint32_t object, const struct entry *entry)
+{
+	static const char *const faults[] = { NULL, "over-release", "use-after-free",
+					      "freed-while-held" };
+	struct load *load = pass->replay.load;
+	bool is_paired = !entry->unpaired || entry->op == OP_FREE;
+
+	table_row(entry->op <= OP_FREE ? &pass->events : &pass->unseen, INTEGER(object),
+		  INTEGER(entry->seq), INTEGER(entry->stamp), INTEGER(entry->thread),
+		  TEXT(op_name(entry->op)), INTEGER(entry->delta), INTEGER(entry->count),
+		  INTEGER(site_rows_want(load, entry->site)),
+		  cell_id(model_resolve(&load->blame.model, entry->site)->nodes.stack),
+		  cell_id(is_paired ? entry->pair_seq : 0), TEXT(faults[entry->fault]));
+}
+
+static void journal_store(struct pass *pass, const struct object *object, bool is_last)
+{
+	struct journal *journal = journal_of(object);
+	bool is_wanted = is_selected(pass, object, true);
+	size_t kept = 0;
+
+	if (is_wanted)
+		journal_match(pass, object, is_last);
+	vec_for_each(entry, &journal->entries) {
+		if (is_wanted && !is_last && entry->unpaired > 0)
+			journal->entries.items[kept++] = *entry;
+		else if (is_wanted)
+			entry_store(pass, pass->replay.input->object_base + object->id, entry);
+	}
+	journal->entries.count = kept;
+	journal->limit = 2 * kept + JOURNAL_PART;
+	pass->replay.has_failed = pass->events.has_failed;
+}
+
+static void on_event(void *context, struct object *object, const struct event *event)
+{
+	struct journal *journal = journal_of(object);
+
+	if (!journal) {
+		if ((event->op != OP_NEW && event->op != OP_FOUND) ||
+		    !is_selected(context, object, false))
+			return;
+		journal = XCNEW(struct journal);
+		journal->limit = JOURNAL_PART;
+		object->user = (uintptr_t)journal;
+	} else if (event->op == OP_NEW) {
+		/* The constructor in which the object was found has returned. */
+		if (journal->length <= HISTORY_MAX_ENTRIES) {
+			journal->entries.items[0].op = OP_NEW;
+			journal->entries.items[0].stack = event->stack;
+		}
+		return;
+	}
+	vec_push(&journal->entries, { .stamp = event->stamp,
+				      .seq = ++journal->length,
+				      .count = event->count,
+				      .stack = event->stack,
+				      .thread = event->thread,
+				      .delta = event->delta,
+				      .unpaired = event->delta,
+				      .op = event->op,
+				      .fault = event->fault });
+	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
+		journal_claim(journal, vec_last(&journal->entries), event->holder);
+	if (journal->entries.count >= journal->limit)
+		journal_store(context, object, false);
+}
+
+static void on_end(void *context, struct object *object, enum fate fate)
+{
+	struct pass *pass = context;
+	struct journal *journal = journal_of(object);
+
+	if (!journal)
+		return;
+	if (is_selected(pass, object, true)) {
+		struct subject subject = replay_subject(&pass->replay, object, fate);
+
+		journal_store(pass, object, true);
+		object_row_add(pass->replay.load, &pass->objects, &subject,
+			       replay_type(&pass->replay, object->class));
+	}
+	vec_fini(&journal->entries);
+	map_fini(&journal->claims);
+	free(journal);
+}
+
+static int input_store(struct load *load, struct input *input,
+		       const struct event_selection *selection, struct map *wanted)
+{
+	struct pass pass = { .replay = { .load = load, .input = input, .stage = "storing events" },
+			     .selection = selection,
+			     .wanted = wanted,
+			     .objects = { .db = load->db, .name = "objects" },
+			     .events = { .db = load->db, .name = "events" },
+			     .unseen = { .db = load->db, .name = "unseen_changes" } };
+	int result = replay_run(&pass.replay,
+				(struct lifecycle_sink){ .event = on_event, .end = on_end });
+
+	replay_fini(&pass.replay);
+	return result | table_close(&pass.objects) | table_close(&pass.events) |
+	       table_close(&pass.unseen);
+}
+
+static int on_wanted_row(void *context, int count, char **values, char **names)
+{
+	(void)names;
+	if (count && values[0])
+		map_findnew(context, strtoull(values[0], NULL, 10))->value = 1;
+	return 0;
+}
+
+int load_events(struct load *load, const struct event_selection *selection)
+{
+	static const char add_owners[] =
+		"INSERT OR IGNORE INTO owners (site_id, stack_id, frame_id, callee)"
+		" SELECT s.id, s.owner_stack_id, k.frame_id, s.callee"
+		" FROM sites AS s LEFT JOIN stacks AS k ON k.id = s.owner_stack_id";
+	auto_map struct map wanted = { 0 };
+
+	if (selection->query &&
+	    sqlite3_exec(load->db, selection->query, on_wanted_row, &wanted, NULL))
+		return sql_fail(load->db);
+	if (sql_run(load->db, "SAVEPOINT events"))
+		return -1;
+	for (size_t i = 0; i < load->input_count && (wanted.count || !selection->query); i++)
+		if (input_store(load, &load->inputs[i], selection, &wanted))
+			return -1;
+	if (site_rows_store(load) ||
+	    (database_is_settled(load->db) && sql_run(load->db, add_owners)))
+		return -1;
+	return sql_run(load->db, "RELEASE events");
+}

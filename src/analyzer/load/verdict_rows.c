@@ -1,0 +1,207 @@
+/* The tables that hold what blame found. */
+#include "analyzer/blame/holders.h"
+#include "analyzer/load/state.h"
+
+void object_row_add(struct load *load, struct table *objects, const struct subject *subject,
+		    uint32_t type)
+{
+	static const char *const fates[] = { "freed", "leaked",	   "open",
+					     "kept",  "inherited", "execed" };
+	bool is_sized = subject->input->trace->types.items[subject->tracked].flags & TYPE_SIZED;
+
+	table_row(objects, INTEGER(subject->id), INTEGER(subject->process),
+		  TEXT(load_type_name(load, type)), INTEGER(subject->serial),
+		  INTEGER(subject->address), cell_if(is_sized, subject->size),
+		  TEXT(fates[subject->fate]), INTEGER(subject->count),
+		  cell_id(stack_rows_want(load, subject->input, subject->birth_stack)),
+		  cell_id(subject->cause));
+}
+
+static int objects_store(struct load *load)
+{
+	struct table table = { .db = load->db, .name = "objects" };
+
+	vec_for_each(subject, &load->blame.subjects)
+		if (subject->history)
+			object_row_add(load, &table, subject, subject->history->type);
+	return table_close(&table);
+}
+
+static int outstanding_store(struct load *load)
+{
+	static const char *const evidence[] = { NULL, "pointer", "habit", "annotation" };
+	const struct subject *subjects = load->blame.subjects.items;
+	struct table table = { .db = load->db, .name = "outstanding" };
+
+	vec_for_each(remnant, &load->blame.remnants) {
+		if (!remnant->subject)
+			continue;
+		if (remnant->site >= load->site_totals.count)
+			vec_resize(&load->site_totals, remnant->site + 1);
+		load->site_totals.items[remnant->site].outstanding += remnant->refs;
+		load->site_totals.items[remnant->site].bytes += subjects[remnant->subject].size;
+		table_row(&table, INTEGER(subjects[remnant->subject].id),
+			  INTEGER(site_rows_want(load, remnant->site)), INTEGER(remnant->refs),
+			  cell_id(remnant->seq), cell_id(subjects[remnant->holder].id),
+			  TEXT(remnant->member), TEXT(evidence[remnant->evidence]),
+			  cell_id(remnant->cause));
+	}
+	return table_close(&table);
+}
+
+/* Adds the globals of the process whose subjects begin at FIRST, and returns the next one's first.
+ */
+static size_t globals_add(struct load *load, struct table *table, size_t first)
+{
+	const struct subject *subjects = load->blame.subjects.items;
+	const struct input *input = subjects[first].input;
+	const struct trace_process *process = subject_process(&subjects[first]);
+	auto_map struct map targets = { 0 };
+	size_t id;
+
+	vec_for_each(pointer, &process->pointers)
+		if (pointer->holder_module)
+			map_findnew(&targets, pointer->target)->value = UINT64_MAX;
+	for (id = first;
+	     id < load->blame.subjects.count && subjects[id].process == subjects[first].process;
+	     id++)
+		if (subject_is_alive(&subjects[id]) && map_find(&targets, subjects[id].address))
+			map_findnew(&targets, subjects[id].address)->value = subjects[id].id;
+	vec_for_each(pointer, &process->pointers) {
+		uint64_t object =
+			pointer->holder_module ? map_find(&targets, pointer->target) : UINT64_MAX;
+
+		if (object != UINT64_MAX)
+			table_row(table, INTEGER(object),
+				  INTEGER(input->module_ids.items[pointer->holder_module]),
+				  INTEGER(pointer->holder),
+				  TEXT(symbolizer_global(input->symbolizer, pointer->holder_module,
+							 pointer->holder)),
+				  INTEGER(pointer->hops));
+	}
+	return id;
+}
+
+static int globals_store(struct load *load)
+{
+	struct table table = { .db = load->db, .name = "globals" };
+
+	for (size_t first = 1; first < load->blame.subjects.count;)
+		first = globals_add(load, &table, first);
+	return table_close(&table);
+}
+
+static struct cell site_stack_cell(struct load *load, uint32_t id)
+{
+	const struct site *site = model_site(&load->blame.model, id);
+
+	return cell_id(stack_rows_want(load, site->input, site->stack));
+}
+
+static void cause_row_add(struct load *load, struct table *table, uint32_t id)
+{
+	static const char *const kinds[] = { "leak", "cycle", "over-release", "use-after-free",
+					     "freed-while-held" };
+	const struct cause *cause = &load->blame.causes.items[id];
+	const struct subject *example = &load->blame.subjects.items[cause->example];
+	const struct site *site = model_site(&load->blame.model, cause->site);
+	const struct history_annex *annex = subject_fault(example) ? example->history->annex : NULL;
+	const char *state = cause->fate == FATE_OPEN ? "open" : "final";
+
+	table_row(table, INTEGER(id), TEXT(kinds[cause->kind]), INTEGER(site->process),
+		  TEXT(load_type_name(load, site->type)),
+		  INTEGER(site_rows_want(load, cause->site)),
+		  cell_id(stack_rows_want(load, site->input,
+					  site_is_seen(site) ? site->stack : example->birth_stack)),
+		  TEXT(cause->fate == FATE_KEPT ? "kept" : state), INTEGER(cause->objects),
+		  INTEGER(cause->refs), INTEGER(cause->bytes),
+		  REAL(cause->certainty_sum / (double)cause->objects),
+		  cell_id(site_rows_want(load, cause->rival)), INTEGER(example->id),
+		  cell_id(cause->example_seq), site_stack_cell(load, annex ? annex->death_site : 0),
+		  site_stack_cell(load, annex ? annex->fault_site : 0));
+}
+
+static int causes_store(struct load *load)
+{
+	const struct blame *blame = &load->blame;
+	struct table causes = { .db = load->db, .name = "causes" };
+	struct table rings = { .db = load->db, .name = "rings" };
+
+	for (uint32_t id = 1; id < blame->causes.count; id++) {
+		const u32_vec *ring = &blame->causes.items[id].ring;
+
+		cause_row_add(load, &causes, id);
+		for (size_t i = 0; i < ring->count; i++) {
+			const struct remnant *link = &blame->remnants.items[ring->items[i]];
+
+			table_row(&rings, INTEGER(id), INTEGER(i + 1),
+				  INTEGER(blame->subjects.items[link->holder].id),
+				  TEXT(link->member),
+				  INTEGER(blame->subjects.items[link->subject].id),
+				  INTEGER(link->site));
+		}
+	}
+	return table_close(&causes) | table_close(&rings);
+}
+
+/* Healthy objects speak for a role if any has it. Faulty ones may have been paired for want of
+ * better. */
+static int releases_store(struct load *load)
+{
+	struct model *model = &load->blame.model;
+	struct graph partners = { .vertices = { 0, model->roles.count } };
+	struct table table = { .db = load->db, .name = "releases" };
+	auto_map struct map done = { 0 };
+
+	vec_for_each(affinity, &model->affinities) {
+		uint32_t put = model->roles.items[affinity->put].site;
+		float weight = affinity->paired[!model->roles.items[affinity->get].healthy];
+
+		if (put && weight > 0)
+			vec_push(&partners.arcs, { affinity->get, put, (uint32_t)weight });
+	}
+	graph_index(&partners);
+	vec_for_each(cause, &load->blame.causes) {
+		if (!cause->site || cause->kind > CAUSE_CYCLE ||
+		    map_findnew(&done, cause->site)->value++)
+			continue;
+
+		uint32_t role = model_view(model, cause->site)->role;
+
+		for (const struct arc *arc = graph_first(&partners, role);
+		     arc < graph_end(&partners, role); arc++)
+			table_row(&table, INTEGER(cause->site),
+				  INTEGER(site_rows_want(load, arc->to)), INTEGER(arc->label));
+	}
+	graph_fini(&partners);
+	return table_close(&table);
+}
+
+static uint64_t function_key(const struct model *model, uint32_t site)
+{
+	return key_mix(model_owner(model, site)->function, model_site(model, site)->type);
+}
+
+/* A finding's totals and fingerprint depend on all that its function did to the type. */
+static void neighbours_want(struct load *load)
+{
+	const struct model *model = &load->blame.model;
+	auto_map struct map blamed = { 0 };
+
+	vec_for_each(cause, &load->blame.causes)
+		if (cause->site)
+			map_findnew(&blamed, function_key(model, cause->site))->value = 1;
+	for (uint32_t id = 1; id < model->views.count; id++)
+		if (model_view(model, id)->role && model_site(model, id)->events &&
+		    map_find(&blamed, function_key(model, id)))
+			site_rows_want(load, id);
+}
+
+int verdict_rows_store(struct load *load)
+{
+	neighbours_want(load);
+	return objects_store(load) || outstanding_store(load) || globals_store(load) ||
+			       causes_store(load) || releases_store(load)
+		       ? -1
+		       : 0;
+}
