@@ -35,7 +35,7 @@ struct pass {
 
 static struct journal *journal_of(const struct object *object)
 {
-	return (struct journal *)object->user; /* NOLINT(performance-no-int-to-ptr) */
+	return (struct journal *)object->user;
 }
 
 static struct entry *entry_find(const struct journal *journal, uint64_t seq)

@@ -28,7 +28,7 @@ struct gather {
 
 static struct history *history_of(const struct object *object)
 {
-	return (struct history *)object->user; /* NOLINT(performance-no-int-to-ptr) */
+	return (struct history *)object->user;
 }
 
 static struct site *site_at(const struct gather *gather, uint32_t entry)

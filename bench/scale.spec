@@ -1,0 +1,5 @@
+[item]
+new = item_new
+get = item_get
+put = item_put
+count = struct item.refs

@@ -1,0 +1,68 @@
+# Writes refcnt-schema(5) from the comments in the schema, and fails if one is missing:
+#
+#   awk -f man/schema_page.awk man/refcnt-schema.5 schema/tables.sql schema/views.sql
+#
+# The page's own text is kept, except between its DEFINITIONS heading and the next one.
+
+function escaped(text) {
+	gsub(/\\/, "\\e", text)
+	gsub(/`/, "", text)
+	gsub(/--/, "\\-\\-", text)
+	return (text ~ /^[.']/ ? "\\&" : "") text
+}
+
+function sentences(text) {
+	text = escaped(text)
+	gsub(/\. /, ".\n", text)
+	return text
+}
+
+function undocumented(name) {
+	print FILENAME ":" FNR ": " name " has no comment" > "/dev/stderr"
+	status = 1
+}
+
+FILENAME == ARGV[1] {
+	if ($0 ~ /^\.SH/ && part == "definitions")
+		part = "tail"
+	if (part == "tail")
+		tail = tail $0 "\n"
+	else if (part == "")
+		print
+	if ($0 == ".SH DEFINITIONS")
+		part = "definitions"
+	next
+}
+
+/^-- / {
+	comment = (comment == "" ? "" : comment " ") substr($0, 4)
+	next
+}
+
+/^CREATE (TABLE|VIEW) / {
+	if (comment == "")
+		undocumented($3)
+	printf ".SS \"%s (%s)\"\n%s\n", $3, tolower($2), sentences(comment)
+	in_columns = 1
+}
+
+/^\)/ {
+	in_columns = 0
+}
+
+in_columns && /^  [a-z]/ {
+	name = $1
+	sub(/,$/, "", name)
+	if (!index($0, " -- "))
+		undocumented(name)
+	printf ".TP\n.B %s\n%s\n", name, escaped(substr($0, index($0, " -- ") + 4))
+}
+
+{
+	comment = ""
+}
+
+END {
+	printf "%s", tail
+	exit status
+}
