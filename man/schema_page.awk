@@ -11,10 +11,19 @@ function escaped(text) {
 	return (text ~ /^[.']/ ? "\\&" : "") text
 }
 
-function sentences(text) {
-	text = escaped(text)
-	gsub(/\. /, ".\n", text)
-	return text
+# A line for each sentence, broken again if it is long.
+function filled(text,    words, count, i, line, lines) {
+	count = split(escaped(text), words, " ")
+	line = words[1]
+	for (i = 2; i <= count; i++) {
+		if (line ~ /\.$/ || length(line words[i]) > 76) {
+			lines = lines line "\n"
+			line = words[i]
+		} else {
+			line = line " " words[i]
+		}
+	}
+	return lines line
 }
 
 function undocumented(name) {
@@ -42,7 +51,7 @@ FILENAME == ARGV[1] {
 /^CREATE (TABLE|VIEW) / {
 	if (comment == "")
 		undocumented($3)
-	printf ".SS \"%s (%s)\"\n%s\n", $3, tolower($2), sentences(comment)
+	printf ".SS \"%s (%s)\"\n%s\n", $3, tolower($2), filled(comment)
 	in_columns = 1
 }
 
@@ -55,7 +64,7 @@ in_columns && /^  [a-z]/ {
 	sub(/,$/, "", name)
 	if (!index($0, " -- "))
 		undocumented(name)
-	printf ".TP\n.B %s\n%s\n", name, escaped(substr($0, index($0, " -- ") + 4))
+	printf ".TP\n.B %s\n%s\n", name, filled(substr($0, index($0, " -- ") + 4))
 }
 
 {
