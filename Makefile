@@ -1,7 +1,6 @@
 # Builds refcnt into build/, where both commands run in place. README.md lists the targets.
 
 VERSION := 0.1.0
-PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -36,14 +35,16 @@ COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
 COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
 ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
 AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/block_pack.c)
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 EMBEDDED_FILES := $(shell find schema -name '*.sql') $(wildcard src/analyzer/render/page/*)
 
-.PHONY: all check clean
+# In `make deps GOAL` nothing is compiled before the packages that GOAL needs are there.
+goal_is = $(filter $(1),$(MAKECMDGOALS))
+AFTER_DEPS := $(call goal_is,deps)
+
+.PHONY: all deps demo clean
 all: $(BUILD)/refcnt-collect $(BUILD)/refcnt-analyze $(BUILD)/refcnt-agent.so $(BUILD)/presets
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
@@ -53,9 +54,9 @@ define compile_agent
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(AGENT_CFLAGS) -MMD -MP -c $< -o $@
 endef
-$(BUILD)/agent/%.o: %.c
+$(BUILD)/agent/%.o: %.c | $(AFTER_DEPS)
 	$(compile_agent)
-$(BUILD)/agent/%.o: %.S
+$(BUILD)/agent/%.o: %.S | $(AFTER_DEPS)
 	$(compile_agent)
 
 $(BUILD)/libcommon.a: $(COMMON_OBJECTS)
@@ -82,25 +83,22 @@ $(BUILD)/presets:
 # The compiler's dependency lists leave out what the assembler includes.
 $(call objects,obj,$(shell grep -rlF --include='*.[cS]' .incbin src/analyzer)): $(EMBEDDED_FILES)
 
-# Tests link against archives, so that each takes only the code it calls.
-$(BUILD)/libanalyzer.a: $(filter-out %/main.o,$(ANALYZER_OBJECTS))
-$(BUILD)/libcollector.a: $(filter-out %/main.o,$(COLLECTOR_OBJECTS))
-TEST_ARCHIVES := $(addprefix $(BUILD)/,libanalyzer.a libcollector.a libcommon.a)
-TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(COLLECTOR_LIBS) $(ANALYZER_LIBS)
+deps:
+	$(Q)packaging/install-deps build $(if $(call goal_is,check% fuzz lint bench),check) \
+		$(call goal_is,lint bench)
 
-$(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_ARCHIVES)
-	$(call say,LINK,$@)
+$(BUILD)/demo/playlist: examples/playlist.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) $^ $(TEST_LIBS) -o $@
+	$(CC) -O2 -g $< -o $@
 
-# TESTS names the suites to run, as in `make check TESTS="symbols map_test"`.
-SUITES := $(foreach name,$(or $(TESTS),*),$(wildcard tests/e2e/$(name).bats) \
-	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/$(name).c)))
-check: $(SUITES) $(if $(filter %.bats,$(SUITES)),all $(TEST_TOOLS))
-	$(if $(strip $(SUITES)),,$(error no suite is named $(TESTS)))
-	$(Q)REFCNT_BUILD=$(abspath $(BUILD)) tests/run $(SUITES)
+# The demo has worked if the analyzer exits with 1, for findings.
+demo: all $(BUILD)/demo/playlist
+	$(BUILD)/refcnt-collect -o $(BUILD)/demo/trace.zst $(BUILD)/demo/playlist
+	@echo $(BUILD)/refcnt-analyze leaks $(BUILD)/demo/trace.zst
+	@$(BUILD)/refcnt-analyze leaks $(BUILD)/demo/trace.zst; test $$? = 1
 
 clean:
 	rm -rf $(BUILD)
 
+include packaging/install.mk tests/tests.mk $(wildcard bench/bench.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)

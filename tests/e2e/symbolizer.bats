@@ -3,7 +3,7 @@
 
 load helpers
 
-BUILDS=('gcc' 'gcc -gdwarf-4' 'gcc -flto' 'gcc -gsplit-dwarf' 'gcc -gsplit-dwarf -gdwarf-4'
+VARIANTS=('gcc' 'gcc -gdwarf-4' 'gcc -flto' 'gcc -gsplit-dwarf' 'gcc -gsplit-dwarf -gdwarf-4'
 	'gcc -gz -fcf-protection -fno-plt' 'gcc -fdebug-types-section'
 	'clang' 'clang -gdwarf-4' 'clang -ffunction-sections -Wl,--gc-sections')
 
@@ -14,7 +14,7 @@ ask() {
 # for_each_build SOURCE CHECK
 for_each_build() {
 	local build words
-	for build in "${BUILDS[@]}"; do
+	for build in "${VARIANTS[@]}"; do
 		read -ra words <<<"$build"
 		echo "built with $build"
 		COMPILER=${words[0]} compile prog "symbols/$1" -fPIE -pie "${words[@]:1}"
