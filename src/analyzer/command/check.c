@@ -36,6 +36,7 @@ static enum status verdict_run(const struct options *options, struct output *out
 		emit(out, "}\n");
 	} else if (options->format == FORMAT_CSV) {
 		command_print_table(&input, out, "findings");
+		verdict_print_notes(&(struct output){ .file = stderr }, &verdict);
 	} else if (!command_print_for_ci(&verdict, out)) {
 		text_print(out, &verdict);
 	}

@@ -13,15 +13,14 @@ int64_t command_limit(const struct options *options, int64_t text_default)
 	return options->format == FORMAT_TEXT ? text_default : -1;
 }
 
-enum status command_print_table(struct input *input, struct output *out, const char *report)
+int64_t command_print_table(struct input *input, struct output *out, const char *report)
 {
 	auto_query struct query query = query_open(&input->database, report);
+	int64_t rows = query.statement ? table_print(out, &query) : 0;
 
-	if (query.statement)
-		table_print(out, &query);
 	if (out->syntax == SYNTAX_JSON)
 		emit(out, "\n");
-	return command_finish(input);
+	return rows;
 }
 
 enum status command_finish(struct input *input)

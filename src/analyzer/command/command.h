@@ -13,9 +13,8 @@
 	(SYMBOL_OPTIONS | BIT(OPTION_OUTPUT) | BIT(OPTION_NO_CACHE) | BIT(OPTION_COLOR))
 #define OBJECT_FILTERS (BIT(OPTION_TYPE) | BIT(OPTION_PROCESS) | BIT(OPTION_BYSTANDERS))
 #define SITE_FILTERS (OBJECT_FILTERS | BIT(OPTION_MODULE) | BIT(OPTION_FUNCTION))
-#define FINDING_OPTIONS                                                                  \
-	(SITE_FILTERS | BIT(OPTION_SKIP) | BIT(OPTION_OPEN) | BIT(OPTION_SUPPRESSIONS) | \
-	 BIT(OPTION_NO_PRESET_SUPPRESSIONS))
+#define SUPPRESSION_OPTIONS (BIT(OPTION_SUPPRESSIONS) | BIT(OPTION_NO_PRESET_SUPPRESSIONS))
+#define FINDING_OPTIONS (SITE_FILTERS | SUPPRESSION_OPTIONS | BIT(OPTION_SKIP) | BIT(OPTION_OPEN))
 
 extern const struct command leaks_command, imbalance_command, check_command, diff_command,
 	history_command, tree_command, callers_command, growth_command, holders_command,
@@ -25,8 +24,8 @@ extern const struct command leaks_command, imbalance_command, check_command, dif
 /* --limit, or else TEXT_DEFAULT for a terminal format; -1 for no limit. */
 int64_t command_limit(const struct options *options, int64_t text_default);
 
-/* Prints the rows of schema/reports/REPORT.sql, and ends the command as command_finish does. */
-enum status command_print_table(struct input *input, struct output *out, const char *report);
+/* Prints the rows of schema/reports/REPORT.sql, and returns how many. */
+int64_t command_print_table(struct input *input, struct output *out, const char *report);
 
 /* The status of a command that gives no verdict. Warns if what it printed is incomplete. */
 enum status command_finish(struct input *input);

@@ -128,7 +128,8 @@ static int script_run(const struct script *script, struct database *database, st
 			return fail_statement(script, at, database->handle);
 		is_empty &= !query.statement;
 		parameters_bind(database, query.statement);
-		if (!sqlite3_column_count(query.statement)) {
+		query.columns = sqlite3_column_count(query.statement);
+		if (!query.columns) {
 			query_next(&query);
 			continue;
 		}

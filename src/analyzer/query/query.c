@@ -103,7 +103,8 @@ struct query query_open_sql(struct database *database, const char *sql)
 		if (sqlite3_prepare_v2(database->handle, sql, -1, &query.statement, &sql))
 			database_fail(database);
 		parameters_bind(database, query.statement);
-		if (sqlite3_column_count(query.statement))
+		query.columns = sqlite3_column_count(query.statement);
+		if (query.columns)
 			break;
 		query_next(&query);
 		query_close(&query);
@@ -123,7 +124,11 @@ const char *report_text(const char *report)
 
 struct query query_open(struct database *database, const char *report)
 {
-	return query_open_sql(database, report_text(report));
+	struct query query = query_open_sql(database, report_text(report));
+
+	while (query.columns && *sqlite3_column_name(query.statement, query.columns - 1) == '_')
+		query.columns--;
+	return query;
 }
 
 int query_run(struct database *database, const char *report)

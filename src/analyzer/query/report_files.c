@@ -4,16 +4,36 @@
 
 /* clang-format off */
 #define REPORTS(each) \
+	each(callers) \
 	each(choose_objects) \
+	each(diff) \
 	each(filter) \
 	each(filtered) \
 	each(finding_details) \
 	each(findings) \
 	each(frames) \
+	each(growth) \
+	each(growth_spans) \
+	each(history) \
+	each(history_objects) \
+	each(holders) \
+	each(info_modules) \
+	each(info_probes) \
+	each(info_processes) \
+	each(info_traces) \
+	each(info_types) \
 	each(notes) \
+	each(objects) \
+	each(page_counts) \
+	each(page_outstanding) \
+	each(page_timeline) \
+	each(summary) \
+	each(suppress) \
 	each(suppressible) \
 	each(suppressible_births) \
 	each(suppressible_globals) \
+	each(tree_objects) \
+	each(tree_types) \
 	each(verdict)
 /* clang-format on */
 

@@ -35,12 +35,18 @@ static void frames_load(struct stacks *stacks, struct database *database)
 	}
 }
 
+static bool frame_may_start(const struct frame *frame)
+{
+	return !strncmp(frame->module ?: "", "libc.so.", strlen("libc.so.")) ||
+	       !strcmp(frame->function ?: "", "_start");
+}
+
 void stacks_load(struct stacks *stacks, struct database *database)
 {
 	if (stacks->nodes.count)
 		return;
 	vec_resize(&stacks->frames, 1);
-	vec_resize(&stacks->nodes, 1);
+	vec_push(&stacks->nodes, (struct stack){ .is_startup = true });
 	frames_load(stacks, database);
 
 	auto_query struct query query =
@@ -55,6 +61,8 @@ void stacks_load(struct stacks *stacks, struct database *database)
 
 		if (!id_follows(database, id, stacks->nodes.count))
 			break;
+		node.is_startup = stacks->nodes.items[node.parent].is_startup &&
+				  frame_may_start(&stacks->frames.items[node.frame]);
 		vec_resize(&stacks->nodes, id + 1);
 		*vec_last(&stacks->nodes) = node;
 	}

@@ -55,6 +55,14 @@ static void detail_read(struct finding *finding, const struct query *query, stru
 	vec_push(&finding->details[role], detail);
 }
 
+struct finding *verdict_find(const struct verdict *verdict, int64_t id)
+{
+	size_t at = vec_partition(&verdict->findings, it->id < id);
+	bool exists = at < verdict->findings.count && verdict->findings.items[at].id == id;
+
+	return exists ? &verdict->findings.items[at] : NULL;
+}
+
 static void details_read(struct verdict *verdict)
 {
 	struct database *database = &verdict->input->database;
@@ -66,11 +74,10 @@ static void details_read(struct verdict *verdict)
 	auto_query struct query query = query_open(database, "finding_details");
 
 	while (query_next(&query)) {
-		int64_t id = query_number(&query, "finding");
-		size_t at = vec_partition(&verdict->findings, it->id < id);
+		struct finding *finding = verdict_find(verdict, query_number(&query, "finding"));
 
-		if (at < verdict->findings.count && verdict->findings.items[at].id == id)
-			detail_read(&verdict->findings.items[at], &query, stacks);
+		if (finding)
+			detail_read(finding, &query, stacks);
 	}
 	vec_for_each(finding, &verdict->findings) {
 		finding->frame = finding_detail(finding, DETAIL_BLAME)->frame;
@@ -147,6 +154,19 @@ static void finding_fini(struct finding *finding)
 	free(finding->callee);
 	free(finding->confidence);
 	free(finding->fingerprint);
+}
+
+void verdict_keep_changed(struct verdict *verdict)
+{
+	size_t kept = 0;
+
+	vec_for_each(finding, &verdict->findings) {
+		if (finding->change)
+			verdict->findings.items[kept++] = *finding;
+		else
+			finding_fini(finding);
+	}
+	verdict->findings.count = kept;
 }
 
 void verdict_fini(struct verdict *verdict)

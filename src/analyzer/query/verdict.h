@@ -72,6 +72,11 @@ int verdict_read(struct verdict *verdict, int64_t limit);
 void verdict_fini(struct verdict *verdict);
 #define auto_verdict __attribute__((cleanup(verdict_fini)))
 
+/* NULL if there is none with this number. */
+struct finding *verdict_find(const struct verdict *verdict, int64_t id);
+/* Drops the findings whose `change` is not set. */
+void verdict_keep_changed(struct verdict *verdict);
+
 enum status verdict_status(const struct verdict *verdict);
 /* Whether RULE could excuse something that VERDICT reports. */
 bool verdict_concerns(const struct verdict *verdict, const struct rule *rule);

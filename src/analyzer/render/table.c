@@ -47,26 +47,10 @@ static void json_print_cell(struct output *out, const struct query *query, int c
 
 void table_print_members(struct output *out, const struct query *query)
 {
-	for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
+	for (int i = 0; i < query->columns; i++) {
 		emit(out, "%s\"%s\": ", i ? ", " : "", sqlite3_column_name(query->statement, i));
 		json_print_cell(out, query, i);
 	}
-}
-
-void table_print_arrays(struct output *out, struct query *query)
-{
-	bool is_first = true;
-
-	emit(out, "[");
-	while (query_next(query)) {
-		emit_separator(out, &is_first, ",\n");
-		for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-			emit(out, i ? "," : "[");
-			json_print_cell(out, query, i);
-		}
-		emit(out, "]");
-	}
-	emit(out, "]");
 }
 
 static int64_t json_print(struct output *out, struct query *query)
@@ -98,7 +82,7 @@ static void csv_print_text(struct output *out, const char *text)
 
 static int64_t csv_print(struct output *out, struct query *query)
 {
-	int columns = sqlite3_column_count(query->statement);
+	int columns = query->columns;
 	int64_t rows = 0;
 
 	for (int i = 0; i < columns; i++) {
@@ -165,7 +149,7 @@ static void layout_flush(struct output *out, struct layout *layout, bool has_hea
 
 static int64_t text_print(struct output *out, struct query *query)
 {
-	int columns = sqlite3_column_count(query->statement);
+	int columns = query->columns;
 	auto_free struct layout_column *column = XCNEWVEC(struct layout_column, columns);
 	struct layout layout = { .columns = columns, .column = column };
 	int64_t rows = 0;

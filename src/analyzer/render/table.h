@@ -9,6 +9,3 @@ int64_t table_print(struct output *out, struct query *query);
 
 /* The current row as a JSON object's members, without the braces. */
 void table_print_members(struct output *out, const struct query *query);
-
-/* Every row as a JSON array of values, in an array: the compact form that the HTML page takes. */
-void table_print_arrays(struct output *out, struct query *query);

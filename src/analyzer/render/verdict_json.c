@@ -108,11 +108,22 @@ static void rules_print(struct output *out, const struct verdict *verdict)
 	emit(out, "]");
 }
 
-void verdict_print_members(struct output *out, const struct verdict *verdict)
+void verdict_print_header(struct output *out, const struct verdict *verdict)
 {
 	emit(out, "\"format\": 1, \"complete\": %s, \"unseen\": %ld, \"no_verdict\": ",
 	     verdict->is_complete ? "true" : "false", verdict->unseen);
 	emit_json_string(out, verdict->obstacle);
+	emit(out, ",\n \"notes\": [");
+	vec_for_each(note, &verdict->notes)
+		emit(out, "%s\n  {\"text\": \"%s\", \"loss\": %s}",
+		     note == verdict->notes.items ? "" : ",", note->text,
+		     note->is_loss ? "true" : "false");
+	emit(out, "]");
+}
+
+void verdict_print_members(struct output *out, const struct verdict *verdict)
+{
+	verdict_print_header(out, verdict);
 	emit(out, ",\n \"leaked\": {");
 	vec_for_each(tally, &verdict->leaked)
 		emit(out, "%s\"%s\": %ld", tally == verdict->leaked.items ? "" : ", ", tally->type,
@@ -122,11 +133,6 @@ void verdict_print_members(struct output *out, const struct verdict *verdict)
 		emit(out, "%s", finding == verdict->findings.items ? "" : ",");
 		finding_print_json(out, input_stacks(verdict->input), finding);
 	}
-	emit(out, "],\n \"notes\": [");
-	vec_for_each(note, &verdict->notes)
-		emit(out, "%s\n  {\"text\": \"%s\", \"loss\": %s}",
-		     note == verdict->notes.items ? "" : ",", note->text,
-		     note->is_loss ? "true" : "false");
 	emit(out, "]");
 	rules_print(out, verdict);
 }

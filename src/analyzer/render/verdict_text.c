@@ -46,15 +46,16 @@ static void rules_print(struct output *out, const struct verdict *verdict)
 	}
 }
 
+void note_print(struct output *out, const struct note *note)
+{
+	emit(out, note->is_loss ? YELLOW "warning:" PLAIN " %s\n" : BOLD "note:" PLAIN " %s\n",
+	     note->text);
+}
+
 void verdict_print_notes(struct output *out, const struct verdict *verdict)
 {
-	for (size_t i = 0; i < MIN(verdict->notes.count, MAX_NOTES); i++) {
-		const struct note *note = &verdict->notes.items[i];
-
-		emit(out,
-		     note->is_loss ? YELLOW "warning:" PLAIN " %s\n" : BOLD "note:" PLAIN " %s\n",
-		     note->text);
-	}
+	for (size_t i = 0; i < MIN(verdict->notes.count, MAX_NOTES); i++)
+		note_print(out, &verdict->notes.items[i]);
 	if (verdict->notes.count > MAX_NOTES)
 		emit(out, BOLD "note:" PLAIN " refcnt-analyze info has %zu more notes\n",
 		     verdict->notes.count - MAX_NOTES);

@@ -1,0 +1,50 @@
+-- How the findings differ from those in the temporary table `old_findings`, which has the columns
+-- of findings.sql. Two findings are the same if their fingerprints are or, failing that, if the
+-- same function calls the same callee: the line was then edited, not fixed.
+--
+-- Columns:
+--   change    new, grown, fixed, shrunk or same
+--   finding   its number in the new trace; NULL if fixed
+--   kind      leak, cycle, over-release, use-after-free or freed-while-held
+--   type      as users call it
+--   old_refs  references at fault in the old trace
+--   refs      and in the new one
+--   function  that has the line to fix
+--   file      of that line
+--   line      from 1
+WITH
+  sides AS MATERIALIZED (
+    SELECT 0 AS is_new, finding AS id, kind, type, refs, function, file, line, module, callee,
+      fingerprint
+    FROM old_findings
+    UNION ALL
+    SELECT 1, f.id, f.kind, f.type, f.refs, l.function, l.file, l.line, l.module, f.callee,
+      f.fingerprint
+    FROM findings AS f
+    LEFT JOIN locations AS l ON l.frame_id = f.frame_id),
+  by_fingerprint AS (
+    SELECT *, row_number() OVER (PARTITION BY is_new, fingerprint ORDER BY line, id) AS nth
+    FROM sides),
+  twins AS (
+    SELECT *, count(*) OVER (PARTITION BY fingerprint, nth) = 2 AS has_twin FROM by_fingerprint),
+  keyed AS (
+    SELECT *, iif(has_twin, fingerprint || nth,
+      json_array(kind, type, coalesce(function, module), callee, row_number() OVER (
+        PARTITION BY is_new, has_twin, kind, type, coalesce(function, module), callee
+        ORDER BY line, id))) AS identity
+    FROM twins),
+  -- Beside a lone max(), the bare columns are those of the new side, if there is one.
+  merged AS (
+    SELECT max(is_new) AS is_new, count(*) AS sides, id, kind, type, function, file, line,
+      sum(iif(is_new, 0, refs)) AS old_refs, sum(iif(is_new, refs, 0)) AS new_refs
+    FROM keyed
+    GROUP BY has_twin, identity)
+SELECT
+  CASE
+    WHEN sides = 1 THEN iif(is_new, 'new', 'fixed')
+    WHEN new_refs = old_refs THEN 'same'
+    ELSE iif(new_refs > old_refs, 'grown', 'shrunk')
+  END AS change,
+  iif(is_new, id, NULL) AS finding, kind, type, old_refs, new_refs AS refs, function, file, line
+FROM merged
+ORDER BY instr('new grown fixed shrunk same', change), id;
