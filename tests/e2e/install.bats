@@ -73,7 +73,7 @@ assert_finds_leaks() {
 
 @test "man pages, schema and header are installed, and pkg-config finds the header" {
 	local prefix=$WORLD/stage/opt/refcnt flags
-	diff <(ls "$ROOT/man") <(find "$prefix/share/man" -type f -printf '%f\n' | sort)
+	diff <(cd "$ROOT/man" && printf '%s\n' *.[1-9] | sort) <(find "$prefix/share/man" -type f -printf '%f\n' | sort)
 	diff -r "$ROOT/schema" "$prefix/share/refcnt/schema"
 	read -ra flags < <(PKG_CONFIG_PATH=$prefix/share/pkgconfig pkg-config --cflags refcnt)
 	gcc "${flags[@]}" -include refcnt.h -fsyntax-only -xc /dev/null

@@ -13,10 +13,10 @@ ask() {
 
 # for_each_build SOURCE CHECK
 for_each_build() {
-	local build words
-	for build in "${VARIANTS[@]}"; do
-		read -ra words <<<"$build"
-		echo "built with $build"
+	local variant words
+	for variant in "${VARIANTS[@]}"; do
+		read -ra words <<<"$variant"
+		echo "built with $variant"
 		COMPILER=${words[0]} compile prog "symbols/$1" -fPIE -pie "${words[@]:1}"
 		"$2"
 	done

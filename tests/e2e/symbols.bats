@@ -246,9 +246,9 @@ assert_build_survives() {
 	use_empty_cache
 	export REFCNT_CACHE_MIB=4
 	compile_case $CASE
-	echo 'const char ballast[1 << 20] = { BUILD };' >ballast.c
-	for build in 1 2 3 4 5 6; do
-		compile prog main.c ballast.c -DBUILD=$build
+	echo 'const char ballast[1 << 20] = { VERSION };' >ballast.c
+	for version in 1 2 3 4 5 6; do
+		compile prog main.c ballast.c -DVERSION=$version
 		record
 	done
 	(($(find "$XDG_CACHE_HOME" -type f -exec cat {} + | wc -c) <= 4 << 20))
