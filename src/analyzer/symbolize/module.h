@@ -1,8 +1,6 @@
 /* What the files of the symbolizer share. Every index is built on first use. */
 #pragma once
 
-#include <obstack.h>
-
 #include "analyzer/symbolize/symbolizer.h"
 #include "common/die.h"
 
@@ -56,7 +54,7 @@ struct module {
 struct symbolizer {
 	const struct trace *trace;
 	const struct binary_search *search;
-	struct obstack arena;
+	struct objalloc *arena;
 	struct map modules;	 /* id to struct module */
 	struct map strings;	 /* by hash */
 	struct map source_files; /* interned path to struct source_file */

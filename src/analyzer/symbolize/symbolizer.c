@@ -1,7 +1,6 @@
 #include "analyzer/symbolize/module.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
+#include <libiberty/objalloc.h>
 
 struct symbolizer *symbolizer_new(const struct trace *trace, const struct binary_search *search)
 {
@@ -9,7 +8,9 @@ struct symbolizer *symbolizer_new(const struct trace *trace, const struct binary
 
 	symbolizer->trace = trace;
 	symbolizer->search = search;
-	obstack_begin(&symbolizer->arena, 64 << 10);
+	symbolizer->arena = objalloc_create();
+	if (!symbolizer->arena)
+		xmalloc_failed(sizeof(struct objalloc));
 	return symbolizer;
 }
 
@@ -38,18 +39,22 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	map_fini(&symbolizer->strings);
 	map_fini(&symbolizer->source_files);
 	map_fini(&symbolizer->members);
-	obstack_free(&symbolizer->arena, NULL);
+	objalloc_free(symbolizer->arena);
 	free(symbolizer);
 }
 
 void *arena_alloc(struct symbolizer *symbolizer, size_t size)
 {
-	return memset(obstack_alloc(&symbolizer->arena, size), 0, size);
+	void *memory = objalloc_alloc(symbolizer->arena, size);
+
+	if (!memory)
+		xmalloc_failed(size);
+	return memset(memory, 0, size);
 }
 
 void *arena_copy(struct symbolizer *symbolizer, const void *bytes, size_t size)
 {
-	return size ? obstack_copy(&symbolizer->arena, bytes, size) : NULL;
+	return size ? memcpy(arena_alloc(symbolizer, size), bytes, size) : NULL;
 }
 
 const char *intern(struct symbolizer *symbolizer, const char *string)
