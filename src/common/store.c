@@ -19,7 +19,6 @@
 enum {
 	DEFAULT_LIMIT_MIB = 2048,
 	USE_GRANULARITY_S = 600, /* a hit writes nothing if the last one was this recent */
-	ENTRY_LEVEL = 2,	 /* below the root */
 };
 
 struct entry {
@@ -260,16 +259,16 @@ static FTS *walk_open(char *path)
 	return fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 }
 
-static void entries_list(entry_vec *entries)
+static void entries_list(char *folder, entry_vec *entries)
 {
-	FTS *walk = walk_open(root);
+	FTS *walk = walk_open(folder);
 
 	if (!walk)
 		return;
 	for (FTSENT *file; (file = fts_read(walk));) {
-		if (file->fts_level == ENTRY_LEVEL && file->fts_info != FTS_DP)
+		if (file->fts_level == FTS_ROOTLEVEL + 1 && file->fts_info != FTS_DP)
 			vec_push(entries, (struct entry){ .path = xstrdup(file->fts_path) });
-		if (file->fts_level < ENTRY_LEVEL || file->fts_info != FTS_F || !entries->count)
+		if (file->fts_info != FTS_F || !entries->count)
 			continue;
 
 		struct entry *entry = vec_last(entries);
@@ -297,21 +296,31 @@ static int entry_compare_newest_first(const void *a, const void *b)
 	return compare(((const struct entry *)b)->used_ns, ((const struct entry *)a)->used_ns);
 }
 
-void store_trim(void)
+/* Keeps the most recently used entries that fit in ROOM, and returns their size. */
+static uint64_t folder_trim(const char *folder, uint64_t room)
 {
+	auto_free char *path = path_in(folder, "");
 	auto_vec entry_vec entries = { 0 };
-	uint64_t room = size_limit();
+	uint64_t kept = 0;
 
-	if (!has_added)
-		return;
-	has_added = false;
-	entries_list(&entries);
+	entries_list(path, &entries);
 	vec_sort(&entries, entry_compare_newest_first);
 	vec_for_each(entry, &entries) {
-		if (entry->size <= room)
-			room -= entry->size;
+		if (kept + entry->size <= room)
+			kept += entry->size;
 		else
 			entry_remove(entry);
 		free(entry->path);
 	}
+	return kept;
+}
+
+/* A binary cannot be made again, so no cached result pushes one out. */
+void store_trim(void)
+{
+	uint64_t limit = size_limit();
+
+	if (has_added)
+		folder_trim("cache", limit - folder_trim("binaries", limit / 4 * 3));
+	has_added = false;
 }

@@ -29,6 +29,13 @@ static void age(const char *name, time_t seconds)
 	assert_int_equal(utimensat(AT_FDCWD, path, times, 0), 0);
 }
 
+static void trim_to_one_mib(void)
+{
+	setenv("REFCNT_CACHE_MIB", "1", true);
+	store_trim();
+	unsetenv("REFCNT_CACHE_MIB");
+}
+
 static void an_entry_is_appended_as_written(UNUSED_STATE)
 {
 	auto_vec byte_vec bytes = { 0 };
@@ -64,12 +71,27 @@ static void the_least_recently_used_entry_goes_first(UNUSED_STATE)
 	age("idle", 3600);
 	assert_true(is_stored("used"));
 	store_write("new", contents, sizeof(contents));
-	setenv("REFCNT_CACHE_MIB", "1", true);
-	store_trim();
-	unsetenv("REFCNT_CACHE_MIB");
+	trim_to_one_mib();
 	assert_true(is_stored("used"));
 	assert_true(is_stored("new"));
 	assert_false(is_stored("idle"));
+}
+
+static void a_cached_result_never_evicts_a_binary(UNUSED_STATE)
+{
+	auto_free char *directory = store_binary_directory(&(struct build_id){ 1, { 0xab } });
+	auto_free char *binary = concat(directory, "/" STORED_BINARY, NULL);
+	auto_free char *made = store_path("older");
+
+	store_write("older", contents, sizeof(contents));
+	age("older", 7200);
+	assert_int_equal(mkdir(directory, 0700), 0);
+	assert_int_equal(rename(made, binary), 0);
+	store_write("first", contents, sizeof(contents));
+	store_write("second", contents, sizeof(contents));
+	trim_to_one_mib();
+	assert_int_equal(access(binary, F_OK), 0);
+	assert_int_equal(is_stored("first") + is_stored("second"), 1);
 }
 
 static bool write_and_read_repeatedly(int writer)
@@ -127,6 +149,7 @@ int main(void)
 		cmocka_unit_test(the_least_recently_used_entry_goes_first),
 		cmocka_unit_test(concurrent_writers_never_tear_an_entry),
 		cmocka_unit_test(a_binary_is_kept_only_under_its_own_id),
+		cmocka_unit_test(a_cached_result_never_evicts_a_binary),
 	};
 	/* tests/run removes its temporary directory. */
 	auto_free char *home = concat(getenv("TMPDIR") ?: "/tmp", "/store-XXXXXX", NULL);
