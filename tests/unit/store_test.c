@@ -81,10 +81,12 @@ static void a_cached_result_never_evicts_a_binary(UNUSED_STATE)
 {
 	auto_free char *directory = store_binary_directory(&(struct build_id){ 1, { 0xab } });
 	auto_free char *binary = concat(directory, "/" STORED_BINARY, NULL);
+	auto_free char *binaries = xstrndup(directory, lbasename(directory) - directory);
 	auto_free char *made = store_path("older");
 
 	store_write("older", contents, sizeof(contents));
 	age("older", 7200);
+	assert_int_equal(mkdir(binaries, 0700), 0);
 	assert_int_equal(mkdir(directory, 0700), 0);
 	assert_int_equal(rename(made, binary), 0);
 	store_write("first", contents, sizeof(contents));
@@ -147,9 +149,9 @@ int main(void)
 		cmocka_unit_test(an_entry_is_appended_as_written),
 		cmocka_unit_test(a_damaged_entry_is_absent),
 		cmocka_unit_test(the_least_recently_used_entry_goes_first),
+		cmocka_unit_test(a_cached_result_never_evicts_a_binary),
 		cmocka_unit_test(concurrent_writers_never_tear_an_entry),
 		cmocka_unit_test(a_binary_is_kept_only_under_its_own_id),
-		cmocka_unit_test(a_cached_result_never_evicts_a_binary),
 	};
 	/* tests/run removes its temporary directory. */
 	auto_free char *home = concat(getenv("TMPDIR") ?: "/tmp", "/store-XXXXXX", NULL);
