@@ -12,21 +12,18 @@
 --   location     file:line, or module+0xoffset
 --   function     that has the call site
 --   callee       the function that it calls there
-WITH
-  totals AS (
-    SELECT s.type, o.frame_id, o.callee, sum(s.outstanding) AS outstanding,
-      sum(max(s.delta, 0)) AS taken, sum(max(-s.delta, 0)) AS released, sum(s.bytes) AS bytes
-    FROM shown_sites AS s
-    LEFT JOIN owners AS o ON o.site_id = s.id AND s.op NOT IN ('found', 'unseen')
-    WHERE s.delta <> 0 OR s.outstanding <> 0
-    GROUP BY s.type, o.frame_id, o.callee),
-  located AS (
-    SELECT t.outstanding, t.taken, t.released, t.bytes, t.type,
-      iif(t.frame_id IS NULL, '(unseen)', l.location) AS location, l.function, t.callee, l.file, l.line
-    FROM totals AS t
-    LEFT JOIN locations AS l ON l.frame_id = t.frame_id)
+WITH totals AS (
+  SELECT s.type, l.function, l.file, l.line, o.callee,
+    iif(o.frame_id IS NULL, '(unseen)', l.location) AS location,
+    sum(s.outstanding) AS outstanding, sum(max(s.delta, 0)) AS taken,
+    sum(max(-s.delta, 0)) AS released, sum(s.bytes) AS bytes
+  FROM shown_sites AS s
+  LEFT JOIN owners AS o ON o.site_id = s.id AND s.op NOT IN ('found', 'unseen')
+  LEFT JOIN locations AS l ON l.frame_id = o.frame_id
+  WHERE s.delta <> 0 OR s.outstanding <> 0
+  GROUP BY s.type, l.location, l.function, o.callee)
 SELECT outstanding, taken, released, bytes, type, location, function, callee
-FROM located
+FROM totals
 ORDER BY
   CASE :sort
     WHEN 'taken' THEN -taken

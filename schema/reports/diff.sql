@@ -1,6 +1,6 @@
--- How the findings differ from those in the temporary table `old_findings`, which has the columns
--- of findings.sql. Two findings are the same if their fingerprints are or, failing that, if the
--- same function calls the same callee: the line was then edited, not fixed.
+-- How the findings differ from those in the temporary table `old_findings`. Two findings are the
+-- same if their fingerprints are or, failing that, if the same function calls the same callee:
+-- the line was then edited or moved, not fixed. Run diff_baseline.sql first.
 --
 -- Columns:
 --   change    new, grown, fixed, shrunk or same
@@ -14,14 +14,7 @@
 --   line      from 1
 WITH
   sides AS MATERIALIZED (
-    SELECT 0 AS is_new, finding AS id, kind, type, refs, function, file, line, module, callee,
-      fingerprint
-    FROM old_findings
-    UNION ALL
-    SELECT 1, f.id, f.kind, f.type, f.refs, l.function, l.file, l.line, l.module, f.callee,
-      f.fingerprint
-    FROM findings AS f
-    LEFT JOIN locations AS l ON l.frame_id = f.frame_id),
+    SELECT 0 AS is_new, * FROM old_findings UNION ALL SELECT 1, * FROM own_findings),
   by_fingerprint AS (
     SELECT *, row_number() OVER (PARTITION BY is_new, fingerprint ORDER BY line, id) AS nth
     FROM sides),

@@ -54,10 +54,11 @@ WITH
     FROM chosen
     WHERE runner_up_frame_id IS NOT NULL
     UNION ALL
-    SELECT r.finding_id, 'release', -r.weight, l.location, NULL, NULL, r.frame_id, NULL
+    SELECT r.finding_id, 'release', -sum(r.weight), l.location, NULL, NULL, min(r.frame_id), NULL
     FROM finding_releases AS r
     JOIN locations AS l ON l.frame_id = r.frame_id
     WHERE r.finding_id BETWEEN :first AND :last
+    GROUP BY r.finding_id, l.location
     UNION ALL
     SELECT finding_id, 'kept', -objects, type, NULL, objects, NULL, NULL
     FROM keeps_alive

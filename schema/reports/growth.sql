@@ -24,31 +24,32 @@ WITH
     JOIN sites AS s ON s.process_id = m.process_id
     WHERE m.checkpoint_id IS NULL AND s.outstanding),
   levels AS (
-    SELECT s.process_id, s.type, o.frame_id, o.callee, a.position, p.first, p.last,
+    SELECT s.process_id, s.type, f.place, o.frame_id, o.callee, a.position, p.first, p.last,
       sum(a.outstanding) AS level
     FROM amounts AS a
     JOIN shown_sites AS s ON s.id = a.site_id
     JOIN spans AS p ON p.process_id = s.process_id AND p.first < p.last
     LEFT JOIN owners AS o ON o.site_id = s.id AND s.op NOT IN ('found', 'unseen')
+    LEFT JOIN frames AS f ON f.id = o.frame_id
     WHERE a.position BETWEEN p.first AND p.last
-    GROUP BY s.process_id, s.type, o.frame_id, o.callee, a.position),
+    GROUP BY s.process_id, s.type, f.place, o.callee, a.position),
   steps AS (
-    SELECT process_id, type, frame_id, callee, position, first, last, level,
+    SELECT process_id, type, place, frame_id, callee, position, first, last, level,
       iif(lag(position) OVER site = position - 1, lag(level) OVER site, 0) AS previous
     FROM levels
-    WINDOW site AS (PARTITION BY process_id, type, frame_id, callee ORDER BY position)),
+    WINDOW site AS (PARTITION BY process_id, type, place, callee ORDER BY position)),
   by_process AS (
-    SELECT type, frame_id, callee, sum(level * (position = first)) AS earlier,
+    SELECT type, place, frame_id, callee, sum(level * (position = first)) AS earlier,
       sum(level * (position = last)) AS later,
       sum(position > first AND level > previous) AS rises, last - first AS intervals
     FROM steps
-    GROUP BY process_id, type, frame_id, callee)
+    GROUP BY process_id, type, place, callee)
 SELECT sum(later - earlier) AS growth, sum(earlier) AS "before", sum(later) AS "after",
   sum(rises) AS rises, sum(intervals) AS intervals, g.type,
   iif(g.frame_id IS NULL, '(unseen)', l.location) AS location, l.function, g.callee
 FROM by_process AS g
 LEFT JOIN locations AS l ON l.frame_id = g.frame_id
-GROUP BY g.type, g.frame_id, g.callee
+GROUP BY g.type, g.place, g.callee
 HAVING growth > 0
 ORDER BY growth DESC, 4 DESC, 6, 7, 8, 9, 2
 LIMIT coalesce(:limit, -1);

@@ -27,7 +27,7 @@ WITH
     JOIN finding_objects AS m ON m.finding_id = c.id
     JOIN outstanding AS x ON x.object_id = m.object_id
     WHERE x.holder_id IS NOT NULL
-      OR x.cause_id IN (SELECT cause_id FROM finding_causes WHERE finding_id = c.id)
+      OR c.id = (SELECT finding_id FROM finding_causes WHERE cause_id = x.cause_id)
     UNION ALL
     SELECT c.id, 'global', NULL, coalesce(g.name, printf('%s+0x%x', d.name, g.offset)), NULL,
       m.object_id, m.is_direct, 1

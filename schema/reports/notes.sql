@@ -61,8 +61,9 @@ WITH
     WHERE events = 0 AND (SELECT max(events) FROM traces) > 0
     HAVING count(*)
     UNION ALL
-    SELECT DISTINCT 5, printf('%s has no line numbers here; build with -g, or give --debug-dir',
-      m.name)
+    SELECT DISTINCT 5, m.name || iif(m.symbols = 'missing',
+      ' was not found with the build-id that was traced; give --debug-dir',
+      ' has no line numbers for a finding; build it with -g, or give --debug-dir')
     FROM findings AS x
     JOIN frames AS f ON f.id = x.frame_id AND f.line IS NULL
     JOIN modules AS m ON m.id = f.module_id)

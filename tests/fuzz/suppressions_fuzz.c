@@ -8,9 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_free char *text = text_file_read(fuzz_file(data, size), RULES_MAX_FILE_SIZE);
 	rule_vec rules = { 0 };
 
-	if (text && !rules_parse(&rules, "input", text, false))
-		vec_for_each(rule, &rules)
-			rule_covers(rule, "leak");
+	if (text)
+		rules_parse(&rules, "input", text, false);
 	rules_fini(&rules);
 	return 0;
 }

@@ -21,32 +21,12 @@ static enum change change_of(const struct query *row)
 	return change;
 }
 
-/* Makes the temporary table old_findings in NEW. */
 static int findings_carry(struct database *old, struct database *new)
 {
-	auto_query struct query rows = query_open(old, "findings");
-	auto_free char *names = NULL, *marks = NULL;
+	auto_query struct query rows = query_open(old, "diff_baseline");
 
-	for (int i = 0; i < rows.columns; i++) {
-		names = reconcat(names, names ?: "", i ? ", " : "",
-				 sqlite3_column_name(rows.statement, i), NULL);
-		marks = reconcat(marks, marks ?: "", i ? ", ?" : "?", NULL);
-	}
-
-	auto_free char *create = xasprintf("CREATE TEMP TABLE old_findings (%s)", names ?: "none");
-	auto_free char *add = xasprintf("INSERT INTO old_findings VALUES (%s)", marks ?: "?");
-	auto_query struct query insert = { .database = new };
-
-	query_scalar(new, create);
-	if (sqlite3_prepare_v2(new->handle, add, -1, &insert.statement, NULL))
-		return database_fail(new);
-	while (query_next(&rows)) {
-		for (int i = 0; i < rows.columns; i++)
-			sqlite3_bind_value(insert.statement, i + 1,
-					   sqlite3_column_value(rows.statement, i));
-		query_next(&insert);
-		sqlite3_reset(insert.statement);
-	}
+	query_run(new, "diff_baseline");
+	query_copy(&rows, new, "old_findings");
 	return old->has_failed || new->has_failed ? -1 : 0;
 }
 

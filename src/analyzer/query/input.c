@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/query/cache.h"
+#include "analyzer/query/combine.h"
 #include "analyzer/query/interrupt.h"
 #include "analyzer/query/selection.h"
 #include "common/format.h"
@@ -125,6 +126,55 @@ static int traces_open(struct input *input, const struct request *request)
 	return 0;
 }
 
+/* A part is loaded as it is; filters and suppressions are for the whole. */
+static int part_add(struct input *input, const struct request *request, char *path)
+{
+	static const enum option_id kept[] = { OPTION_DEBUG_DIR, OPTION_DEBUGINFOD,
+					       OPTION_NO_CACHE };
+	struct options options = { 0 };
+	auto_input struct input part = { .options = &options };
+	enum need need = request->events ? NEED_EVENTS : request->need;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		options.values[kept[i]] = input->options->values[kept[i]];
+	vec_push(&part.paths, path);
+	if (file_kind_of(path) == FILE_DATABASE
+		    ? stored_open(&part.database, path)
+		    : traces_open(&part, &(struct request){ .need = need }))
+		return -1;
+	return combine_add(&input->database, &part.database, need == NEED_EVENTS);
+}
+
+static int parts_combine(struct input *input, const struct request *request)
+{
+	if (database_open(&input->database, request->file ?: "", input->paths.items[0], true))
+		return -1;
+	combine_begin(&input->database);
+	vec_for_each(path, &input->paths)
+		if (part_add(input, request, *path))
+			return -1;
+	return combine_end(&input->database);
+}
+
+/* The same file given twice would count each leak twice. */
+static void paths_add(struct input *input, const struct request *request)
+{
+	auto_map struct map seen = { 0 };
+
+	for (size_t i = 0; i < request->path_count; i++) {
+		struct stat status = { 0 };
+		bool exists = !stat(request->paths[i], &status);
+		struct map_entry *entry = map_findnew(
+			&seen, hash_bytes(&status.st_ino, sizeof(status.st_ino), status.st_dev));
+
+		if (!exists || !entry->value)
+			vec_push(&input->paths, request->paths[i]);
+		entry->value = true;
+	}
+	if (!input->paths.count)
+		vec_push(&input->paths, DEFAULT_TRACE);
+}
+
 static int directories_check(const string_vec *directories)
 {
 	vec_for_each(directory, directories) {
@@ -141,9 +191,7 @@ int input_open(struct input *input, const struct options *options, const struct 
 	struct request full = *request;
 
 	input->options = options;
-	vec_append(&input->paths, request->paths, request->path_count);
-	if (!input->paths.count)
-		vec_push(&input->paths, DEFAULT_TRACE);
+	paths_add(input, request);
 	vec_for_each(path, &input->paths)
 		input->has_stored |= file_kind_of(*path) == FILE_DATABASE;
 	if (directories_check(&options->values[OPTION_DEBUG_DIR]) ||
@@ -153,9 +201,9 @@ int input_open(struct input *input, const struct options *options, const struct 
 		full.need = MAX(full.need, NEED_SITES);
 	if (!input->has_stored)
 		return traces_open(input, &full);
-	if (input->paths.count > 1)
-		return fail("a database cannot be combined with other inputs");
-	if (stored_open(&input->database, input->paths.items[0]))
+	if (input->paths.count > 1 || request->file
+		    ? parts_combine(input, &full)
+		    : stored_open(&input->database, input->paths.items[0]))
 		return -1;
 	return selection_apply(&input->database, options, &input->rules);
 }

@@ -154,6 +154,25 @@ void query_strings(struct database *database, const char *sql, string_vec *strin
 		vec_push(strings, xstrdup((char *)sqlite3_column_text(query.statement, 0) ?: ""));
 }
 
+void query_copy(struct query *rows, struct database *target, const char *table)
+{
+	auto_free char *sql = xasprintf("INSERT OR IGNORE INTO %s VALUES (?", table);
+	auto_query struct query insert = { .database = target };
+
+	for (int i = 1; i < rows->columns; i++)
+		sql = reconcat(sql, sql, ", ?", NULL);
+	sql = reconcat(sql, sql, ")", NULL);
+	if (rows->statement && sqlite3_prepare_v2(target->handle, sql, -1, &insert.statement, NULL))
+		database_fail(target);
+	while (!target->has_failed && query_next(rows)) {
+		for (int i = 0; i < rows->columns; i++)
+			sqlite3_bind_value(insert.statement, i + 1,
+					   sqlite3_column_value(rows->statement, i));
+		query_next(&insert);
+		sqlite3_reset(insert.statement);
+	}
+}
+
 void query_close(struct query *query)
 {
 	sqlite3_finalize(take(query->statement));

@@ -50,6 +50,8 @@ int query_run(struct database *database, const char *report);
 int64_t query_scalar(struct database *database, const char *sql);
 /* Appends the first column of every row. */
 void query_strings(struct database *database, const char *sql, string_vec *strings);
+/* Inserts the rows that are left into TABLE of TARGET, but for those that it has already. */
+void query_copy(struct query *rows, struct database *target, const char *table);
 void query_close(struct query *query);
 #define auto_query __attribute__((cleanup(query_close)))
 

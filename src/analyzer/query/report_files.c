@@ -6,7 +6,9 @@
 #define REPORTS(each) \
 	each(callers) \
 	each(choose_objects) \
+	each(combine) \
 	each(diff) \
+	each(diff_baseline) \
 	each(filter) \
 	each(filtered) \
 	each(finding_details) \

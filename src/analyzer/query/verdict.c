@@ -30,7 +30,7 @@ static void findings_read(struct verdict *verdict)
 			.is_open = query_number(&query, "is_open"),
 		};
 
-		finding.is_leak = !strcmp(finding.kind, "leak") || !strcmp(finding.kind, "cycle");
+		finding.is_leak = kind_bit(finding.kind) & LEAK_KINDS;
 		vec_push(&verdict->findings, finding);
 	}
 }
@@ -194,8 +194,8 @@ enum status verdict_status(const struct verdict *verdict)
 
 bool verdict_concerns(const struct verdict *verdict, const struct rule *rule)
 {
-	return (verdict->of_leaks && rule_covers_any(rule, true)) ||
-	       (verdict->of_imbalance && rule_covers_any(rule, false));
+	return (verdict->of_leaks && rule->kinds & LEAK_KINDS) ||
+	       (verdict->of_imbalance && rule->kinds & IMBALANCE_KINDS);
 }
 
 const struct detail *finding_detail(const struct finding *finding, enum detail_role role)

@@ -68,9 +68,11 @@ char *finding_headline(const struct finding *finding)
 	auto_free char *objects =
 		xasprintf("%ld %s%s", finding->objects, finding->type, finding->bytes ? bytes : "");
 	int64_t count = finding->references;
+	int64_t links = finding->details[DETAIL_RING].count;
 
 	if (!strcmp(finding->kind, "cycle"))
-		return xasprintf("%s kept alive by a ring of references", objects);
+		return xasprintf("%s kept alive by a ring of %ld reference%s", objects, links,
+				 plural(links));
 	if (finding->is_leak && finding->is_pair)
 		return xasprintf("%s %s", objects, fate);
 	if (finding->is_leak)
@@ -181,7 +183,8 @@ void finding_print_evidence(struct output *out, const struct verdict *verdict,
 	balance_print(out, finding);
 	frames_print(out, "normally released at", &finding->details[DETAIL_RELEASE], MAX_RELEASES);
 	ring_print(out, &finding->details[DETAIL_RING]);
-	list_print(out, "keeps alive", &finding->details[DETAIL_KEPT], true);
+	list_print(out, finding->details[DETAIL_RING].count ? "also keeps alive" : "keeps alive",
+		   &finding->details[DETAIL_KEPT], true);
 	list_print(out, "still held by global", &finding->details[DETAIL_GLOBAL], false);
 	callers_print(out, verdict, "the object died at",
 		      finding_detail(finding, DETAIL_DEATH)->stack);
@@ -238,6 +241,18 @@ static void source_print(struct output *out, const struct frame *frame)
 	     strlen(frame->source) > MAX_SOURCE_BYTES ? "..." : "");
 }
 
+static void blamed_stack_print(struct output *out, const struct verdict *verdict,
+			       const struct finding *finding)
+{
+	if (!finding->frame)
+		callers_print(out, verdict, "the object was first seen at", finding->stack);
+	else if (option_is_set(verdict->input->options, OPTION_STACKS))
+		callers_print(out, verdict, "stack", finding->stack);
+	else
+		callers_print(out, verdict, "called from",
+			      stack_parent(input_stacks(verdict->input), finding->owner));
+}
+
 void finding_print(struct output *out, const struct verdict *verdict, const struct finding *finding)
 {
 	auto_free char *headline = finding_headline(finding);
@@ -259,12 +274,11 @@ void finding_print(struct output *out, const struct verdict *verdict, const stru
 		     finding->old_references);
 	else if (finding->change)
 		emit(out, YELLOW "  %s" PLAIN "\n", finding->change);
+	/* An imbalance has more stacks among its evidence, so its own comes first. */
+	if (!finding->is_leak)
+		blamed_stack_print(out, verdict, finding);
 	finding_print_evidence(out, verdict, finding);
-	if (!frame || option_is_set(verdict->input->options, OPTION_STACKS))
-		callers_print(out, verdict, frame ? "stack" : "the object was first seen at",
-			      finding->stack);
-	else
-		callers_print(out, verdict, "called from",
-			      stack_parent(input_stacks(verdict->input), finding->owner));
+	if (finding->is_leak)
+		blamed_stack_print(out, verdict, finding);
 	emit(out, DIM "  see:" PLAIN " %s\n", command);
 }

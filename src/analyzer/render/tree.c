@@ -84,7 +84,8 @@ static void children_push(line_vec *pending, const struct call_tree *tree,
 	}
 }
 
-static void node_print(struct output *out, const struct call_node *node, bool is_folded)
+static void node_print(struct output *out, const struct call_tree *tree,
+		       const struct call_node *node, bool is_folded)
 {
 	if (node->frame)
 		frame_print(out, node->frame);
@@ -92,7 +93,7 @@ static void node_print(struct output *out, const struct call_node *node, bool is
 		emit(out, "%s", call_node_name(node));
 	if (is_folded && node->first_child)
 		emit(out, DIM " ..." PLAIN);
-	if (node->flow.at_fault && !node->first_child)
+	if (node->flow.at_fault && (tree->is_inverted ? node->depth == 1 : !node->first_child))
 		emit(out, "  " RED "<- %ld at fault" PLAIN, node->flow.at_fault);
 }
 
@@ -116,7 +117,7 @@ void tree_print_text(struct output *out, const struct call_tree *tree, bool unfo
 			emit(out, DIM "%d balanced branch%s" PLAIN, line.folded,
 			     line.folded == 1 ? "" : "es");
 		else
-			node_print(out, node, is_folded);
+			node_print(out, tree, node, is_folded);
 		emit(out, "\n");
 		if (!line.folded && !is_folded)
 			children_push(&pending, tree, &line, unfolds);
@@ -157,8 +158,8 @@ void tree_print_folded(struct output *out, const struct call_tree *tree)
 	for (uint32_t id = call_tree_next(tree, 0, true); id;) {
 		const struct call_node *node = &tree->nodes.items[id];
 
-		vec_resize(&path, node->depth);
-		*vec_last(&path) = call_node_name(node);
+		path.count = MIN(path.count, node->depth - 1);
+		vec_push(&path, call_node_name(node));
 		if (node->own_outstanding) {
 			vec_for_each(name, &path)
 				emit(out, name == path.items ? "%s" : ";%s", *name);

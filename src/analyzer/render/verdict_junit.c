@@ -31,12 +31,18 @@ void verdict_print_junit(struct output *out, const struct verdict *verdict)
 	verdict_print_notes(capture_open(&capture), verdict);
 
 	auto_free char *notes = capture_close(&capture);
+	auto_query struct query trace = query_open(&verdict->input->database, "info_traces");
+	/* The schema takes no time zone. */
+	auto_free char *started =
+		xstrndup(query_next(&trace) ? query_text(&trace, "started") ?: "" : "",
+			 strlen("YYYY-MM-DDThh:mm:ss"));
 
 	emit(out,
 	     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-	     "  <testsuite name=\"refcnt %s\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\" "
-	     "skipped=\"0\" time=\"0\">\n",
-	     verdict->input->options->command->name, failures + 1, failures, has_error);
+	     "  <testsuite id=\"0\" package=\"refcnt\" name=\"refcnt %s\" hostname=\"localhost\" "
+	     "timestamp=\"%s\" time=\"0\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n"
+	     "    <properties/>\n",
+	     verdict->input->options->command->name, started, failures + 1, failures, has_error);
 	vec_for_each(finding, &verdict->findings)
 		case_print(out, verdict, finding);
 	emit(out,
@@ -44,6 +50,7 @@ void verdict_print_junit(struct output *out, const struct verdict *verdict)
 	if (has_error)
 		emit(out, "      <error type=\"no-verdict\" message=\"%s\"/>\n", verdict->obstacle);
 	emit(out,
-	     "    </testcase>\n    <system-out>%s</system-out>\n  </testsuite>\n</testsuites>\n",
+	     "    </testcase>\n    <system-out>%s</system-out>\n    <system-err/>\n"
+	     "  </testsuite>\n</testsuites>\n",
 	     notes);
 }

@@ -1,6 +1,6 @@
 /*
- * Each rule starts from all causes, and each of its terms narrows them. A glob meets each frame
- * once, and a stack inherits its parent's answer, so the time does not depend on the depth.
+ * Each rule starts from all causes, and each of its terms narrows them. A term remembers its answer
+ * for each frame and stack that it has met, so the time does not depend on the depth.
  */
 #include "analyzer/suppress/match.h"
 
@@ -17,7 +17,8 @@ struct pointer {
 
 struct cause {
 	int64_t id, process, objects;
-	char *kind, *type;
+	char *type;
+	unsigned kind; /* kind_bit */
 	uint32_t stack, owner_stack;
 	bool is_excused;
 	u32_vec birth_stacks;
@@ -33,82 +34,100 @@ struct matcher {
 };
 
 /* A name that is typed as it is printed matches too, as in `operator[]`. */
-static bool name_matches(const char *glob, const char *name)
+static bool name_matches(const struct term *term, const char *name)
 {
-	return name && (!fnmatch(glob, name, 0) || !strcmp(glob, name));
+	return name &&
+	       (!strcmp(term->glob, name) || (!term->is_literal && !fnmatch(term->glob, name, 0)));
 }
 
-static bool path_matches(const char *glob, const char *path)
+static bool path_matches(const struct term *term, const char *path)
 {
 	for (; path; path = strchr(path, '/'), path += path != NULL)
-		if (name_matches(glob, path))
+		if (name_matches(term, path))
 			return true;
 	return false;
 }
 
 /* LeakSanitizer's names have parameters and ours do not, so a pattern is cut at its own. */
-static bool sanitizer_function_matches(const char *glob, const char *function)
+static bool sanitizer_function_matches(const struct term *term, const char *function)
 {
-	const char *parameters = strchr(glob, '(');
-	auto_free char *bare = parameters ? xstrndup(glob, parameters - glob) : NULL;
+	const char *parameters = strrchr(term->glob, '(');
+	auto_free char *bare = parameters ? xstrndup(term->glob, parameters - term->glob) : NULL;
 
-	return name_matches(glob, function) ||
-	       (bare && bare[strspn(bare, "*")] && name_matches(bare, function));
+	return name_matches(term, function) ||
+	       (bare && bare[strspn(bare, "*")] &&
+		name_matches(&(struct term){ .glob = bare }, function));
 }
 
 static bool frame_matches(const struct term *term, const struct frame *frame)
 {
 	switch (term->key) {
 	case TERM_FILE:
-		return path_matches(term->glob, frame->path) ||
-		       path_matches(term->glob, frame->file);
+		return path_matches(term, frame->path) || path_matches(term, frame->file);
 	case TERM_MODULE:
-		return path_matches(term->glob, frame->module_path);
+		return path_matches(term, frame->module_path);
 	case TERM_LEAK:
-		return sanitizer_function_matches(term->glob, frame->function) ||
-		       name_matches(term->glob, frame->path) ||
-		       name_matches(term->glob, frame->file) ||
-		       name_matches(term->glob, frame->module_path);
+		return sanitizer_function_matches(term, frame->function) ||
+		       name_matches(term, frame->path) || name_matches(term, frame->file) ||
+		       name_matches(term, frame->module_path);
 	default:
-		return name_matches(term->glob, frame->function);
+		return name_matches(term, frame->function);
 	}
 }
 
-/* By stack id: whether TERM matches a frame of the stack or, for an owner, its innermost. */
-static bool *stacks_matching(const struct stacks *stacks, const struct term *term)
+enum answer {
+	ANSWER_UNKNOWN,
+	ANSWER_NO,
+	ANSWER_YES,
+};
+
+/* One term at work. */
+struct sieve {
+	const struct term *term;
+	const struct stacks *stacks;
+	uint8_t *by_frame, *by_stack; /* enum answer */
+};
+
+/* Whether the term matches any frame of STACK. */
+static bool stack_matches(const struct sieve *sieve, uint32_t stack)
 {
-	auto_free bool *by_frame = XCNEWVEC(bool, stacks->frames.count);
-	bool *by_stack = XCNEWVEC(bool, stacks->nodes.count);
-	bool has_any = false;
+	uint32_t at = stack;
 
-	for (size_t id = 1; id < stacks->frames.count; id++) {
-		by_frame[id] = frame_matches(term, &stacks->frames.items[id]);
-		has_any |= by_frame[id];
-	}
-	for (size_t id = 1; has_any && id < stacks->nodes.count; id++) {
-		const struct stack *node = &stacks->nodes.items[id];
+	for (; at && !sieve->by_stack[at]; at = stack_parent(sieve->stacks, at)) {
+		uint8_t *answer = &sieve->by_frame[sieve->stacks->nodes.items[at].frame];
 
-		by_stack[id] = by_frame[node->frame] ||
-			       (term->key != TERM_OWNER && by_stack[node->parent]);
+		if (!*answer)
+			*answer = frame_matches(sieve->term, stack_frame(sieve->stacks, at))
+					  ? ANSWER_YES
+					  : ANSWER_NO;
+		if (*answer == ANSWER_YES) {
+			sieve->by_stack[at] = ANSWER_YES;
+			break;
+		}
 	}
-	return by_stack;
+
+	enum answer answer = at ? sieve->by_stack[at] : ANSWER_NO;
+
+	for (; stack != at; stack = stack_parent(sieve->stacks, stack))
+		sieve->by_stack[stack] = answer;
+	return answer == ANSWER_YES;
 }
 
-static bool pointer_matches(const char *glob, const struct pointer *pointer)
+static bool pointer_matches(const struct term *term, const struct pointer *pointer)
 {
 	auto_free char *variable =
 		pointer->name ? xstrndup(pointer->name, strcspn(pointer->name, ".[+")) : NULL;
 
-	return name_matches(glob, pointer->name) || name_matches(glob, variable) ||
-	       path_matches(glob, pointer->module_path);
+	return name_matches(term, pointer->name) || name_matches(term, variable) ||
+	       path_matches(term, pointer->module_path);
 }
 
-static bool globals_match(const char *glob, const struct cause *cause)
+static bool globals_match(const struct term *term, const struct cause *cause)
 {
 	bool is_held = false;
 
 	vec_for_each(pointer, &cause->pointers) {
-		is_held = is_held || pointer_matches(glob, pointer);
+		is_held = is_held || pointer_matches(term, pointer);
 		if (pointer != vec_last(&cause->pointers) && pointer[1].object == pointer->object)
 			continue;
 		if (!is_held)
@@ -118,37 +137,38 @@ static bool globals_match(const char *glob, const struct cause *cause)
 	return cause->pointers.count;
 }
 
-static bool births_match(const bool *by_stack, const struct cause *cause)
+static bool births_match(const struct sieve *sieve, const struct cause *cause)
 {
 	vec_for_each(stack, &cause->birth_stacks)
-		if (!by_stack[*stack])
+		if (!stack_matches(sieve, *stack))
 			return false;
 	return cause->birth_stacks.count;
 }
 
-static bool term_needs_stacks(const struct term *term)
+static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
 {
-	return term->key != TERM_TYPE && term->key != TERM_GLOBAL && term->key != TERM_KIND;
-}
-
-static bool term_matches(const struct term *term, const bool *by_stack, const struct cause *cause)
-{
-	if (by_stack && term->key == TERM_LEAK)
-		return by_stack[cause->stack] || births_match(by_stack, cause);
-	if (by_stack)
-		return by_stack[term->key == TERM_OWNER ? cause->owner_stack : cause->stack];
-	if (term->key == TERM_GLOBAL)
-		return globals_match(term->glob, cause);
-	return term->key == TERM_KIND || name_matches(term->glob, cause->type);
+	switch (sieve->term->key) {
+	case TERM_TYPE:
+		return name_matches(sieve->term, cause->type);
+	case TERM_OWNER:
+		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
+	case TERM_GLOBAL:
+		return globals_match(sieve->term, cause);
+	case TERM_LEAK:
+		return stack_matches(sieve, cause->stack) || births_match(sieve, cause);
+	default:
+		return stack_matches(sieve, cause->stack);
+	}
 }
 
 static void causes_narrow(cause_list *list, const struct term *term, const struct stacks *stacks)
 {
-	auto_free bool *by_stack = term_needs_stacks(term) ? stacks_matching(stacks, term) : NULL;
+	auto_free uint8_t *answers = xcalloc(stacks->frames.count + stacks->nodes.count, 1);
+	struct sieve sieve = { term, stacks, answers, answers + stacks->frames.count };
 	size_t kept = 0;
 
 	vec_for_each(cause, list)
-		if (term_matches(term, by_stack, *cause))
+		if (cause_matches(&sieve, *cause))
 			list->items[kept++] = *cause;
 	list->count = kept;
 }
@@ -178,7 +198,7 @@ static void rule_apply(struct rule *rule, struct matcher *matcher, excuse_vec *e
 	auto_vec cause_list list = { 0 };
 
 	vec_for_each(cause, &matcher->causes)
-		if (rule_covers(rule, cause->kind))
+		if (rule->kinds & cause->kind)
 			vec_push(&list, cause);
 	vec_for_each(term, &rule->terms)
 		if (list.count)
@@ -202,7 +222,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.id = query_number(&query, "id"),
 			.process = query_number(&query, "process_id"),
 			.objects = query_number(&query, "objects"),
-			.kind = xstrdup(query_text(&query, "kind") ?: ""),
+			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
@@ -261,7 +281,6 @@ static void matcher_fini(struct matcher *matcher)
 		}
 		vec_fini(&cause->pointers);
 		vec_fini(&cause->birth_stacks);
-		free(cause->kind);
 		free(cause->type);
 	}
 	vec_fini(&matcher->causes);

@@ -64,12 +64,22 @@ static int rule_set_max(struct rule *rule, const char *value)
 	return 0;
 }
 
-static bool kind_exists(const char *glob)
+unsigned kind_bit(const char *kind)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (!fnmatch(glob, kinds[i], FNM_CASEFOLD))
-			return true;
-	return false;
+		if (!strcmp(kind, kinds[i]))
+			return 1u << i;
+	return 0;
+}
+
+static int rule_add_kinds(struct rule *rule, const char *glob)
+{
+	unsigned bits = strcasecmp(glob, "leak") ? 0 : LEAK_KINDS;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		bits |= fnmatch(glob, kinds[i], FNM_CASEFOLD) ? 0 : kind_bit(kinds[i]);
+	rule->kinds |= bits;
+	return bits ? 0 : fail_word(rule, "kind", glob, kinds, ARRAY_SIZE(kinds));
 }
 
 static int rule_add_term(struct rule *rule, enum term_key key, const char *value)
@@ -80,12 +90,12 @@ static int rule_add_term(struct rule *rule, enum term_key key, const char *value
 		return fail_rule(rule, "a rule has at most %d terms", RULE_MAX_TERMS);
 	if (key == TERM_MAX)
 		return rule_set_max(rule, value);
-	if (key == TERM_KIND && !kind_exists(value))
-		return fail_word(rule, "kind", value, kinds, ARRAY_SIZE(kinds));
+	if (key == TERM_KIND)
+		return rule_add_kinds(rule, value);
 
 	char *glob = key == TERM_LEAK ? glob_from_sanitizer(value) : xstrdup(value);
 
-	vec_push(&rule->terms, (struct term){ glob, key });
+	vec_push(&rule->terms, (struct term){ glob, key, !strpbrk(glob, "*?[\\") });
 	return 0;
 }
 
@@ -146,8 +156,9 @@ static int rule_parse(struct rule *rule, const char *line)
 			return -1;
 	}
 	rule->text = xstrndup(line, trimmed_length(line, at));
-	if (!rule->terms.count)
+	if (!rule->terms.count && !rule->kinds)
 		return fail_rule(rule, "'%s' needs a term that says what to suppress", rule->text);
+	rule->kinds = rule->kinds ?: LEAK_KINDS;
 	return 0;
 }
 
@@ -188,34 +199,6 @@ void rules_fini(rule_vec *rules)
 	vec_for_each(rule, rules)
 		rule_fini(rule);
 	vec_fini(rules);
-}
-
-static bool kind_is_leak(const char *kind)
-{
-	return !strcmp(kind, "leak") || !strcmp(kind, "cycle");
-}
-
-bool rule_covers(const struct rule *rule, const char *kind)
-{
-	bool names_kind = false;
-
-	vec_for_each(term, &rule->terms) {
-		if (term->key != TERM_KIND)
-			continue;
-		if (!fnmatch(term->glob, kind, FNM_CASEFOLD) ||
-		    (kind_is_leak(kind) && !strcasecmp(term->glob, "leak")))
-			return true;
-		names_kind = true;
-	}
-	return !names_kind && kind_is_leak(kind);
-}
-
-bool rule_covers_any(const struct rule *rule, bool of_leaks)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kind_is_leak(kinds[i]) == of_leaks && rule_covers(rule, kinds[i]))
-			return true;
-	return false;
 }
 
 char *term_format(enum term_key key, const char *name)

@@ -8,6 +8,11 @@ enum {
 	RULE_MAX_TERMS = 64,
 };
 
+enum {
+	LEAK_KINDS = 0x03,	/* leak and cycle */
+	IMBALANCE_KINDS = 0x1c, /* the others */
+};
+
 enum term_key {
 	TERM_TYPE,
 	TERM_FUNCTION,
@@ -23,6 +28,7 @@ enum term_key {
 struct term {
 	char *glob; /* for fnmatch; a LeakSanitizer pattern is translated */
 	enum term_key key;
+	bool is_literal; /* the glob has no wildcard */
 };
 
 struct rule {
@@ -30,7 +36,8 @@ struct rule {
 	char *text;   /* as written, without its comment */
 	uint32_t line;
 	bool is_preset;
-	int64_t max; /* objects in a process; -1 for any number */
+	unsigned kinds; /* those it can excuse, as kind_bit gives them */
+	int64_t max;	/* objects in a process; -1 for any number */
 	VEC(struct term) terms;
 
 	/* Matching sets these. */
@@ -45,10 +52,8 @@ typedef VEC(struct rule) rule_vec;
 int rules_parse(rule_vec *rules, const char *origin, const char *text, bool is_preset);
 void rules_fini(rule_vec *rules);
 
-/* Whether RULE can excuse a finding of this KIND. */
-bool rule_covers(const struct rule *rule, const char *kind);
-/* Whether it can excuse any kind of leak, or else any kind of imbalance. */
-bool rule_covers_any(const struct rule *rule, bool of_leaks);
+/* A bit for each kind of finding; 0 for an unknown one. */
+unsigned kind_bit(const char *kind);
 
 /* The term "KEY:NAME", written so that it matches NAME literally. malloc'd. */
 char *term_format(enum term_key key, const char *name);

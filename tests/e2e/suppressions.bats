@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+
+load shop
+
+# The functions that are still blamed, given these lines as a suppression file.
+left_by() {
+	printf '%s\n' "$@" >rules.supp
+	report_json check '[.findings[].blame.function] | sort | join(" ")' -s rules.supp trace.zst
+}
+
+@test "each kind of term matches what it names" {
+	assert_equal "$(left_by type:order)" "advertise discount"
+	assert_equal "$(left_by owner:audit)" "advertise discount relate"
+	assert_equal "$(left_by owner:sell)" "advertise audit discount relate"
+	assert_equal "$(left_by 'function:se?l function:main')" "advertise discount relate"
+	assert_equal "$(left_by 'file:shop.c type:item')" "audit discount relate"
+	assert_equal "$(left_by file:hop.c)" "advertise audit discount relate"
+	assert_equal "$(left_by 'module:sh* kind:cycle')" "advertise audit discount"
+	assert_equal "$(left_by global:special_offer)" "audit discount relate"
+	assert_equal "$(left_by 'kind:* type:item')" "audit relate"
+}
+
+@test "LeakSanitizer's lines match where an object was born" {
+	assert_equal "$(left_by leak:der_new)" "advertise discount"
+	assert_equal "$(left_by 'leak:^der_new')" "advertise audit discount relate"
+	assert_equal "$(left_by 'leak:advertise()')" "audit discount relate"
+}
+
+@test "what a suppressed object keeps alive goes with it" {
+	echo owner:audit >rules.supp
+	assert_equal "$(report_json leaks .leaked -s rules.supp trace.zst)" '{"item":1,"order":2}'
+}
+
+@test "past its maximum a rule excuses nothing" {
+	assert_equal "$(left_by 'owner:audit max:3')" "advertise discount relate"
+	assert_equal "$(left_by 'owner:audit max:2')" "advertise audit discount relate"
+	run -1 refcnt-analyze leaks -s rules.supp
+	assert_contains "$output" "rules.supp:1: warning: suppression exceeded, with 3 objects"
+}
+
+@test "rules are reported when used and when stale" {
+	printf 'owner:audit\nowner:long_gone\ntype:order\n' >rules.supp
+	run -0 refcnt-analyze leaks -s rules.supp leaks.zst
+	assert_contains "$output" "rules.supp:1: note: suppressed 3 objects: owner:audit"
+	assert_contains "$output" "rules.supp:2: warning: stale suppression, matches nothing: owner:long_gone"
+	refute_contains "$output" rules.supp:3
+}
+
+@test "generated rules cover the findings, and no others" {
+	refcnt-analyze suppress -o all.supp
+	run -0 refcnt-analyze check -s all.supp
+	refute_contains "$output" stale
+	assert_equal "$(left_by "$(refcnt-analyze suppress leaks.zst)")" "advertise discount relate"
+}
+
+@test "a file from Windows works, and a mistake is named with its line" {
+	printf '\xef\xbb\xbfOwner: audit  # known\r\n\r\n' >rules.supp
+	run -0 refcnt-analyze leaks -s rules.supp leaks.zst
+	printf '# known\nfuntion:audit\n' >rules.supp
+	run -2 refcnt-analyze leaks -s rules.supp
+	assert_equal "$output" "refcnt-analyze: rules.supp:2: no key 'funtion'; did you mean 'function'?"
+}
