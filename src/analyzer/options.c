@@ -139,7 +139,7 @@ void options_print_help(const struct command *command)
 		int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
 
 		width += printf("--%s %s", spec->name, spec->argument ?: "");
-		printf("%*s%s\n", MAX(28 - width, 1), "",
+		printf("%*s%s\n", MAX(31 - width, 1), "",
 		       id == OPTION_FORMAT ? formats : spec->help);
 	}
 }

@@ -3,5 +3,7 @@
 
 #include "common/util.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* As file_read, but drops a byte order mark, and refuses what is not 8-bit text. "-" is stdin. */
 char *text_file_read(const char *path, size_t max_size);

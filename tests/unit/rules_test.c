@@ -10,7 +10,7 @@ static void a_rule_is_its_terms_however_it_is_typed(UNUSED_STATE)
 
 	assert_int_equal(
 		rules_parse(&rules, "test",
-			    "# note\r\n\r\n\tTYPE : a  Function:\"b c\" max:3 # why\rfile:'#'",
+			    "# note\r\n\r\n\tTYPE : a\u00a0Function:\"b c\" max:3 # why\rfile:'#'",
 			    false),
 		0);
 	assert_int_equal(rules.count, 2);

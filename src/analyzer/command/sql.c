@@ -109,6 +109,9 @@ static int fail_statement(const struct script *script, const char *statement, sq
 		message = "not allowed: a query may read the trace, and write only TEMP tables";
 	else if (*blanks_skip(statement) == '.')
 		message = "dot commands need the sqlite3 shell, which starts if no query is given";
+	else if (strstr(message, NO_BREAK_SPACE))
+		message =
+			"this word has a no-break space, as text copied from a page may; use a plain one";
 	return fail_at(script, at, message);
 }
 

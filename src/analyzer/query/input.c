@@ -133,7 +133,8 @@ static int part_add(struct input *input, const struct request *request, char *pa
 					       OPTION_NO_CACHE };
 	struct options options = { 0 };
 	auto_input struct input part = { .options = &options };
-	enum need need = request->events ? NEED_EVENTS : request->need;
+	/* Any of its sites may be on a line that leaks in another part. */
+	enum need need = request->events ? NEED_EVENTS : MAX(request->need, NEED_SITES);
 
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
 		options.values[kept[i]] = input->options->values[kept[i]];

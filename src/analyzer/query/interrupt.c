@@ -66,10 +66,11 @@ void progress_show(const char *activity, uint64_t done, uint64_t total)
 	if (!isatty(STDERR_FILENO) || !strcmp(getenv("TERM") ?: "", "dumb"))
 		return;
 	progress_is_shown = true;
+	/* The cursor goes back, so that a message takes the line's place. */
 	if (total)
-		fprintf(stderr, ERASE_LINE "%s: %lu%%", activity, MIN(done, total) * 100 / total);
+		fprintf(stderr, ERASE_LINE "%s: %lu%%\r", activity, MIN(done, total) * 100 / total);
 	else
-		fprintf(stderr, ERASE_LINE "%s...", activity);
+		fprintf(stderr, ERASE_LINE "%s...\r", activity);
 }
 
 static void draft_paths_replace(const char *old, const char *new)

@@ -6,6 +6,10 @@
 #include "common/map.h"
 #include "common/text_file.h"
 
+enum {
+	PROGRESS_INSTRUCTIONS = 100000
+};
+
 /* A filter that matches nothing is a mistake, which must not pass for a clean run. */
 static const struct filter {
 	enum option_id option;
@@ -136,6 +140,13 @@ static char *skip_pattern(const string_vec *patterns)
 	return joined;
 }
 
+static int on_settling(void *context)
+{
+	(void)context;
+	progress_show("grouping findings", 0, 0);
+	return 0;
+}
+
 int selection_apply(struct database *database, const struct options *options, rule_vec *rules)
 {
 	auto_free char *skip = skip_pattern(&options->values[OPTION_SKIP]);
@@ -158,5 +169,10 @@ int selection_apply(struct database *database, const struct options *options, ru
 	filtered_excuse(database, &excuses);
 	settle.excuses = excuses.items;
 	settle.excuse_count = excuses.count;
-	return database->has_failed ? -1 : load_settle(database->handle, &settle);
+	sqlite3_progress_handler(database->handle, PROGRESS_INSTRUCTIONS, on_settling, NULL);
+	if (!database->has_failed && load_settle(database->handle, &settle))
+		database->has_failed = true;
+	sqlite3_progress_handler(database->handle, 0, NULL, NULL);
+	progress_clear();
+	return database->has_failed ? -1 : 0;
 }
