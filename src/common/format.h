@@ -101,6 +101,7 @@ enum record {
 	RECORD_SUPPRESSIONS,	/* preset, text */
 	RECORD_CHECKPOINT,	/* process, stamp, name */
 	RECORD_COMMAND_OPTIONS, /* the options that choose what is tracked, quoted for a shell */
+	RECORD_TYPE_GLOB,	/* of --type, for the names that tags turn out to have */
 };
 
 enum module_flag {

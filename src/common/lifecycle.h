@@ -87,6 +87,7 @@ struct object_class {
 	uint64_t peak;		 /* most alive at once in one process */
 	uint64_t alive;		 /* now, in the current process */
 	uint32_t last_serial;
+	bool is_unwanted; /* by refcnt-collect --type: the sink never hears of its objects */
 };
 
 struct lifecycle_sink {

@@ -17,7 +17,12 @@ static uint32_t class_named(struct lifecycle *lifecycle, const char *name, uint3
 	struct map_entry *entry = map_findnew(&lifecycle->class_index, hash_string(name, 0));
 
 	if (!entry->value) {
-		vec_push(&lifecycle->classes, { .name = xstrdup(name), .type = type });
+		const struct trace *trace = lifecycle->trace;
+		bool is_wanted = type_is_wanted(&trace->type_globs, name) ||
+				 type_is_wanted(&trace->type_globs, trace->types.items[type].name);
+
+		vec_push(&lifecycle->classes,
+			 { .name = xstrdup(name), .type = type, .is_unwanted = !is_wanted });
 		entry->value = lifecycle->classes.count;
 	}
 	return entry->value - 1;

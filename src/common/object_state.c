@@ -43,6 +43,8 @@ static inline void emit(struct tracker *tracker, struct object *object, enum op 
 	event->count = object->count;
 	event->fault = fault;
 	object->last_stack = event->stack;
+	if (object->flags & OBJECT_UNWANTED)
+		return;
 	tracker->lifecycle->events += op <= OP_FREE;
 	if (tracker->sink->event)
 		tracker->sink->event(tracker->sink->context, object, event);
@@ -53,7 +55,7 @@ static inline void tally(struct tracker *tracker, const struct object *object, i
 {
 	struct object_class *class = object_class(tracker, object);
 
-	if (object->flags & OBJECT_INHERITED)
+	if (object->flags & (OBJECT_INHERITED | OBJECT_UNWANTED))
 		return;
 	class->created += sign;
 	if (object->flags & OBJECT_DEAD)
@@ -81,7 +83,7 @@ void object_end(struct tracker *tracker, struct object *object, enum fate fate)
 {
 	if (fate == FATE_FREED)
 		object_vanish(tracker, object);
-	if (object->id && tracker->sink->end)
+	if (object->id && !(object->flags & OBJECT_UNWANTED) && tracker->sink->end)
 		tracker->sink->end(tracker->sink->context, object, fate);
 }
 
@@ -107,6 +109,8 @@ void object_begin(struct tracker *tracker, struct object *object, struct site *s
 			 (site->flags & SITE_ON_STACK ? OBJECT_ON_STACK : 0) |
 			 (site->flags & SITE_STATIC ? OBJECT_STATIC : 0),
 	};
+	if (object_class(tracker, object)->is_unwanted)
+		object->flags |= OBJECT_UNWANTED;
 	tally(tracker, object, 1);
 	object_conduct(tracker, object)->objects++;
 	emit(tracker, object, op, object->count, FAULT_NONE);
@@ -158,5 +162,19 @@ void object_reclass(struct tracker *tracker, struct object *object, uint32_t cla
 	tally(tracker, object, -1);
 	object->class = class;
 	object->serial = ++object_class(tracker, object)->last_serial;
+
+	bool comes_to_light =
+		object->flags & OBJECT_UNWANTED && !object_class(tracker, object)->is_unwanted;
+
+	if (comes_to_light)
+		object->flags &= ~OBJECT_UNWANTED;
 	tally(tracker, object, 1);
+	if (!comes_to_light)
+		return;
+
+	uint32_t stack = tracker->event.stack;
+
+	tracker->event.stack = object->birth_stack;
+	emit(tracker, object, OP_NEW, object->count, FAULT_NONE);
+	tracker->event.stack = stack;
 }

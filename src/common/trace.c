@@ -2,6 +2,7 @@
 #include "common/trace.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -41,6 +42,14 @@ bool trace_is_complete(const struct trace *trace)
 		if (note->is_loss)
 			return false;
 	return true;
+}
+
+bool type_is_wanted(const string_vec *globs, const char *name)
+{
+	vec_for_each(glob, globs)
+		if (!fnmatch(*glob, name, 0))
+			return true;
+	return !globs->count;
 }
 
 static uint32_t *stack_slot(struct trace *trace, const struct trace_stack *key)

@@ -133,6 +133,7 @@ struct trace {
 	VEC(struct trace_suppressions) suppressions;
 	VEC(struct trace_stack) stacks; /* filled by replaying; the same ids each time */
 	u32_vec stack_index;
+	string_vec type_globs; /* of refcnt-collect --type */
 };
 
 /* Returns NULL after reporting: no such file, not a trace, or a later version. */
@@ -145,5 +146,8 @@ bool trace_is_complete(const struct trace *trace);
 /* Adds a note unless the trace has it already. */
 void trace_note(struct trace *trace, uint32_t process, bool is_loss, const char *format, ...)
 	PRINTF_LIKE(4, 5);
+
+/* Whether NAME is among those that --type chose, if it was given. */
+bool type_is_wanted(const string_vec *globs, const char *name);
 
 uint32_t trace_stack_findnew(struct trace *trace, uint32_t parent, uint32_t module, uint64_t vaddr);

@@ -172,6 +172,11 @@ static void read_options(struct trace *trace, struct fields *in)
 	string_replace(&trace->options, in);
 }
 
+static void read_type_glob(struct trace *trace, struct fields *in)
+{
+	vec_push(&trace->type_globs, field_string(in));
+}
+
 bool trace_read_records(struct trace *trace, const uint8_t *bytes, size_t size)
 {
 	static void (*const readers[])(struct trace *, struct fields *) = {
@@ -190,6 +195,7 @@ bool trace_read_records(struct trace *trace, const uint8_t *bytes, size_t size)
 		[RECORD_SUPPRESSIONS] = read_suppressions,
 		[RECORD_CHECKPOINT] = read_checkpoint,
 		[RECORD_COMMAND_OPTIONS] = read_options,
+		[RECORD_TYPE_GLOB] = read_type_glob,
 	};
 	struct fields in = fields_of(bytes, size);
 
@@ -269,6 +275,7 @@ void trace_close(struct trace *trace)
 
 	for (size_t i = 0; i < ARRAY_SIZE(owned); i++)
 		free(owned[i]);
+	string_vec_fini(&trace->type_globs);
 	cleanup_close(&trace->fd);
 	free(trace);
 }

@@ -250,7 +250,7 @@ static void on_new(struct tracker *tracker, struct object *object, struct site *
 		return;
 	if (site->flags & SITE_GUESSED && !count) {
 		birth_await(tracker, site, row);
-	} else if (site->flags & SITE_GUESSED && (count > 1 || site->flags & SITE_STATIC)) {
+	} else if (site->flags & SITE_GUESSED && count > 1) {
 		/* It may as well have returned an old object, which its next get or put will show.
 		 */
 	} else {

@@ -1,0 +1,136 @@
+/* At exit, lists the objects that are left and lets refcnt-collect read the memory around them. */
+#include <errno.h>
+
+#include "collector/agent/hooks.h"
+#include "collector/agent/operand.h"
+#include "collector/agent/tags.h"
+
+enum {
+	MAX_ANCESTORS = 256,
+	PREFIX_ALIGNMENT = 16,
+};
+
+struct listing {
+	const struct region *region;
+	size_t cell;
+};
+
+static void survivor_measure(struct exit_survivor *survivor)
+{
+	const struct tag_facts *facts = tag_find(survivor->tag);
+
+	for (int depth = 0; facts && depth < MAX_ANCESTORS;
+	     depth++, facts = tag_find(facts->parent)) {
+		survivor->size = survivor->size ?: facts->size;
+		survivor->prefix += (facts->prefix + PREFIX_ALIGNMENT - 1) & -PREFIX_ALIGNMENT;
+	}
+}
+
+static bool survivor_describe(struct exit_survivor *survivor, uint64_t address, cell found)
+{
+	const struct probe_type *type = &agent.channel->types[found >> CELL_TYPE_SHIFT];
+	uint64_t object =
+		address + (found >> CELL_PLACE_SHIFT & 3) * 2UL - (type->count_offset & ~1);
+
+	*survivor = (struct exit_survivor){ .object = object, .type = found >> CELL_TYPE_SHIFT };
+	survivor->has_count = object_count(type, object, &survivor->count);
+	if (survivor->has_count && survivor->count <= 0 && (found & CELL_STATE) != COUNT_LIVE)
+		return false;
+	survivor->tag = object_tag(type, object);
+	survivor_measure(survivor);
+	return true;
+}
+
+/* Only where this process has added counts: a forked child need not list its parent's heap. */
+static void survivors_list(struct exit_message *message, struct listing *listing)
+{
+	const uint32_t room = sizeof(message->survivors) / sizeof(*message->survivors);
+	uint32_t count = 0;
+
+	for (; listing->region; listing->region = listing->region->next, listing->cell = 0) {
+		const struct region *region = listing->region;
+
+		for (size_t at = listing->cell; at < REGION_CELLS; at++) {
+			if (region->marked_by[at / CELLS_PER_STRIPE] != agent.serial) {
+				at |= CELLS_PER_STRIPE - 1;
+				continue;
+			}
+
+			enum count_state state = region->cells[at] & CELL_STATE;
+
+			if (state == COUNT_NONE || state == COUNT_FREED)
+				continue;
+			count += survivor_describe(&message->survivors[count],
+						   region->start + at * 8, region->cells[at]);
+			if (count == room) {
+				listing->cell = at + 1;
+				message->count = count;
+				return;
+			}
+		}
+	}
+	message->count = count;
+}
+
+static void memory_copy(struct exit_message *message)
+{
+	uint64_t address = message->address & -PAGE;
+	long pid = agent.process->pid;
+
+	message->count = 0;
+	for (size_t page = 0; page < READ_SIZE / PAGE; page++, address += PAGE) {
+		const uint64_t to[2] = { (uint64_t)message->memory + page * PAGE, PAGE };
+		const uint64_t from[2] = { address, PAGE };
+		/* Other threads still run, and could unmap a page between a check and a copy. */
+		long copied = sys(process_vm_readv, pid, to, 1, from, 1, 0);
+
+		if (copied != PAGE && copied != -EFAULT && page_is_readable_now(address)) {
+			memcpy((void *)to[0], (const void *)address, PAGE);
+			copied = PAGE;
+		}
+		message->count |= (copied == PAGE) << page;
+	}
+}
+
+static void commands_serve(void)
+{
+	struct channel *channel = agent.channel;
+	struct listing listing = { .region = shadow_list };
+	int chunk = chunk_claim(channel, MESSAGE_EXIT, agent.serial);
+
+	if (chunk < 0)
+		return;
+
+	struct exit_message *message = chunk_data(channel, chunk);
+
+	survivors_list(message, &listing);
+
+	bool has_survivors = message->count;
+
+	while (has_survivors && chunk_ask(channel, chunk) && message->command != EXIT_DONE) {
+		if (message->command == EXIT_LIST)
+			survivors_list(message, &listing);
+		else
+			memory_copy(message);
+	}
+	channel_release(channel, chunk);
+}
+
+void exit_report(int status)
+{
+	struct process *process = agent.process;
+	uint32_t state = PROCESS_RECORDING;
+
+	if (!process_is_self() ||
+	    !atomic_compare_exchange_strong(&process->state, &state, PROCESS_STOPPED))
+		return;
+
+	WITHOUT_SIGNALS;
+	bool is_orderly = process->has_called_exit || !status;
+
+	process_stop();
+	process->slot->status = status;
+	process->slot->ending = is_orderly ? ENDING_EXIT : ENDING_CRASH;
+	if (is_orderly && process->slot->stamp)
+		commands_serve();
+}

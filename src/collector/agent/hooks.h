@@ -1,0 +1,19 @@
+/* What the agent does when the host calls certain functions of libc and the loader. */
+#pragma once
+
+#include "collector/agent/agent.h"
+
+/* REGISTERS are those on entry to the hooked function. */
+void hook_run(enum probe_kind hook, const uint64_t *registers);
+
+/* exec.c: makes the call itself with the agent preloaded, and returns only if that fails. */
+void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_t environment,
+		 int flags);
+
+/* exit.c: the process is about to end with STATUS, and every destructor has run. */
+void exit_report(int status);
+
+/* crash.c: catches each fatal signal that is left at its default, to record where it struck. */
+void crash_watch(void);
+/* Puts the default back, so that the host finds there what it would untraced. */
+void crash_unwatch(int signal);

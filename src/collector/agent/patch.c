@@ -1,0 +1,110 @@
+/* Maps a module's trampolines within reach of a 32-bit jump, and points its code at them. */
+#include "collector/agent/modules.h"
+
+enum {
+	LOWEST_MAPPING = 1 << 16,
+	REACH = 0x7f000000,
+	SEARCH_STEP = 1 << 20,
+	HEAP_ROOM = 1 << 30, /* left free above a module, where the heap or the stack may grow */
+};
+
+typedef int32_t __attribute__((aligned(1), may_alias)) displacement;
+
+static uint8_t *map_in_reach(const struct module *module, uint64_t hint, size_t size)
+{
+	long address =
+		sys(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (sys_failed(address))
+		return NULL;
+	if ((long)module->end - address < REACH &&
+	    address + (long)size - (long)module->start < REACH)
+		return (uint8_t *)address;
+	sys(munmap, address, size);
+	return NULL;
+}
+
+static uint8_t *map_near(const struct module *module, size_t size)
+{
+	uint64_t below = (module->start - size) & -PAGE, above = (module->end + HEAP_ROOM) & -PAGE;
+	uint8_t *code = NULL;
+
+	for (uint64_t step = 0;
+	     !code && step < REACH && step + size + LOWEST_MAPPING <= module->start;
+	     step += SEARCH_STEP)
+		code = map_in_reach(module, below - step, size);
+	for (uint64_t step = 0; !code && step < REACH - HEAP_ROOM; step += SEARCH_STEP)
+		code = map_in_reach(module, above + step, size);
+	return code;
+}
+
+static void trampolines_fill(const struct module *module, uint8_t *code)
+{
+	const struct plan_image *plan = module->plan;
+	const uint32_t *fixups = plan_items(plan, plan->fixups);
+	struct probe *probes = (struct probe *)(code + sizeof(struct trampoline_header));
+
+	memcpy(code, plan_items(plan, plan->code), plan->code.count);
+	*(struct trampoline_header *)code = (struct trampoline_header){
+		(uint64_t)probe_entry, (uint64_t)probe_entry_if_tracking, (uint64_t)tail_call
+	};
+	for (uint32_t i = 0; i < plan->probe_count; i++)
+		probes[i].bias = module->bias;
+	for (uint32_t i = 0; i < plan->fixups.count; i++)
+		*(displacement *)(code + fixups[i]) += (int32_t)(module->bias - (uint64_t)code);
+}
+
+static void patches_write(const struct module *module, const struct patch *patches, uint32_t count,
+			  const uint8_t *code)
+{
+	for (const struct patch *patch = patches; patch < patches + count; patch++) {
+		uint8_t *at = (uint8_t *)(module->bias + patch->vaddr);
+
+		memcpy(at, patch->bytes, patch->size);
+		if (patch->is_far)
+			*(displacement *)(at + patch->size - 4) +=
+				(int32_t)((uint64_t)code - module->bias);
+	}
+}
+
+/* rdssp is a no-op where shadow stacks are off or unknown. */
+static bool has_shadow_stack(void)
+{
+	uint64_t pointer = 0;
+
+	__asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
+	return pointer;
+}
+
+enum patch_failure patch_apply(struct module *module)
+{
+	const struct plan_image *plan = module->plan;
+	const struct patch *patches = plan_items(plan, plan->patches);
+	uint32_t count = plan->patches.count;
+
+	if (!count)
+		return PATCH_DONE;
+	if (plan->pushes_returns && has_shadow_stack())
+		return PATCH_SHADOW_STACK;
+	for (uint32_t i = 0; i < count; i++)
+		if (memcmp((void *)(module->bias + patches[i].vaddr), patches[i].original,
+			   patches[i].size))
+			return PATCH_DIFFERENT;
+
+	uint64_t start = (module->bias + patches[0].vaddr) & -PAGE;
+	uint64_t size = module->bias + patches[count - 1].vaddr + patches[count - 1].size - start;
+	uint8_t *code = map_near(module, plan->code.count);
+
+	if (!code)
+		return PATCH_NO_ROOM;
+	trampolines_fill(module, code);
+	if (sys(mprotect, code, plan->code.count, PROT_READ | PROT_EXEC) ||
+	    sys(mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+		sys(munmap, code, plan->code.count);
+		return PATCH_PROTECTED;
+	}
+	module->trampolines = code;
+	patches_write(module, patches, count, code);
+	sys(mprotect, start, size, PROT_READ | PROT_EXEC);
+	return PATCH_DONE;
+}

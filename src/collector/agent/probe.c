@@ -1,0 +1,457 @@
+/*
+ * What happens when a probe fires. The agent knows a type only as numbers, and judges nothing that
+ * the analyzer could: it filters just enough to keep unrelated writes and duplicates out of the
+ * trace.
+ */
+#include "collector/agent/hooks.h"
+#include "collector/agent/modules.h"
+#include "collector/agent/operand.h"
+#include "collector/agent/site.h"
+#include "collector/agent/tags.h"
+
+/* An event on its way to becoming a row. */
+struct hit {
+	struct site_key key;
+	uint64_t object, holder;
+	int64_t count;
+	bool is_first_sight; /* of the object, as far as the shadow knows */
+};
+
+HOT const struct probe_type *type_of(unsigned type)
+{
+	return &agent.channel->types[type];
+}
+
+HOT bool is_immortal(const struct probe_type *type, int64_t count)
+{
+	return unlikely(count >= type->immortal_min && count <= type->immortal_max);
+}
+
+static __attribute__((noinline)) unsigned place_flags(const struct stream *stream,
+						      const struct hit *hit, uint64_t sp)
+{
+	const struct unwinder *unwinder = &stream->unwinder;
+	uint64_t top =
+		unwinder->depth && unwinder->is_reusable ? (uint64_t)unwinder->frames[1].slot : 0;
+
+	if (type_of(hit->key.type)->flags & TYPE_HANDLE)
+		return 0;
+	if (hit->object >= sp - RED_ZONE && hit->object < top)
+		return SITE_ON_STACK;
+	if (hit->key.action == ACTION_SET ||
+	    (hit->key.action == ACTION_NEW && !(hit->key.flags & SITE_GUESSED)))
+		return 0;
+	return module_find(hit->object) ? SITE_STATIC : 0;
+}
+
+/* Takes the stack and adds the row, uncommitted. False if it is lost, which has been counted. */
+static __attribute__((noinline, flatten)) bool hit_add(struct stream *stream,
+						       const struct moment *moment, struct hit *hit)
+{
+	const struct probe_type *type = type_of(hit->key.type);
+	const uint64_t *registers = moment->registers->general;
+	const struct frame *caller = unwind(&stream->unwinder, moment->probe->rule, registers);
+
+	hit->key.pc = moment->registers->pc;
+	if (hit->is_first_sight)
+		hit->key.flags |= place_flags(stream, hit, registers[RSP]);
+	if (unlikely(type->flags & TYPE_TAGGED) &&
+	    (hit->is_first_sight || type->flags & TYPE_VTABLE))
+		hit->key.tag = object_tag(type, hit->object);
+
+	uint32_t site = site_findnew(stream, caller, &hit->key);
+
+	if (unlikely(!site || (stream->rows + 2 > BLOCK_MAX_ROWS && !stream_turn(stream))))
+		return false;
+	if (unlikely(hit->holder))
+		stream_add(stream, SITE_HOLDER, hit->holder, 0);
+	stream_add(stream, site, hit->object, hit->count);
+	return true;
+}
+
+HOT void hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
+{
+	if (hit_add(stream, moment, hit))
+		stream_commit(stream);
+}
+
+HOT enum count_state state_after(int64_t count)
+{
+	return count > 0 ? COUNT_LIVE : COUNT_ZERO;
+}
+
+/* Works out what a write is about to do. False if it is no event. */
+HOT bool write_describe(const struct moment *moment, const struct probe_type *type,
+			uint64_t address, struct hit *hit)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t old, value = operand_start(moment, &probe->value) >> probe->skip * 8;
+
+	if (!host_read(address, type->count_width, &old))
+		return false;
+	if (probe->kind == PROBE_SWAP)
+		old = moment->registers->general[RAX] >> probe->skip * 8;
+	else if (probe->kind <= PROBE_SUBTRACT)
+		value = probe->kind == PROBE_ADD ? old + value : old - value;
+	else if (probe->kind == PROBE_WRITTEN)
+		value = old;
+
+	int64_t before = probe_type_count(type, old), after = probe_type_count(type, value);
+
+	if (unlikely(probe->kind == PROBE_WRITTEN ||
+		     (probe->kind == PROBE_STORE && !probe->is_derived))) {
+		hit->key.action = ACTION_SET;
+		hit->count = after;
+		return !is_immortal(type, after);
+	}
+
+	/* A narrow count that wraps has still moved by one. */
+	unsigned spare = 64 - type->count_bits;
+	int64_t delta = (int64_t)((uint64_t)(after - before) << spare) >> spare;
+
+	hit->key.action = ACTION_CHANGE;
+	hit->key.delta = (int32_t)delta;
+	hit->count = (int64_t)((uint64_t)before + delta);
+	return delta && delta == (int16_t)delta && !is_immortal(type, before);
+}
+
+/* The type of the count at ADDRESS, for a write that was planned without one, or 0. */
+HOT unsigned type_at(uint64_t address, unsigned width)
+{
+	unsigned type = cell_read(address) >> CELL_TYPE_SHIFT;
+
+	if (likely(!type) || type_of(type)->count_width != width)
+		return 0;
+
+	enum count_state state = count_state(address, type);
+
+	return state == COUNT_NONE || state == COUNT_FREED ? 0 : type;
+}
+
+HOT void on_write(const struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
+	unsigned id = probe->type ?: type_at(address, probe->width);
+	const struct probe_type *type = type_of(id);
+	struct hit hit = { .key.type = id, .object = address - type->count_offset };
+
+	if (!id || !write_describe(moment, type, address, &hit))
+		return;
+
+	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+	enum count_state state = count_state(address, id);
+
+	if (unlikely(!stream))
+		return;
+	if (!probe->type && state != COUNT_HINTED)
+		hit.key.flags = SITE_WEAK;
+	hit.is_first_sight = state != COUNT_LIVE || hit.key.action == ACTION_SET;
+	if (state != state_after(hit.count) &&
+	    (hit.count <= 0 || !hit.key.flags || hit.key.action != ACTION_SET))
+		shadow_mark(hit.object, id, state_after(hit.count));
+	stream->newborn =
+		hit.key.action == ACTION_SET && !hit.key.flags && hit.count == 1 ? hit.object : 0;
+	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
+		stream->claimed_count = 0;
+	} else if (hit_add(stream, moment, &hit)) {
+		/* The stream stays busy until on_swapped. */
+		if (probe->kind == PROBE_SWAP) {
+			stream->is_swapping = true;
+			return;
+		}
+		stream_commit(stream);
+	}
+	stream_release(stream);
+}
+
+/* The stamp was taken before the swap: after a last put, another thread may free the object at
+ * once. */
+static void on_swapped(const struct registers *registers)
+{
+	struct stream *stream = thread_stream;
+
+	while (stream && !(stream->is_swapping && stream->busy_at == registers->general[RSP]))
+		stream = stream->for_handler;
+	if (!stream || stream->serial != agent.serial)
+		return;
+
+	struct row *row = &stream->chunk->rows[stream->rows - 1];
+
+	if (!(registers->flags & FLAG_ZERO))
+		row->site = SITE_NOTHING;
+	stream->is_swapping = false;
+	stream_commit(stream);
+	stream_release(stream);
+}
+
+/* The call of a function whose write is probed is an event only if there may be no write. */
+static bool call_is_suspect(const struct probe *probe, const struct hit *hit,
+			    enum count_state state)
+{
+	bool is_put = probe->kind == PROBE_BEFORE_PUT;
+
+	if (state == COUNT_FREED || (state == COUNT_ZERO && is_put))
+		return true;
+	return state == COUNT_LIVE && (hit->key.flags & SITE_NO_COUNT || hit->count < is_put);
+}
+
+static void on_get_or_put(struct stream *stream, const struct moment *moment, struct hit *hit)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t address = hit->object + type_of(probe->type)->count_offset;
+	enum count_state state = count_state(address, probe->type);
+	bool is_get = probe->kind == PROBE_GET || probe->kind == PROBE_BEFORE_GET;
+
+	if (probe->kind >= PROBE_BEFORE_GET) {
+		if (!call_is_suspect(probe, hit, state)) {
+			if (state != COUNT_LIVE && !(hit->key.flags & SITE_NO_COUNT))
+				shadow_mark(hit->object, probe->type, COUNT_HINTED);
+			return;
+		}
+		hit->key.flags |= SITE_SUSPECT;
+	}
+	hit->key.action = is_get ? ACTION_GET : ACTION_PUT;
+	hit->key.delta = is_get ? 1 : -1;
+	hit->holder = operand_start(moment, &probe->value);
+	hit->is_first_sight = state != COUNT_LIVE;
+	if (type_of(probe->type)->flags & TYPE_PAIR) {
+		if (state == COUNT_LIVE)
+			shadow_mark(hit->object, probe->type, COUNT_FREED);
+		hit->is_first_sight = false;
+	} else if (!(hit->key.flags & SITE_NO_COUNT)) {
+		hit->count += hit->key.delta;
+		stream->claimed_count = address;
+		stream->claimed_delta = hit->key.delta;
+		shadow_mark(hit->object, probe->type, state_after(hit->count));
+	} else if (state == COUNT_NONE && page_is_readable(hit->object)) {
+		shadow_mark(hit->object, probe->type, COUNT_LIVE);
+	}
+	hit_record(stream, moment, hit);
+}
+
+static void on_new(struct stream *stream, const struct moment *moment, struct hit *hit)
+{
+	const struct probe *probe = moment->probe;
+	const struct probe_type *type = type_of(probe->type);
+	uint64_t size = 0;
+
+	if (stream->newborn == hit->object && hit->count == 1 && !(type->flags & TYPE_TAGGED)) {
+		stream->newborn = 0;
+		return;
+	}
+	if ((type->tag_root && tag_root(object_tag(type, hit->object)) != type->tag_root) ||
+	    (type->count_width && hit->key.flags & SITE_NO_COUNT))
+		return;
+	if (type->flags & TYPE_SIZED && operand_read(moment, &probe->value, &size))
+		hit->count = size > INT32_MAX ? INT32_MAX : (int64_t)size;
+	hit->key.action = ACTION_NEW;
+	hit->is_first_sight = true;
+	shadow_mark(hit->object, probe->type,
+		    type->count_width ? state_after(hit->count) : COUNT_LIVE);
+	hit_record(stream, moment, hit);
+}
+
+static void on_free(struct stream *stream, const struct moment *moment, struct hit *hit)
+{
+	stream->newborn = 0;
+	hit->key.action = ACTION_FREE;
+	/* The analyzer may not believe a guess, so the allocator must still be heard. */
+	if (!(hit->key.flags & SITE_GUESSED) && page_is_readable(hit->object))
+		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
+	hit_record(stream, moment, hit);
+}
+
+static void on_keep(struct stream *stream, const struct moment *moment, struct hit *hit)
+{
+	hit->key.action = ACTION_KEEP;
+	hit_record(stream, moment, hit);
+}
+
+/* Fills in what every event on OBJECT has. False if there is to be none. */
+HOT bool hit_begin(struct hit *hit, unsigned id, uint64_t object, unsigned flags)
+{
+	const struct probe_type *type = type_of(id);
+
+	if (unlikely(type->handle_width == 4)) {
+		object = (int32_t)object;
+		if ((int64_t)object < 0)
+			return false;
+	} else if (!object || object == UINT64_MAX) {
+		return false;
+	}
+	*hit = (struct hit){ .key.type = id, .key.flags = flags, .object = object };
+	if (object_count(type, object, &hit->count))
+		return !is_immortal(type, hit->count);
+	hit->key.flags |= SITE_NO_COUNT;
+	return true;
+}
+
+static struct call *call_find(struct stream *stream, const struct moment *moment)
+{
+	for (struct call *call = stream->calls + stream->call_count; call-- > stream->calls;)
+		if (call->sp == moment->registers->general[RSP] &&
+		    call->function == moment->registers->pc)
+			return call;
+	return NULL;
+}
+
+/* Calls that longjmp or an exception ended stay listed until they are among the oldest. */
+static void on_enter(struct stream *stream, const struct registers *registers)
+{
+	if (stream->call_count == MAX_CALLS) {
+		stream->call_count = MAX_CALLS / 2;
+		memcpy(stream->calls, stream->calls + MAX_CALLS / 2, sizeof(stream->calls) / 2);
+	}
+
+	struct call *call = &stream->calls[stream->call_count++];
+
+	call->sp = registers->general[RSP];
+	call->function = registers->pc;
+	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
+		call->arguments[i] = registers->general[argument_register(i)];
+}
+
+static void on_leave(struct stream *stream, const struct moment *moment)
+{
+	struct call *call = call_find(stream, moment);
+
+	if (!call)
+		return;
+	for (stream->call_count--; call < stream->calls + stream->call_count; call++)
+		call[0] = call[1];
+}
+
+static bool condition_holds(const struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t value;
+
+	if (likely(probe->comparison == IF_ALWAYS))
+		return true;
+	if (!operand_read(moment, &probe->tested, &value))
+		return false;
+	if (probe->comparison == IF_EQUAL || probe->comparison == IF_NOT_EQUAL)
+		return ((int32_t)value == probe->against) == (probe->comparison == IF_EQUAL);
+	return ((int32_t)value < probe->against) == (probe->comparison == IF_LESS);
+}
+
+static void on_checkpoint(struct stream *stream, const struct moment *moment, uint64_t name)
+{
+	/* No type system has a tag so large, and the stamp makes it unique. */
+	struct hit hit = { .key.action = ACTION_CHECKPOINT, .object = ~agent.process->slot->stamp };
+
+	tag_learn(stream, PROBE_TAG_NAME, hit.object, name);
+	hit_record(stream, moment, &hit);
+}
+
+static void on_call(struct stream *stream, struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t subject, value = 0;
+	struct hit hit;
+
+	if (probe->needs_arguments) {
+		const struct call *call = call_find(stream, moment);
+
+		/* A forked child returns from calls that only its parent entered. */
+		agent.process->slot->lost_events += !call && stream->call_count;
+		if (!call)
+			return;
+		moment->arguments = call->arguments;
+	}
+	if (!operand_read(moment, &probe->subject, &subject))
+		return;
+	moment->object = subject;
+	if (!condition_holds(moment))
+		return;
+	if (probe->kind >= PROBE_TAG_NAME) {
+		if (operand_read(moment, &probe->value, &value))
+			tag_learn(stream, probe->kind, subject, value);
+	} else if (probe->kind == PROBE_CHECKPOINT) {
+		on_checkpoint(stream, moment, subject);
+	} else if (!hit_begin(&hit, probe->type ?: cell_read(subject) >> CELL_TYPE_SHIFT, subject,
+			      probe->flags)) {
+		return;
+	} else if (probe->kind <= PROBE_BEFORE_PUT) {
+		on_get_or_put(stream, moment, &hit);
+	} else if (probe->kind == PROBE_NEW) {
+		on_new(stream, moment, &hit);
+	} else if (probe->kind == PROBE_FREE) {
+		on_free(stream, moment, &hit);
+	} else {
+		on_keep(stream, moment, &hit);
+	}
+}
+
+static void on_hint(const struct moment *moment)
+{
+	unsigned type = moment->probe->type;
+	uint64_t object = operand_start(moment, &moment->probe->subject);
+	uint64_t address = object + type_of(type)->count_offset;
+
+	if (count_state(address, type) != COUNT_LIVE && page_is_readable(address))
+		shadow_mark(object, type, COUNT_HINTED);
+}
+
+/* Memory that goes back to the allocator takes its object along, whatever destroyed that. */
+static __attribute__((noinline)) void on_allocator_free(const struct moment *moment,
+							uint64_t object, unsigned type)
+{
+	struct hit hit;
+
+	if (type_of(type)->flags & TYPE_PAIR || !hit_begin(&hit, type, object, SITE_ALLOCATOR))
+		return;
+
+	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+
+	if (stream) {
+		on_free(stream, moment, &hit);
+		stream_release(stream);
+	}
+}
+
+static __attribute__((noinline)) void on_other(struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+
+	if (!stream)
+		return;
+	if (probe->kind == PROBE_ENTER)
+		on_enter(stream, moment->registers);
+	else if (probe->kind == PROBE_LEAVE)
+		on_leave(stream, moment);
+	else
+		on_call(stream, moment);
+	stream_release(stream);
+}
+
+__attribute__((used)) void probe_fire(const struct probe *probe, struct registers *registers)
+{
+	registers->general[RSP] += probe->sp_adjust;
+	do {
+		struct moment moment = { .probe = probe, .registers = registers };
+
+		registers->pc = probe->bias + probe->vaddr;
+		if (unlikely(!agent.is_tracking) && probe->kind < HOOK_ALWAYS)
+			continue;
+		if (probe->kind == HOOK_FREE) {
+			cell found = cell_read(registers->general[RDI]);
+
+			if (found & CELL_OBJECT)
+				on_allocator_free(&moment, registers->general[RDI],
+						  found >> CELL_TYPE_SHIFT);
+		} else if (probe->kind == PROBE_SWAPPED) {
+			on_swapped(registers);
+		} else if (probe->kind <= PROBE_WRITTEN) {
+			on_write(&moment);
+		} else if (probe->kind == PROBE_HINT) {
+			on_hint(&moment);
+		} else if (probe->kind < HOOK_FREE) {
+			on_other(&moment);
+		} else {
+			hook_run(probe->kind, registers->general);
+		}
+	} while (probe++->has_next);
+}

@@ -1,0 +1,101 @@
+/* Introduces a process to refcnt-collect: at once after exec, and on first need after fork. */
+#include <sys/stat.h>
+
+#include "collector/agent/agent.h"
+
+__attribute__((used)) struct agent agent;
+
+uint64_t namespace_id(const char *path)
+{
+	struct stat status = { 0 };
+
+	sys(stat, path, &status);
+	return status.st_ino;
+}
+
+static void arguments_copy(struct hello_message *hello, char **arguments)
+{
+	size_t size = 0;
+
+	for (; arguments && *arguments; arguments++) {
+		const char *c = *arguments;
+
+		do {
+			if (size < sizeof(hello->arguments))
+				hello->arguments[size++] = *c;
+		} while (*c++);
+	}
+	hello->arguments_size = size;
+}
+
+static bool hello_send(char **arguments)
+{
+	struct channel *channel = agent.channel;
+	struct process *process = agent.process;
+	uint32_t serial = ++channel->last_serial;
+	int slot = bitmap_claim(channel->slots_used, MAX_SLOTS);
+	int chunk = slot < 0 ? -1 : chunk_claim(channel, MESSAGE_HELLO, serial);
+
+	if (chunk < 0) {
+		if (slot >= 0)
+			bitmap_clear(channel->slots_used, slot);
+		channel->untraced_processes++;
+		return false;
+	}
+
+	struct hello_message *hello = chunk_data(channel, chunk);
+	uint64_t pid_namespace = namespace_id("/proc/self/ns/pid");
+
+	hello->slot = slot;
+	hello->pid = process->pid = sys(getpid);
+	hello->parent_pid = sys(getppid);
+	hello->forked_from = agent.serial;
+	agent.is_foreign |=
+		!hello->parent_pid || (pid_namespace && pid_namespace != channel->pid_namespace);
+	hello->is_foreign = agent.is_foreign;
+	arguments_copy(hello, arguments);
+	chunk_post(channel, chunk);
+
+	agent.serial = serial;
+	process->slot = &channel->slots[slot];
+	process->epoch = (uint64_t)serial << 32;
+	return true;
+}
+
+static bool join(char **arguments)
+{
+	struct process *process = agent.process;
+	uint32_t state = PROCESS_UNKNOWN;
+
+	if (process->state <= PROCESS_JOINING) {
+		WITHOUT_SIGNALS;
+
+		if (atomic_compare_exchange_strong(&process->state, &state, PROCESS_JOINING))
+			process->state =
+				hello_send(arguments) ? PROCESS_RECORDING : PROCESS_STOPPED;
+		while (process->state == PROCESS_JOINING)
+			sys(sched_yield);
+	}
+	return process->state == PROCESS_RECORDING;
+}
+
+bool process_join(void)
+{
+	return join(NULL);
+}
+
+void process_start(char **arguments)
+{
+	join(arguments);
+}
+
+void process_stop(void)
+{
+	agent.process->state = PROCESS_STOPPED;
+	agent.process->epoch++;
+}
+
+bool process_is_self(void)
+{
+	return agent.process->pid == sys(getpid);
+}

@@ -1,0 +1,57 @@
+/*
+ * What the compiler and zstd expect of a C library. The host's may be intercepted by a sanitizer,
+ * and uses vector registers.
+ */
+#include "collector/agent/agent.h"
+
+/* Calls to these appear only after link-time optimization has chosen what to keep. */
+#define KEPT __attribute__((used))
+
+KEPT void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+	void *at = to;
+
+	__asm__ volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(size) : : "memory");
+	return to;
+}
+
+KEPT void *memmove(void *to, const void *from, size_t size)
+{
+	if ((uintptr_t)to - (uintptr_t)from >= size)
+		return memcpy(to, from, size);
+	while (size--)
+		((volatile char *)to)[size] = ((const char *)from)[size];
+	return to;
+}
+
+KEPT void *memset(void *to, int byte, size_t size)
+{
+	void *at = to;
+
+	__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(byte) : "memory");
+	return to;
+}
+
+KEPT int memcmp(const void *a, const void *b, size_t size)
+{
+	const uint8_t *left = a, *right = b;
+
+	for (size_t i = 0; i < size; i++)
+		if (left[i] != right[i])
+			return left[i] - right[i];
+	return 0;
+}
+
+void *memory_map(size_t size)
+{
+	long address = sys(mmap, 0, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (sys_failed(address))
+		return NULL;
+	/* Tables here are sparse: huge pages would multiply their cost, and core dumps their size.
+	 */
+	sys(madvise, address, size, MADV_NOHUGEPAGE);
+	sys(madvise, address, size, MADV_DONTDUMP);
+	return (void *)address;
+}

@@ -1,0 +1,127 @@
+#include "collector/agent/site.h"
+
+#include "collector/agent/modules.h"
+
+enum {
+	FIRST_ENTRIES = 1 << 10,
+	MAX_ENTRIES = 1 << 22, /* then it starts over: stacks get new ids, and memory stays flat */
+};
+
+static size_t table_size(const struct id_table *table)
+{
+	return ((size_t)table->mask + 1) * sizeof(*table->entries);
+}
+
+bool id_table_init(struct id_table *table)
+{
+	table->mask = FIRST_ENTRIES - 1;
+	table->entries = memory_map(table_size(table));
+	return table->entries;
+}
+
+void id_table_clear(struct id_table *table)
+{
+	memset(table->entries, 0, table_size(table));
+	table->count = 0;
+}
+
+static SLOW void id_table_grow(struct id_table *table)
+{
+	struct id_table larger = { .mask = table->mask * 4 + 3, .count = table->count };
+	WITHOUT_SIGNALS;
+
+	larger.entries = larger.mask < MAX_ENTRIES ? memory_map(table_size(&larger)) : NULL;
+	if (!larger.entries) {
+		id_table_clear(table);
+		return;
+	}
+	sys(madvise, larger.entries, table_size(&larger), MADV_HUGEPAGE);
+	for (struct id_entry *entry = table->entries; entry <= table->entries + table->mask;
+	     entry++)
+		if (entry->id)
+			*id_table_probe(&larger, entry->hash) = *entry;
+	sys(munmap, table->entries, table_size(table));
+	*table = larger;
+}
+
+static void id_table_add(struct id_table *table, struct id_entry entry)
+{
+	if (++table->count > table->mask / 2)
+		id_table_grow(table);
+	*id_table_probe(table, entry.hash) = entry;
+}
+
+/* Splits ADDRESS into a module and a vaddr, in two fields of a definition. */
+static const struct module *address_split(uint64_t address, uint64_t *fields)
+{
+	const struct module *module = module_find(address);
+
+	fields[0] = module ? module->id : 0;
+	fields[1] = module ? address - module->bias : address;
+	return module;
+}
+
+/* Moves NODE to its child at PC, which is known by HASH. */
+static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t pc, uint64_t hash)
+{
+	const struct id_entry *known = id_table_probe(&stream->ids, hash);
+	uint64_t fields[4] = { DEFINE_NODE, stream->nodes - node->id };
+
+	if (known->id) {
+		*node = *known;
+		return true;
+	}
+	/* The agent's frame stands in for a constructor that made a tail call, and is left out. */
+	if (pc + 1 == (uint64_t)tail_call_return) {
+		node->is_in_constructor = true;
+		return true;
+	}
+
+	const struct module *module = address_split(pc, fields + 2);
+
+	if (!stream_define(stream, fields, 4, NULL))
+		return false;
+	node->hash = hash;
+	node->id = ++stream->nodes;
+	node->is_in_constructor |= module && module_is_constructor(module, pc);
+	id_table_add(&stream->ids, *node);
+	return true;
+}
+
+static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *node)
+{
+	const struct frame *frames = stream->unwinder.frames;
+	uint32_t depth = stream->unwinder.depth, at = depth;
+
+	while (at && !id_table_probe(&stream->ids, frames[at].hash)->id)
+		at--;
+	for (at += !at; at <= depth; at++)
+		if (!node_descend(stream, node, frames[at].pc - 1, frames[at].hash))
+			return false;
+	return node_descend(stream, node, pc, hash_add(frames[depth].hash, pc + 1));
+}
+
+__attribute__((noinline)) uint32_t site_define(struct stream *stream, const struct site_key *key,
+					       uint64_t hash)
+{
+	/* A handler that never returns must not find a definition made but not yet counted. */
+	WITHOUT_SIGNALS;
+	struct id_entry node = { 0 };
+
+	if (!stack_define(stream, key->pc, &node))
+		return SITE_NOTHING;
+
+	uint64_t fields[8] = {
+		DEFINE_SITE, stream->nodes - node.id,
+		key->action, key->flags | (node.is_in_constructor ? SITE_IN_CONSTRUCTOR : 0),
+		key->type,   zigzag(key->delta),
+		0,	     key->tag
+	};
+
+	if (agent.channel->types[key->type].flags & TYPE_VTABLE)
+		address_split(key->tag, fields + 6);
+	if (!stream_define(stream, fields, 8, NULL))
+		return SITE_NOTHING;
+	id_table_add(&stream->ids, (struct id_entry){ .hash = hash, .id = stream->sites });
+	return stream->sites++;
+}

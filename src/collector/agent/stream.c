@@ -1,0 +1,237 @@
+#include "collector/agent/stream.h"
+
+#include <errno.h>
+
+#include "collector/agent/site.h"
+
+enum {
+	MAX_HANDLER_DEPTH = 16,
+	LIVENESS_CHECKS = 8, /* for each new thread, so that starting one takes constant time */
+};
+
+__thread struct stream *thread_stream;
+
+static struct stream *stream_new(uint32_t thread)
+{
+	struct stream *stream = memory_map(sizeof(*stream));
+
+	if (!stream)
+		return NULL;
+	if (!unwinder_init(&stream->unwinder) || !id_table_init(&stream->ids)) {
+		sys(munmap, stream, sizeof(*stream));
+		return NULL;
+	}
+	stream->rows = BLOCK_MAX_ROWS;
+	stream->sites = SITE_FIRST;
+	stream->serial = agent.serial;
+	stream->unloads = agent.unloads;
+	stream->number = ++agent.process->last_stream;
+	stream->thread = thread;
+	return stream;
+}
+
+static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
+{
+	return atomic_compare_exchange_strong(&stream->thread, &from, thread);
+}
+
+/* A thread has surely ended if this one has inherited its thread-local storage. Else ask. */
+static struct stream *stream_of_ended_thread(uint32_t thread)
+{
+	struct process *process = agent.process;
+	uint32_t first = thread * LIVENESS_CHECKS % (process->last_stream + 1), index = 0;
+
+	for (struct stream *stream = process->streams; stream; stream = stream->next) {
+		uint32_t other = stream->thread;
+
+		if (stream->owner == &thread_stream && stream_take(stream, other, thread))
+			return stream;
+	}
+	if (process->last_stream <= LIVENESS_CHECKS)
+		first = 0;
+	for (struct stream *stream = process->streams; stream; stream = stream->next, index++) {
+		uint32_t other = stream->thread;
+
+		if (index - first < LIVENESS_CHECKS &&
+		    sys(tgkill, process->pid, other, 0) == -ESRCH &&
+		    stream_take(stream, other, thread))
+			return stream;
+	}
+	return NULL;
+}
+
+static struct stream *stream_for_thread(void)
+{
+	uint32_t thread = sys(gettid);
+	struct stream *stream = stream_of_ended_thread(thread);
+
+	if (!stream) {
+		stream = stream_new(thread);
+		if (!stream)
+			return NULL;
+		stream->next = agent.process->streams;
+		while (!atomic_compare_exchange_weak(&agent.process->streams, &stream->next,
+						     stream))
+			;
+	}
+	stream->owner = &thread_stream;
+	for (struct stream *level = stream; level; level = level->for_handler) {
+		level->busy_at = level->call_count = 0;
+		level->is_swapping = false;
+		level->epoch = 0;
+	}
+	return stream;
+}
+
+/* A handler that left by longjmp never let the probe it interrupted finish. */
+static bool stream_is_abandoned(const struct stream *stream, uint64_t sp)
+{
+	stack_t alternate = { 0 };
+
+	if (sp < stream->busy_at)
+		return false;
+	sys(sigaltstack, 0, &alternate);
+	return !(alternate.ss_flags & SS_ONSTACK) ||
+	       stream->busy_at - (uint64_t)alternate.ss_sp < alternate.ss_size;
+}
+
+static struct stream *stream_find_idle(struct stream *stream, uint64_t sp)
+{
+	for (int depth = 0; stream && depth < MAX_HANDLER_DEPTH; depth++) {
+		if (!stream->busy_at)
+			return stream;
+		if (stream_is_abandoned(stream, sp)) {
+			stream->epoch = 0;
+			stream->is_swapping = false;
+			stream->rows = stream->header ? stream->header->rows : BLOCK_MAX_ROWS;
+			return stream;
+		}
+		if (!stream->for_handler)
+			stream->for_handler = stream_new(0);
+		stream = stream->for_handler;
+	}
+	return NULL;
+}
+
+static bool stream_refresh(struct stream *stream, uint32_t thread)
+{
+	uint64_t epoch = agent.process->epoch;
+	uint32_t unloads = agent.unloads;
+
+	if (stream->epoch != epoch)
+		unwinder_reset(&stream->unwinder, stream->unloads != unloads);
+	if (stream->unloads != unloads)
+		id_table_clear(&stream->ids);
+	stream->unloads = unloads;
+	if (stream->announced_thread != thread) {
+		if (stream->rows == BLOCK_MAX_ROWS && !stream_turn(stream))
+			return false;
+		stream_add(stream, SITE_THREAD, thread, 0);
+		stream_commit(stream);
+		stream->announced_thread = thread;
+	}
+	stream->epoch = epoch;
+	return agent.process->state == PROCESS_RECORDING;
+}
+
+SLOW struct stream *stream_acquire_slowly(uint64_t sp)
+{
+	if (!process_join())
+		return NULL;
+
+	WITHOUT_SIGNALS;
+
+	if (!thread_stream || thread_stream->serial != agent.serial)
+		thread_stream = stream_for_thread();
+
+	struct stream *stream = stream_find_idle(thread_stream, sp);
+
+	if (!stream || !stream_refresh(stream, thread_stream->thread)) {
+		agent.process->slot->lost_events += agent.process->state == PROCESS_RECORDING;
+		return NULL;
+	}
+	stream->busy_at = sp;
+	return stream;
+}
+
+static void chunk_pack(void *argument)
+{
+	struct stream *stream = argument;
+	struct block block = { stream->chunk->rows, stream->chunk->definitions,
+			       stream->header->rows, stream->header->definitions_size };
+
+	stream->header->packed_size = block_pack(&stream->packer, &block, stream->chunk->packed);
+}
+
+SLOW bool stream_turn(struct stream *stream)
+{
+	struct channel *channel = agent.channel;
+	WITHOUT_SIGNALS;
+
+	if (stream->header) {
+		call_on_stack(chunk_pack, stream, stream->packer_stack + PACKER_STACK,
+			      channel->has_avx);
+		chunk_post(channel, stream->header - channel->headers);
+	}
+	stream->header = NULL;
+	stream->rows = BLOCK_MAX_ROWS;
+
+	int chunk = chunk_claim(channel, MESSAGE_EVENTS, agent.serial);
+
+	/* The process has no verdict once an event is lost, so nothing is gained by trying on. */
+	if (chunk < 0) {
+		agent.process->slot->lost_events++;
+		process_stop();
+		return false;
+	}
+	stream->header = &channel->headers[chunk];
+	stream->header->stream = stream->number;
+	stream->chunk = chunk_data(channel, chunk);
+	stream->rows = 0;
+	return true;
+}
+
+bool stream_define(struct stream *stream, const uint64_t *numbers, size_t count, const char *text)
+{
+	size_t length = 0;
+
+	while (text && text[length])
+		length++;
+	if ((!stream->header ||
+	     stream->header->definitions_size + (count + 1) * VARINT_MAX + length >
+		     BLOCK_MAX_DEFINITIONS) &&
+	    !stream_turn(stream))
+		return false;
+
+	uint8_t *at = stream->chunk->definitions + stream->header->definitions_size;
+
+	for (size_t i = 0; i < count; i++)
+		at = varint_write(at, numbers[i]);
+	if (text)
+		at = (uint8_t *)memcpy(varint_write(at, length), text, length) + length;
+	atomic_store_explicit(&stream->header->definitions_size, at - stream->chunk->definitions,
+			      memory_order_release);
+	return true;
+}
+
+SLOW void stream_step(struct stream *stream)
+{
+	struct channel *channel = agent.channel;
+	uint32_t signal = 0;
+	{
+		WITHOUT_SIGNALS;
+		int chunk = chunk_claim(channel, MESSAGE_STEP, agent.serial);
+
+		if (chunk < 0)
+			return;
+
+		struct step_message *step = chunk_data(channel, chunk);
+
+		*step = (struct step_message){ .chunk = stream->header - channel->headers };
+		if (chunk_ask(channel, chunk))
+			signal = step->signal;
+		channel_release(channel, chunk);
+	}
+	if (signal)
+		sys(tkill, stream->announced_thread, signal);
+}

@@ -1,0 +1,17 @@
+/* What a run-time type system has registered about its types, each known by a number: its tag. */
+#pragma once
+
+#include "collector/agent/stream.h"
+
+struct tag_facts {
+	_Atomic uint64_t tag;
+	uint64_t parent;
+	uint32_t size;	 /* of an instance */
+	uint32_t prefix; /* of private data that this type adds before an instance */
+};
+
+/* NULL if nothing is known. */
+const struct tag_facts *tag_find(uint64_t tag);
+uint64_t tag_root(uint64_t tag);
+/* Records a fact that a PROBE_TAG_* has seen. */
+void tag_learn(struct stream *stream, enum probe_kind kind, uint64_t tag, uint64_t value);

@@ -1,0 +1,215 @@
+/* Decides whether the agent can follow a process into another program, and says so if it cannot. */
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <signal.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+
+#include "collector/run.h"
+
+enum {
+	MAX_INTERPRETERS = 4,
+	EXEC_PATIENCE_NS = 1000000000,
+};
+
+bool path_is_system(const char *path)
+{
+	static const char *const directories[] = { "/bin/",	  "/sbin/",	"/lib",
+						   "/usr/bin/",	  "/usr/sbin/", "/usr/lib",
+						   "/usr/share/", "/snap/",	"/nix/store/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (!strncmp(path, directories[i], strlen(directories[i])))
+			return true;
+	return false;
+}
+
+/* AddressSanitizer's shared runtime refuses to start unless it is the first library. */
+static void first_library_find(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
+			       struct exec_message *exec)
+{
+	GElf_Dyn entry;
+
+	for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
+		const char *name = entry.d_tag == DT_NEEDED
+					   ? elf_strptr(elf, header->sh_link, entry.d_un.d_val)
+					   : NULL;
+
+		if (name && (strstr(name, "libasan.so") || strstr(name, "libclang_rt.asan")))
+			snprintf(exec->first_library, sizeof(exec->first_library), "%s", name);
+	}
+}
+
+static const char *elf_obstacle(Elf *elf, const char *path, struct exec_message *exec)
+{
+	const char *interpreter = NULL;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+	GElf_Shdr section_header;
+	size_t size;
+
+	if (!gelf_getehdr(elf, &header))
+		return NULL;
+	if (header.e_ident[EI_CLASS] != ELFCLASS64)
+		return "it is a 32-bit program, and refcnt traces only x86-64";
+	if (header.e_machine != EM_X86_64)
+		return "it is for another processor, and refcnt traces only x86-64";
+
+	const char *file = elf_rawfile(elf, &size);
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP && segment.p_offset < size &&
+		    segment.p_filesz <= size - segment.p_offset)
+			interpreter =
+				memmem(file + segment.p_offset, segment.p_filesz, "ld-musl", 7)
+					? "musl"
+					: "";
+	if (!interpreter && strncmp(lbasename(path), "ld-linux", 8) != 0 &&
+	    strcmp(lbasename(path), "ld.so") != 0)
+		return "it is statically linked, so the agent cannot be loaded; link it dynamically";
+	if (interpreter && *interpreter)
+		return "it uses musl, and refcnt needs glibc";
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &section_header) && section_header.sh_type == SHT_DYNAMIC)
+			first_library_find(elf, section, &section_header, exec);
+	return NULL;
+}
+
+static bool gains_privileges(const char *path, uid_t uid)
+{
+	struct stat status;
+	struct statvfs file_system;
+
+	if (stat(path, &status))
+		return false;
+
+	bool asks = (status.st_mode & S_ISUID && status.st_uid != uid) ||
+		    (status.st_mode & S_ISGID && status.st_mode & S_IXGRP &&
+		     status.st_gid != getegid()) ||
+		    (uid && getxattr(path, "security.capability", NULL, 0) > 0);
+
+	return asks && !statvfs(path, &file_system) && !(file_system.f_flag & ST_NOSUID);
+}
+
+const char *program_obstacle(const char *path, struct exec_message *exec)
+{
+	char line[256];
+
+	elf_version(EV_CURRENT);
+	exec->first_library[0] = '\0';
+	for (int depth = 0; depth < MAX_INTERPRETERS; depth++) {
+		auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		char start[sizeof(line)] = "";
+
+		if (fd >= 0 && pread(fd, start, sizeof(start) - 1, 0) > 2 &&
+		    sscanf(start, "#! %255s", line) == 1) {
+			path = line;
+			continue;
+		}
+		if (gains_privileges(path, exec->uid))
+			return "it is setuid, setgid or has capabilities, so the loader ignores the agent; trace a plain copy";
+
+		Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+		const char *obstacle = elf_obstacle(elf, path, exec);
+
+		elf_end(elf);
+		return obstacle;
+	}
+	return NULL;
+}
+
+static char *exec_path(const struct exec_message *exec)
+{
+	auto_free char *path = xstrndup(exec->path, sizeof(exec->path));
+	auto_free char *base = exec->directory_fd == AT_FDCWD
+				       ? xasprintf("/proc/%u/cwd", exec->pid)
+				       : xasprintf("/proc/%u/fd/%d", exec->pid, exec->directory_fd);
+
+	if (!strncmp(path, "/proc/self/", 11))
+		return xasprintf("/proc/%u/%s", exec->pid, path + 11);
+	return *path == '/' ? take(path) : concat(base, *path ? "/" : "", path, NULL);
+}
+
+/* The segment's creator keeps its access, so root can pass ownership to a test that drops
+ * privileges. */
+static bool channel_admit(const struct run *run, uid_t uid)
+{
+	struct shmid_ds status;
+
+	if (!uid || uid == geteuid())
+		return true;
+	if (shmctl(run->channel_id, IPC_STAT, &status))
+		return false;
+	status.shm_perm.uid = uid;
+	return !shmctl(run->channel_id, IPC_SET, &status);
+}
+
+void exec_answer(struct run *run, uint32_t chunk)
+{
+	struct exec_message *exec = run_chunk(run, chunk);
+	auto_free char *path = exec_path(exec);
+	const char *obstacle = program_obstacle(path, exec);
+
+	/* Out of reach, the agent must be left out, or the loader would complain on standard error.
+	 */
+	if (!obstacle && (exec->is_cut_off || !channel_admit(run, exec->uid)))
+		obstacle =
+			"from its root directory, namespace or user, refcnt's agent is out of reach";
+	exec->should_preload = !obstacle;
+	vec_push(&run->execs,
+		 { exec->pid, chunk, exec->parent, clock_ns(CLOCK_MONOTONIC), !obstacle });
+	if (!obstacle || access(path, X_OK))
+		return;
+
+	auto_free char *real = realpath(path, NULL);
+
+	/* Build scripts run ldconfig and the like, which are no part of what is being tested. */
+	run_note(run, map_find_pointer(&run->processes, exec->parent),
+		 exec->is_cut_off || !path_is_system(real ?: path), "%s was not traced: %s",
+		 real ?: path, obstacle);
+}
+
+static void exec_forget(struct run *run, struct pending_exec *exec)
+{
+	*exec = run->execs.items[--run->execs.count];
+}
+
+void exec_failed(struct run *run, uint32_t chunk)
+{
+	const struct exec_message *message = run_chunk(run, chunk);
+
+	if (message->error == E2BIG && message->should_preload)
+		run_note(run, NULL, true,
+			 "%.*s was not traced: its environment has no room for the agent", PATH_MAX,
+			 message->path);
+	vec_for_each(exec, &run->execs)
+		if (exec->chunk == chunk)
+			exec_forget(run, exec);
+}
+
+uint32_t exec_finish(struct run *run, uint32_t pid)
+{
+	vec_for_each(exec, &run->execs) {
+		uint32_t parent = exec->parent;
+
+		if (exec->pid != pid)
+			continue;
+		channel_release(run->channel, exec->chunk);
+		exec_forget(run, exec);
+		return parent;
+	}
+	return 0;
+}
+
+void execs_expire(struct run *run)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	for (size_t i = run->execs.count; i--;)
+		if (now_ns - run->execs.items[i].since_ns > EXEC_PATIENCE_NS &&
+		    kill((pid_t)run->execs.items[i].pid, 0) && errno == ESRCH)
+			exec_finish(run, run->execs.items[i].pid);
+}

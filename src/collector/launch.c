@@ -1,0 +1,162 @@
+/*
+ * Starts the command with the agent preloaded and everything else as refcnt-collect found it, and
+ * stands in for it: signals sent here go on to it, and this process ends as it did.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "collector/chunk.h"
+#include "collector/preload.h"
+#include "collector/run.h"
+
+static struct run *signalled_run;
+static volatile sig_atomic_t has_news, has_been_interrupted;
+
+bool child_has_news(void)
+{
+	return __atomic_exchange_n(&has_news, false, __ATOMIC_SEQ_CST);
+}
+
+bool was_interrupted(void)
+{
+	return has_been_interrupted;
+}
+
+/* What the terminal sends, it sends to the command too. */
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	int saved = errno;
+
+	(void)context;
+	if (signal == SIGCHLD)
+		has_news = true;
+	else if (signalled_run->has_child_ended)
+		has_been_interrupted = true;
+	else if (info->si_code <= 0 && info->si_pid != signalled_run->child)
+		kill(signalled_run->child, signal);
+	signalled_run->channel->doorbell++;
+	errno = saved;
+}
+
+static void signals_take(struct run *run)
+{
+	static const int handled[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT,
+				       SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
+	struct rlimit files;
+
+	signalled_run = run;
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+		sigaction(handled[i], &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	/* Each living process is watched through a descriptor. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+/* As execvp would find it, or NULL. */
+static char *command_find(const char *name)
+{
+	const char *path = getenv("PATH") ?: "/bin:/usr/bin";
+	struct stat status;
+
+	if (strchr(name, '/'))
+		return xstrdup(name);
+	for (size_t length;; path += length + 1) {
+		length = strcspn(path, ":");
+
+		auto_free char *candidate =
+			xasprintf("%.*s/%s", (int)(length ?: 1), length ? path : ".", name);
+
+		if (!stat(candidate, &status) && S_ISREG(status.st_mode) &&
+		    !access(candidate, X_OK))
+			return take(candidate);
+		if (!path[length])
+			return NULL;
+	}
+}
+
+/* Returns 0, or why the exec failed. */
+static int child_start(struct run *run, char *const *environment)
+{
+	struct sigaction on_child, by_default = { .sa_handler = SIG_DFL };
+	sigset_t all, mask;
+	volatile int error = 0;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &mask);
+	sigaction(SIGCHLD, &by_default, &on_child);
+	// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): no
+	// handler is set yet
+	pid_t child = vfork();
+
+	if (!child) {
+		sigaction(SIGCHLD, &on_child, NULL);
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+		execvpe(run->options->command[0], run->options->command, environment);
+		error = errno;
+		_exit(EXIT_NOT_FOUND);
+	}
+	// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+	if (child < 0)
+		return errno;
+	run->child = child;
+	signals_take(run);
+	sigdelset(&mask, SIGCHLD);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return error;
+}
+
+int command_launch(struct run *run)
+{
+	const char *name = run->options->command[0];
+	auto_free struct exec_message *exec = XCNEW(struct exec_message);
+	auto_free char *path = command_find(name);
+
+	exec->uid = geteuid();
+
+	const char *obstacle = path && !access(path, X_OK) ? program_obstacle(path, exec) : NULL;
+
+	if (obstacle) {
+		warn_user("cannot trace %s: %s", name, obstacle);
+		return EXIT_OWN_FAILURE;
+	}
+	run->command_path = path ? realpath(path, NULL) : NULL;
+	if (!preload_add(exec, run->channel, (const char *const *)environ)) {
+		warn_user("the environment has more than %zu entries, or an overlong LD_PRELOAD",
+			  ARRAY_SIZE(exec->environment));
+		return EXIT_OWN_FAILURE;
+	}
+	errno = child_start(run, (char *const *)exec->environment);
+	if (!errno)
+		return 0;
+
+	int status = !run->child       ? EXIT_OWN_FAILURE
+		     : errno == ENOENT ? EXIT_NOT_FOUND
+				       : EXIT_CANNOT_RUN;
+
+	warn_errno("cannot run %s", name);
+	return status;
+}
+
+void exit_like(int wait_status)
+{
+	sigset_t fatal;
+
+	fflush(stdout);
+	if (WIFSIGNALED(wait_status)) {
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+		signal(WTERMSIG(wait_status), SIG_DFL);
+		sigemptyset(&fatal);
+		sigaddset(&fatal, WTERMSIG(wait_status));
+		sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+		raise(WTERMSIG(wait_status));
+	}
+	_exit(WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status));
+}

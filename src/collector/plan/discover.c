@@ -1,0 +1,157 @@
+/*
+ * Picks the counters that are reference counts, from their names and from what the code does with
+ * them. A pick that rests on little is marked doubtful, and the analyzer holds it to its conduct.
+ */
+#include <ctype.h>
+
+#include "collector/plan/planner.h"
+
+static bool is_library_type(const struct counter *counter)
+{
+	const char *file = dwarf_decl_file(&counter->record->die) ?: "";
+
+	return !strncmp(counter->owner, "std::", 5) ||
+	       !strncmp(counter->owner, "__gnu_cxx::", 11) ||
+	       (!strncmp(file, "/usr/", 5) && strstr(file, "/include/"));
+}
+
+static bool is_count(const struct counter *counter)
+{
+	bool goes_both_ways = counter->increments && counter->decrements && !counter->other_changes;
+
+	switch (counter->rank) {
+	case NAME_SURE:
+		return counter->increments || counter->decrements || counter->other_changes ||
+		       counter->hints;
+	case NAME_LIKELY:
+		return counter->decrements || counter->is_destroyed_after_decrement ||
+		       (counter->hints && !counter->increments);
+	case NAME_POSSIBLE:
+		return counter->is_destroyed_after_decrement &&
+		       (counter->hints || !counter->other_changes);
+	default:
+		return counter->is_freed_after_decrement && goes_both_ways;
+	}
+}
+
+static char *reason_describe(const struct counter *counter)
+{
+	static const char *const names[] = { "is used as a count", "may be a count by its name",
+					     "is named like a reference count",
+					     "is named or typed as a reference count" };
+
+	return xasprintf(
+		"discovered: %s %s, with %u increments, %u decrements and %u helper calls in the code%s",
+		counter->member, names[counter->rank], counter->increments, counter->decrements,
+		counter->hints,
+		counter->is_destroyed_after_decrement
+			? "; the object is destroyed after a decrement"
+			: "");
+}
+
+static bool is_taken(const struct planner *planner, const char *name)
+{
+	vec_for_each(type, &planner->plan->types)
+		if (!(type->layout.flags & TYPE_DISCOVERED) && !strcmp(type->name, name))
+			return true;
+	return false;
+}
+
+static bool changes_count(const struct planner *planner, const struct counter *counter,
+			  uint32_t entry)
+{
+	const struct function *function = code_function_find(&planner->code, entry);
+
+	vec_for_each(write, &planner->survey.writes)
+		if (write->counter == counter && write->shape != SHAPE_SET &&
+		    write->insn.vaddr - entry < function->end - entry)
+			return true;
+	vec_for_each(hint, &planner->survey.hints)
+		if (hint->counter == counter && hint->vaddr - entry < function->end - entry)
+			return true;
+	return false;
+}
+
+static void guess_add(struct planner *planner, const struct counter *counter, enum role role,
+		      uint32_t entry)
+{
+	const struct symbol *symbol = binary_symbol_find(planner->code.binary, entry);
+	const char *name = die_name(debug_index_function(&planner->index, entry));
+	struct probe probe = { .type = counter->type,
+			       .flags = SITE_GUESSED,
+			       .value.base = BASE_NONE };
+	char **listing = &planner->plan->types.items[counter->type - 1].listing;
+
+	if (!name || !symbol || strstr(symbol->name, ".isra") ||
+	    (role == ROLE_FREE && changes_count(planner, counter, entry)))
+		return;
+	probe.kind = role == ROLE_NEW ? PROBE_NEW : PROBE_FREE;
+	probe.subject.base = role == ROLE_NEW ? RAX : BASE_ARGUMENT;
+	if (role == ROLE_NEW)
+		probe_returns(planner, entry, &probe, 1);
+	else
+		probe_entry(planner, entry, probe);
+	if (role == ROLE_FREE)
+		vec_push(&planner->plan->functions, { xstrdup(name), counter->type, role, -1 });
+	/* A spec's word would be taken on trust, so the listing leaves a guess for the user to
+	 * confirm. */
+	*listing = reconcat(*listing, *listing, "# ", role_name(role), " = ", name, "\n", NULL);
+}
+
+static void counter_track(struct planner *planner, struct counter *counter, const char *name)
+{
+	struct plan_type type = { .name = xstrdup(name),
+				  .origin = reason_describe(counter),
+				  .layout = counter->layout,
+				  .section = -1 };
+	bool has_vtable = counter->layout.flags & TYPE_VTABLE;
+	bool is_sure =
+		counter->rank >= NAME_LIKELY && (counter->is_destroyed_after_decrement ||
+						 (counter->rank == NAME_SURE && counter->hints));
+
+	type.layout.flags |= TYPE_DISCOVERED | (is_sure ? 0 : TYPE_DOUBTFUL);
+	type.size = has_vtable || counter->derived ? 0 : counter->record->size;
+	type.listing = xasprintf("count = struct %s.%s\n%s", counter->owner, counter->member,
+				 has_vtable ? "tag = vtable\n" : "");
+	counter->type = planner_add_type(planner, type);
+	vec_for_each(entry, &counter->constructors)
+		guess_add(planner, counter, ROLE_NEW, *entry);
+	vec_for_each(entry, &counter->destructors)
+		guess_add(planner, counter, ROLE_FREE, *entry);
+}
+
+/* Of two counts in one struct, the lesser is likely one of weak or active users. */
+static bool is_outranked(const struct planner *planner, const struct counter *counter)
+{
+	vec_for_each(each, &planner->index.counters.all) {
+		const struct counter *other = *each;
+
+		if (other == counter || other->rank < counter->rank ||
+		    strcmp(other->owner, counter->owner) != 0 ||
+		    other->record->size != counter->record->size ||
+		    !(other->is_claimed || is_count(other)))
+			continue;
+		if (other->is_claimed || other->type ||
+		    other->is_destroyed_after_decrement > counter->is_destroyed_after_decrement ||
+		    (other->is_destroyed_after_decrement == counter->is_destroyed_after_decrement &&
+		     other->rank > counter->rank))
+			return true;
+	}
+	return false;
+}
+
+void discover(struct planner *planner)
+{
+	vec_for_each(each, &planner->index.counters.all) {
+		struct counter *counter = *each;
+		const char *name = counter->derived ?: counter->owner;
+
+		/* GLib's style is struct _Foo, which everyone calls Foo. */
+		name += name[0] == '_' && isupper((unsigned char)name[1]);
+		if (!counter->is_claimed && is_count(counter) && !is_library_type(counter) &&
+		    !is_outranked(planner, counter) && !is_taken(planner, name) &&
+		    (type_is_wanted(planner->request->type_globs, name) ||
+		     counter->layout.flags & TYPE_VTABLE))
+			counter_track(planner, counter, name);
+	}
+}

@@ -1,0 +1,63 @@
+/*
+ * Value numbering over one function: for each instruction, what is in each register, as some
+ * unknown value plus a constant. That is enough to tell that a store writes back a load plus one,
+ * and that two addresses lie in the same object, however the compiler arranged the code.
+ */
+#pragma once
+
+#include "collector/plan/code.h"
+
+struct value {
+	uint32_t id;
+	int32_t addend;
+};
+
+enum {
+	VALUE_CONSTANT,
+	VALUE_FRAME,  /* the function's CFA */
+	VALUE_MODULE, /* the load bias */
+	VALUE_ENTRY,  /* + a register: what that held on entry */
+};
+
+struct step {
+	struct value registers[REG_COUNT]; /* before the instruction */
+	struct value address;		   /* of its memory operand */
+	struct value moved;		   /* what it loads from there or stores there */
+};
+
+/* base + index * scale */
+struct sum {
+	uint32_t base, index, scale;
+};
+
+struct dataflow {
+	insn_vec insns;
+	VEC(struct step) steps;
+	VEC(struct sum) sums;
+	struct map sum_ids;
+};
+
+/* Analyzes flow->insns, which the caller has filled. FLOW can be used again for another function.
+ */
+void flow_run(struct dataflow *flow, struct code *code, uint32_t entry);
+void flow_fini(struct dataflow *flow);
+
+/* Each gives NULL unless the value came about in that way. */
+const struct step *flow_load_of(const struct dataflow *flow, uint32_t id);
+const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id);
+const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id);
+
+/* Whether two values are the same, or were loaded from the same place. */
+bool flow_same(const struct dataflow *flow, struct value a, struct value b);
+
+enum shape {
+	SHAPE_STEP,   /* adds a known amount to what was there */
+	SHAPE_CHANGE, /* adds an unknown one, or swaps */
+	SHAPE_SET,
+};
+
+/* How the instruction at INDEX, which must store, changes memory. */
+enum shape flow_shape(const struct dataflow *flow, size_t index, int32_t *delta);
+
+/* Whether it calls a function, or jumps to one. */
+bool flow_is_call(const struct dataflow *flow, size_t index);

@@ -1,0 +1,59 @@
+/*
+ * The agent learns of libraries, exec, exit and unmapping through probes in libc and the loader.
+ * Unlike interposed symbols, those also see the calls that libc makes to itself.
+ */
+#include "collector/plan/planner.h"
+
+static const struct {
+	const char *function;
+	enum probe_kind kind;
+} libc_hooks[] = {
+	{ "munmap", HOOK_MUNMAP },   { "mremap", HOOK_MUNMAP },	    { "mprotect", HOOK_MPROTECT },
+	{ "mmap", HOOK_MMAP },	     { "brk", HOOK_BRK },	    { "shmdt", HOOK_SHMDT },
+	{ "exit", HOOK_EXIT },	     { "_exit", HOOK_EXIT_NOW },    { "execve", HOOK_EXECVE },
+	{ "fexecve", HOOK_FEXECVE }, { "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
+};
+
+static uint32_t export_find(const struct planner *planner, const char *name)
+{
+	const struct symbol *symbol =
+		map_find_pointer(&planner->code.definitions, hash_string(name, 0));
+
+	return symbol ? symbol->vaddr : 0;
+}
+
+/* A debugger keeps a breakpoint on the function itself, so its callers are probed instead. */
+static void loader_hook(struct planner *planner, uint32_t notify)
+{
+	auto_vec insn_vec insns = { 0 };
+
+	vec_for_each(function, &planner->code.functions) {
+		insns.count = 0;
+		code_decode(&planner->code, function->start, function->end, &insns);
+		vec_for_each(insn, &insns)
+			if (insn->target == notify)
+				probe_instruction(planner, insn->vaddr, WHEN_BEFORE,
+						  (struct probe){ .kind = HOOK_LOADER });
+	}
+}
+
+void hooks_plan(struct planner *planner)
+{
+	uint32_t function;
+
+	if (export_find(planner, "_dl_debug_state") || export_find(planner, "gnu_get_libc_version"))
+		planner->plan->data = (struct vaddr_range){ 0 };
+	if ((function = export_find(planner, "_dl_debug_state")))
+		loader_hook(planner, function);
+	/* Any module may bring the allocator. Others that define free only pass it on. */
+	if (export_find(planner, "malloc") && (function = export_find(planner, "free")))
+		probe_entry(planner, function, (struct probe){ .kind = HOOK_FREE });
+	if (!export_find(planner, "gnu_get_libc_version"))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(libc_hooks); i++)
+		if ((function = export_find(planner, libc_hooks[i].function)))
+			probe_entry(planner, function,
+				    (struct probe){ .kind = libc_hooks[i].kind });
+	if ((function = export_find(planner, "sigaction")))
+		probe_returns(planner, function, &(struct probe){ .kind = HOOK_SIGACTION_DONE }, 1);
+}

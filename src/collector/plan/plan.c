@@ -1,0 +1,152 @@
+/* Runs the steps of planning in order, and describes the result. */
+#include <gelf.h>
+
+#include "collector/plan/planner.h"
+
+static struct vaddr_range extent_of(Elf *elf, unsigned flags)
+{
+	struct vaddr_range extent = { UINT32_MAX, 0 };
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD || (header.p_flags & flags) != flags)
+			continue;
+		extent.start = MIN(extent.start, header.p_vaddr);
+		extent.end = MIN(MAX(extent.end, header.p_vaddr + header.p_memsz), UINT32_MAX);
+	}
+	return extent;
+}
+
+/* The debug info of a distribution's libraries is large, and presets are made to do without. */
+static bool wants_dwarf(const struct planner *planner)
+{
+	const struct plan_request *request = planner->request;
+
+	vec_for_each(section, &planner->sections) {
+		bool is_users = !(section->spec->layout.flags & TYPE_PRESET);
+
+		if (request->is_system
+			    ? is_users && section->matches.count
+			    : is_users ||
+				      (section->matches.count &&
+				       section->spec->count_source != COUNT_ABSENT) ||
+				      (section->is_imported && section->spec->is_inlined))
+			return true;
+	}
+	return request->should_discover;
+}
+
+static enum action action_of(const struct probe *probe)
+{
+	switch (probe->kind) {
+	case PROBE_ADD:
+	case PROBE_SUBTRACT:
+	case PROBE_SWAP:
+		return ACTION_CHANGE;
+	case PROBE_STORE:
+	case PROBE_WRITTEN:
+		return probe->is_derived ? ACTION_CHANGE : ACTION_SET;
+	case PROBE_GET:
+	case PROBE_BEFORE_GET:
+		return ACTION_GET;
+	case PROBE_PUT:
+	case PROBE_BEFORE_PUT:
+		return ACTION_PUT;
+	case PROBE_NEW:
+		return ACTION_NEW;
+	case PROBE_FREE:
+		return ACTION_FREE;
+	case PROBE_KEEP:
+		return ACTION_KEEP;
+	case PROBE_CHECKPOINT:
+		return ACTION_CHECKPOINT;
+	default:
+		return 0;
+	}
+}
+
+static void sites_describe(struct planner *planner)
+{
+	vec_for_each(site, &planner->sites) {
+		const struct probe *probe = &site->probe;
+		const struct symbol *symbol =
+			binary_symbol_find(planner->code.binary, probe->vaddr);
+		bool is_weak = !probe->type && probe->kind <= PROBE_WRITTEN;
+		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
+
+		/* If a weak probe is missed and mattered, the count will show it as an unseen
+		 * change. */
+		if (!site->is_placed && !is_weak)
+			planner_note(planner, !(probe->flags & SITE_GUESSED),
+				     "%s cannot be probed at 0x%x: %s",
+				     symbol ? symbol->name : "a function", site->vaddr,
+				     code_function_find(&planner->code, site->vaddr)
+					     ? "there is no room for a jump"
+					     : "its extent is unknown");
+		if (site->is_placed && action_of(probe))
+			vec_push(&planner->plan->probes,
+				 { xstrdup(symbol ? symbol->name : ""), site->vaddr, probe->type,
+				   action_of(probe),
+				   probe->flags | (is_weak ? SITE_WEAK : 0) |
+					   (is_check ? SITE_SUSPECT : 0) });
+	}
+}
+
+static void planner_fini(struct planner *planner)
+{
+	vec_for_each(section, &planner->sections) {
+		vec_for_each(match, &section->matches)
+			vec_fini(&match->writes);
+		vec_fini(&section->matches);
+		vec_fini(&section->aliases);
+		vec_fini(&section->inlined);
+	}
+	vec_fini(&planner->sections);
+	vec_fini(&planner->sites);
+	vec_fini(&planner->constructors);
+	vec_fini(&planner->inlined_frees);
+	map_fini(&planner->probed_writes);
+	map_fini(&planner->atomic_types);
+	survey_fini(&planner->survey);
+	debug_index_fini(&planner->index);
+	code_fini(&planner->code);
+}
+
+void plan_build(struct plan *plan, struct binary *binary, const struct unwind_table *unwind,
+		const struct plan_request *request)
+{
+	struct planner planner = { .request = request,
+				   .plan = plan,
+				   .survey = { .visit = inlined_frees_find, .context = &planner } };
+
+	plan->extent = extent_of(binary_elf(binary), 0);
+	plan->data = extent_of(binary_elf(binary), PF_W);
+	code_init(&planner.code, binary, unwind);
+	vec_for_each(type, &request->spec->types)
+		if (type_is_wanted(request->type_globs, type->name) ||
+		    type->layout.flags & TYPE_TAGGED || spec_is_helpers(type))
+			vec_push(&planner.sections, { .spec = type });
+	sections_match_symbols(&planner);
+	debug_index_init(&planner.index, &planner.code,
+			 wants_dwarf(&planner) ? binary_dwarf(binary) : NULL);
+	plan->has_debug_info = planner.index.functions.count;
+	sections_match_inlined(&planner);
+	survey_typed(&planner.survey, &planner.code, &planner.index);
+	annotations_plan(&planner);
+	sections_plan(&planner);
+	if (request->should_discover)
+		discover(&planner);
+	writes_plan(&planner);
+	/* Last, so that a probe on a function such as munmap fires before the agent acts on it. */
+	hooks_plan(&planner);
+	if (planner.sites.count && planner.code.has_text_relocations) {
+		planner_note(
+			&planner, plan->types.count,
+			"it cannot be probed, because the loader rewrites its code; link it without text relocations");
+	} else if (planner.sites.count) {
+		sites_place(&planner.code, &planner.sites, planner.constructors.items,
+			    planner.constructors.count, &plan->image);
+		sites_describe(&planner);
+	}
+	planner_fini(&planner);
+}

@@ -1,0 +1,181 @@
+/* Turns "on entry", "on return" and "at this write" into sites. */
+#include "collector/plan/planner.h"
+
+#include <stdarg.h>
+
+void planner_note(struct planner *planner, bool is_loss, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	auto_free char *text = xvasprintf(format, args);
+	va_end(args);
+
+	vec_for_each(note, &planner->plan->notes)
+		if (!strcmp(note->text, text))
+			return;
+	vec_push(&planner->plan->notes, { take(text), is_loss });
+}
+
+uint16_t planner_add_type(struct planner *planner, struct plan_type type)
+{
+	vec_push(&planner->plan->types, type);
+	return planner->plan->types.count;
+}
+
+struct probe_type *planner_layout(const struct planner *planner, uint16_t type)
+{
+	return &planner->plan->types.items[type - 1].layout;
+}
+
+static void site_add(struct planner *planner, uint32_t vaddr, enum when when, struct probe probe)
+{
+	vec_push(&planner->sites,
+		 { .vaddr = vaddr, .order = planner->sites.count, .when = when, .probe = probe });
+}
+
+void probe_instruction(struct planner *planner, uint32_t vaddr, enum when when, struct probe probe)
+{
+	probe.vaddr = vaddr;
+	probe.rule = unwind_table_find(planner->code.unwind, vaddr);
+	site_add(planner, vaddr, when, probe);
+}
+
+/* The function's own address names the frame, and its caller's is on top of the stack. */
+static struct probe at_function(uint32_t function, struct probe probe)
+{
+	probe.vaddr = function;
+	probe.rule = (struct unwind_rule){ .kind = RSP, .cfa_offset = 8 };
+	return probe;
+}
+
+static void argument_to_register(uint8_t *base)
+{
+	if (*base >= BASE_ARGUMENT)
+		*base = argument_register(*base - BASE_ARGUMENT);
+}
+
+void probe_entry(struct planner *planner, uint32_t function, struct probe probe)
+{
+	struct operand *operands[] = { &probe.subject, &probe.value, &probe.tested };
+	auto_vec insn_vec first = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(operands); i++) {
+		argument_to_register(&operands[i]->base);
+		argument_to_register(&operands[i]->index);
+	}
+	code_decode(&planner->code, function, function + 4, &first);
+	site_add(planner,
+		 first.count && first.items[0].op == INSN_LANDING ? function + 4 : function,
+		 WHEN_BEFORE, at_function(function, probe));
+}
+
+static bool uses_arguments(const struct operand *operand)
+{
+	return operand->base >= BASE_ARGUMENT ||
+	       (operand->scale && operand->index >= BASE_ARGUMENT);
+}
+
+static bool is_tail_call(struct code *code, const insn_vec *insns, const struct insn *insn,
+			 bool has_table)
+{
+	if ((insn->flow != FLOW_JUMP && insn->flow != FLOW_BRANCH) ||
+	    !code_is_frameless(code, insn->vaddr))
+		return false;
+	if (insn->target)
+		return insn_find(insns, insn->target) < 0;
+	return !has_table || (insn->has_memory && !insn->scale);
+}
+
+void probe_returns(struct planner *planner, uint32_t function, const struct probe *probes,
+		   size_t count)
+{
+	auto_vec VEC(struct probe) chain = { 0 };
+	auto_vec insn_vec insns = { 0 };
+	auto_vec u32_vec table = { 0 };
+	bool needs_arguments = false;
+
+	for (size_t i = 0; i < count; i++) {
+		struct probe probe = at_function(function, probes[i]);
+
+		probe.needs_arguments = uses_arguments(&probe.subject) ||
+					uses_arguments(&probe.value) ||
+					uses_arguments(&probe.tested);
+		needs_arguments |= probe.needs_arguments;
+		vec_push(&chain, probe);
+	}
+	if (needs_arguments) {
+		probe_entry(planner, function, (struct probe){ .kind = PROBE_ENTER });
+		vec_push(&chain, at_function(function, (struct probe){ .kind = PROBE_LEAVE }));
+	}
+	code_decode_whole(&planner->code, function, &insns);
+	code_indirect_targets(&planner->code, &insns, &table);
+	/* Leaves a site that cannot be placed, and so is reported. */
+	if (!insns.count)
+		site_add(planner, function, WHEN_BEFORE, chain.items[0]);
+	vec_for_each(insn, &insns)
+		if (insn->flow == FLOW_RETURN ||
+		    is_tail_call(&planner->code, &insns, insn, table.count))
+			vec_for_each(probe, &chain)
+				site_add(planner, insn->vaddr,
+					 insn->flow == FLOW_RETURN ? WHEN_BEFORE : WHEN_RETURNED,
+					 *probe);
+}
+
+/* A write is probed before it happens whenever its effect can be worked out from the registers. */
+static enum probe_kind write_kind(const struct write *write, unsigned count_width)
+{
+	const struct insn *insn = &write->insn;
+
+	if ((insn->from.kind != PLACE_REGISTER && insn->from.kind != PLACE_IMMEDIATE) ||
+	    write->skip < 0 || write->skip + count_width > insn->store_width ||
+	    insn->store_width > 8)
+		return PROBE_WRITTEN;
+	switch (insn->op) {
+	case INSN_ADD:
+	case INSN_EXCHANGE_ADD:
+		return PROBE_ADD;
+	case INSN_SUBTRACT:
+		return PROBE_SUBTRACT;
+	case INSN_MOVE:
+	case INSN_EXCHANGE:
+		return PROBE_STORE;
+	case INSN_COMPARE_SWAP:
+		return PROBE_SWAP;
+	default:
+		return PROBE_WRITTEN;
+	}
+}
+
+void probe_write(struct planner *planner, const struct write *write, uint16_t type)
+{
+	const struct insn *insn = &write->insn;
+	unsigned width = type ? planner_layout(planner, type)->count_width : insn->store_width;
+	struct probe probe = { .kind = write_kind(write, width),
+			       .type = type,
+			       .width = width,
+			       .subject = insn_address(insn),
+			       .is_derived = write->shape == SHAPE_STEP && !write->skip };
+	bool loses_address = (insn->base < REG_COUNT && insn->written >> insn->base & 1) ||
+			     (insn->scale && insn->written >> insn->index & 1);
+
+	if (map_findnew(&planner->probed_writes,
+			(uint64_t)insn->vaddr << 16 | (uint16_t)write->skip)
+		    ->value++)
+		return;
+	if (probe.kind == PROBE_WRITTEN) {
+		probe.subject.offsets[0] += write->skip;
+		if (!loses_address)
+			probe_instruction(planner, insn->vaddr, WHEN_AFTER, probe);
+		return;
+	}
+	probe.skip = write->skip;
+	probe.value =
+		insn->from.kind == PLACE_REGISTER
+			? (struct operand){ .base = insn->from.reg }
+			: (struct operand){ .base = BASE_NONE, .offsets = { insn->immediate } };
+	probe_instruction(planner, insn->vaddr, WHEN_BEFORE, probe);
+	if (probe.kind == PROBE_SWAP)
+		probe_instruction(planner, insn->vaddr, WHEN_AFTER,
+				  (struct probe){ .kind = PROBE_SWAPPED });
+}

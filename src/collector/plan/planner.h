@@ -1,0 +1,85 @@
+/* What the steps of planning one module share, and the steps themselves, in their order. */
+#pragma once
+
+#include "collector/plan/plan.h"
+#include "collector/plan/site.h"
+#include "collector/plan/trail.h"
+
+/* A function of the module that a spec names. */
+struct match {
+	const struct spec_call *call;
+	const struct symbol *symbol;
+	bool is_clone; /* the compiler may have changed its arguments */
+	trail writes;
+};
+
+/* A spec's section, as it applies to this module. */
+struct section {
+	const struct spec_type *spec;
+	VEC(struct match) matches;
+	VEC(const struct spec_call *) aliases; /* other names for functions that have a match */
+	VEC(struct inlined_match {
+		const struct spec_call *call;
+		Dwarf_Die die;
+	})
+	inlined;
+	bool is_imported; /* the module calls its functions in another */
+	uint16_t type;	  /* in the plan, or 0 */
+};
+
+enum atomicity {
+	ATOMIC = 1,
+	NOT_ATOMIC,
+};
+
+struct planner {
+	const struct plan_request *request;
+	struct plan *plan;
+	struct code code;
+	struct debug_index index;
+	struct survey survey;
+	VEC(struct section) sections; /* as many as the spec has */
+	site_vec sites;
+	VEC(struct vaddr_range) constructors;
+	struct map probed_writes;
+	struct map
+		atomic_types; /* enum atomicity of the writes that named functions make, by type */
+	VEC(struct inlined_free {
+		const struct section *section;
+		uint32_t vaddr;
+		uint8_t reg;
+	})
+	inlined_frees;
+};
+
+/* planner.c: adding to the plan. */
+void planner_note(struct planner *planner, bool is_loss, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Takes TYPE's strings, and returns its number. */
+uint16_t planner_add_type(struct planner *planner, struct plan_type type);
+struct probe_type *planner_layout(const struct planner *planner, uint16_t type);
+void probe_instruction(struct planner *planner, uint32_t vaddr, enum when when, struct probe probe);
+void probe_entry(struct planner *planner, uint32_t function, struct probe probe);
+/* Operands may use the arguments and the result. */
+void probe_returns(struct planner *planner, uint32_t function, const struct probe *probes,
+		   size_t count);
+/* With type 0, it fires for whichever count lies there. A write is probed only once. */
+void probe_write(struct planner *planner, const struct write *write, uint16_t type);
+
+/* match.c: finds the functions that the spec names, by symbol and then in the debug index. */
+void sections_match_symbols(struct planner *planner);
+void sections_match_inlined(struct planner *planner);
+/* hooks.c: the agent's own, in libc and the loader. */
+void hooks_plan(struct planner *planner);
+/* annotations.c: those of refcnt.h. */
+void annotations_plan(struct planner *planner);
+/* inlined_free.c: a visitor for the survey, which finds where destructors were inlined. */
+void inlined_frees_find(struct typing *typing, void *planner);
+/* layout.c: works out where a section's count is, and returns the counter that DWARF has for it. */
+struct counter *section_layout(struct planner *planner, struct section *section,
+			       struct probe_type *layout);
+/* named.c */
+void sections_plan(struct planner *planner);
+/* discover.c */
+void discover(struct planner *planner);
+/* writes.c: probes what the survey found, for the types that are now known. */
+void writes_plan(struct planner *planner);

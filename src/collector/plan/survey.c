@@ -1,0 +1,268 @@
+#include "collector/plan/survey.h"
+
+enum {
+	MAX_STEP = 4,		/* a compiler merges a few gets or puts, no more */
+	DESTRUCTION_REACH = 48, /* instructions from a decrement */
+	HINT_ARGUMENTS = 2,
+};
+
+struct pass {
+	struct survey *survey;
+	struct typing typing;
+	VEC(struct counter *) set_here;
+};
+
+static void vaddr_note(u32_vec *vaddrs, uint32_t vaddr)
+{
+	vec_for_each(known, vaddrs)
+		if (*known == vaddr)
+			return;
+	vec_push(vaddrs, vaddr);
+}
+
+static void destruction_note(struct pass *pass, const struct insn *call, struct counter *counter)
+{
+	struct code *code = pass->typing.code;
+	uint32_t callee = code_callee(code, call);
+	const char *name = die_name(debug_index_function(pass->typing.index, callee))
+				   ?: code_callee_name(code, call);
+
+	if (is_deallocator_name(name)) {
+		counter->is_freed_after_decrement = counter->is_destroyed_after_decrement = true;
+	} else if (is_destructor_name(name) || *name == '~' || (!call->target && !*name)) {
+		counter->is_destroyed_after_decrement = true;
+		if (callee && *name != '~')
+			vaddr_note(&counter->destructors, callee);
+	}
+}
+
+/* Looks for a call on the object that a test after the decrement at INDEX decides on. */
+static void destruction_find(struct pass *pass, size_t index, struct value object,
+			     struct counter *counter)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	auto_vec u32_vec pending = { 0 };
+	auto_map struct map is_seen = { 0 };
+
+	while (++index < flow->insns.count && flow->insns.items[index].flow != FLOW_BRANCH)
+		if (flow->insns.items[index].flow != FLOW_NEXT &&
+		    flow->insns.items[index].flow != FLOW_CALL)
+			return;
+	vec_push(&pending, index);
+	for (size_t next = 0; next < pending.count && next < DESTRUCTION_REACH * 4UL; next++) {
+		size_t at = pending.items[next];
+
+		if (at >= flow->insns.count || map_findnew(&is_seen, at)->value++)
+			continue;
+
+		const struct insn *insn = &flow->insns.items[at];
+
+		if (flow_is_call(flow, at) &&
+		    flow_same(flow, flow->steps.items[at].registers[RDI], object))
+			destruction_note(pass, insn, counter);
+		else if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
+			vec_push(&pending, at + 1);
+		if (insn->flow == FLOW_BRANCH && flow_is_call(flow, at))
+			vec_push(&pending, at + 1);
+		if (insn->target && !flow_is_call(flow, at))
+			vec_push(&pending, insn_find(&flow->insns, insn->target));
+	}
+}
+
+static struct value object_of(struct value count, const struct counter *counter)
+{
+	return (struct value){ count.id,
+			       (int32_t)((uint32_t)count.addend - counter->layout.count_offset) };
+}
+
+static void use_note(struct pass *pass, size_t index, const struct write *write)
+{
+	struct counter *counter = write->counter;
+	int32_t delta = counter->layout.is_negated ? -write->delta : write->delta;
+
+	if (write->shape == SHAPE_SET && !counter->layout.count_shift &&
+	    counter->layout.count_bits % 8 == 0) {
+		vec_push(&pass->set_here, counter);
+		return;
+	}
+	counter->increments += delta > 0 && delta <= MAX_STEP;
+	counter->decrements += delta < 0 && delta >= -MAX_STEP;
+	counter->other_changes +=
+		write->shape != SHAPE_STEP || delta > MAX_STEP || delta < -MAX_STEP;
+	if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY))
+		destruction_find(pass, index,
+				 object_of(pass->typing.flow.steps.items[index].address, counter),
+				 counter);
+}
+
+static struct write write_describe(const struct dataflow *flow, size_t index)
+{
+	struct write write = { .insn = flow->insns.items[index],
+			       .offset = flow->steps.items[index].address.addend };
+
+	write.shape = flow_shape(flow, index, &write.delta);
+	return write;
+}
+
+static bool is_count_like(const struct dataflow *flow, size_t index, const struct write *write)
+{
+	if (flow->steps.items[index].address.id <= VALUE_MODULE)
+		return false;
+	if (write->shape == SHAPE_STEP)
+		return write->delta >= -MAX_STEP && write->delta <= MAX_STEP &&
+		       (write->delta || write->insn.op == INSN_MOVE);
+	return write->shape == SHAPE_CHANGE && write->insn.is_locked;
+}
+
+/* A wide store may cover several members. */
+static void store_survey(struct pass *pass, size_t index)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	struct write write = write_describe(flow, index);
+	struct value address = flow->steps.items[index].address;
+	int32_t start;
+
+	for (int32_t at = 0; at < write.insn.store_width;) {
+		struct scalar scalar = typing_scalar(
+			&pass->typing,
+			(struct value){ address.id, (int32_t)((uint32_t)address.addend + at) },
+			index, &start);
+
+		write.target = scalar.kind;
+		write.counter = scalar.counter;
+		write.skip = (int16_t)(at - start);
+		if (scalar.counter) {
+			vec_push(&pass->survey->writes, write);
+			if (!at || write.shape == SHAPE_SET)
+				use_note(pass, index, &write);
+		} else if (!at && scalar.kind != SCALAR_OTHER &&
+			   (is_count_like(flow, index, &write) ||
+			    (scalar.kind == SCALAR_WRAPPED && address.id > VALUE_MODULE))) {
+			vec_push(&pass->survey->writes, write);
+		}
+		at += scalar.kind ? MAX((int32_t)scalar.size - start, 1) : 4;
+	}
+}
+
+/* Whether the callee takes this argument for a bare count, as refcount_inc does. */
+static bool takes_count(struct pass *pass, const struct insn *call, unsigned argument)
+{
+	struct debug_index *index = pass->typing.index;
+	Dwarf_Die *callee = debug_index_function(index, code_callee(pass->typing.code, call));
+
+	if (!callee)
+		return !argument && is_count_helper_name(code_callee_name(pass->typing.code, call));
+
+	enum scalar_kind kind =
+		scalar_find(&index->counters, parameter_pointee(index, callee, argument), 0).kind;
+
+	return kind == SCALAR_WRAPPED || kind == SCALAR_INTEGER;
+}
+
+static void call_survey(struct pass *pass, size_t index)
+{
+	const struct insn *call = &pass->typing.flow.insns.items[index];
+
+	for (unsigned argument = 0; argument < HINT_ARGUMENTS; argument++) {
+		unsigned reg = argument_register(argument);
+		struct value address = pass->typing.flow.steps.items[index].registers[reg];
+		int32_t start;
+		struct counter *counter =
+			typing_scalar(&pass->typing, address, index, &start).counter;
+
+		if (!counter || !counter->rank || start || !takes_count(pass, call, argument))
+			continue;
+		counter->hints++;
+		vec_push(&pass->survey->hints, { call->vaddr, reg, counter });
+		destruction_find(pass, index, object_of(address, counter), counter);
+	}
+}
+
+/* A constructor that stores no count has copied it, or left it as calloc did. */
+static void constructor_note(struct pass *pass, Dwarf_Die *function)
+{
+	struct debug_index *index = pass->typing.index;
+	struct ctype *made = ctype_target(&index->types, ctype_of(&index->types, function));
+
+	if (!made || made->kind != CTYPE_RECORD || !is_constructor_name(die_name(function)))
+		return;
+	for (uint32_t offset = 0; offset < MIN(made->size, 4096);) {
+		struct scalar scalar = scalar_find(&index->counters, made, offset);
+		bool is_set = false;
+
+		offset = MAX(scalar.offset + scalar.size, offset + 1);
+		vec_for_each(counter, &pass->set_here)
+			is_set |= *counter == scalar.counter;
+		if (scalar.counter && scalar.counter->rank && !is_set &&
+		    scalar.offset == (uint32_t)scalar.counter->layout.count_offset)
+			vaddr_note(&scalar.counter->constructors, function_entry(function));
+	}
+}
+
+static void function_survey(struct pass *pass, Dwarf_Die *function)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct function *part = NULL;
+
+	pass->set_here.count = 0;
+	typing_run(&pass->typing, function);
+	for (size_t i = 0; i < flow->insns.count; i++) {
+		const struct insn *insn = &flow->insns.items[i];
+
+		if (!part || insn->vaddr >= part->end) {
+			part = code_function_find(pass->typing.code, insn->vaddr);
+			map_findnew(&pass->survey->is_surveyed, part->start)->value = true;
+		}
+		if (insn->store_width)
+			store_survey(pass, i);
+		else if (flow_is_call(flow, i))
+			call_survey(pass, i);
+	}
+	constructor_note(pass, function);
+	if (pass->survey->visit)
+		pass->survey->visit(&pass->typing, pass->survey->context);
+}
+
+void survey_typed(struct survey *survey, struct code *code, struct debug_index *index)
+{
+	struct pass pass = { .survey = survey, .typing = { .index = index, .code = code } };
+
+	/* The list grows as nested functions turn up. */
+	for (size_t i = 0; i < index->functions.count; i++) {
+		Dwarf_Die function = index->functions.items[i];
+
+		function_survey(&pass, &function);
+	}
+	typing_fini(&pass.typing);
+	vec_fini(&pass.set_here);
+}
+
+void survey_untyped(struct survey *survey, struct code *code)
+{
+	struct dataflow flow = { 0 };
+
+	vec_for_each(function, &code->functions) {
+		if (map_find(&survey->is_surveyed, function->start))
+			continue;
+		flow.insns.count = 0;
+		code_decode(code, function->start, function->end, &flow.insns);
+		flow_run(&flow, code, function->start);
+		for (size_t i = 0; i < flow.insns.count; i++) {
+			if (!flow.insns.items[i].store_width)
+				continue;
+
+			struct write write = write_describe(&flow, i);
+
+			if (is_count_like(&flow, i, &write))
+				vec_push(&survey->writes, write);
+		}
+	}
+	flow_fini(&flow);
+}
+
+void survey_fini(struct survey *survey)
+{
+	vec_fini(&survey->writes);
+	vec_fini(&survey->hints);
+	map_fini(&survey->is_surveyed);
+}

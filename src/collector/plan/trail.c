@@ -1,0 +1,101 @@
+#include "collector/plan/trail.h"
+
+enum {
+	MAX_DEPTH = 4, /* -O0 reaches refcount_t's cmpxchg through as many calls */
+	MAX_FUNCTIONS = 64,
+};
+
+struct visit {
+	uint32_t entry;
+	struct operand object;
+	int depth;
+};
+
+typedef VEC(struct visit) visit_vec;
+
+/* Whether VALUE is OBJECT plus some OFFSET. */
+static bool offset_from(const struct dataflow *flow, struct value value,
+			const struct operand *object, int32_t *offset)
+{
+	*offset = (int32_t)((uint32_t)value.addend - object->offsets[object->loads]);
+	for (unsigned loads = object->loads; loads--;) {
+		const struct step *load = flow_load_of(flow, value.id);
+
+		if (!load || load->address.addend != object->offsets[loads])
+			return false;
+		value = load->address;
+	}
+	return value.id == VALUE_ENTRY + argument_register(object->base - BASE_ARGUMENT);
+}
+
+static void callee_queue(const struct dataflow *flow, size_t index, struct visit next,
+			 const struct operand *object, visit_vec *visits)
+{
+	for (unsigned argument = 0; argument < ARGUMENT_REGISTERS; argument++) {
+		struct value value =
+			flow->steps.items[index].registers[argument_register(argument)];
+		int32_t offset;
+
+		if (offset_from(flow, value, object, &offset))
+			next.object =
+				(struct operand){ .offsets = { (int32_t) - (uint32_t)offset } };
+		else if (object->loads &&
+			 value.id ==
+				 VALUE_ENTRY + argument_register(object->base - BASE_ARGUMENT) &&
+			 !value.addend)
+			next.object = *object;
+		else
+			continue;
+		next.object.base = BASE_ARGUMENT + argument;
+		vec_for_each(known, visits)
+			if (known->entry == next.entry &&
+			    !memcmp(&known->object, &next.object, sizeof(next.object)))
+				return;
+		vec_push(visits, next);
+		return;
+	}
+}
+
+static void function_follow(struct code *code, const struct dataflow *flow, struct visit visit,
+			    visit_vec *visits, trail *writes)
+{
+	bool is_unconditional = !visit.depth;
+
+	for (size_t i = 0; i < flow->insns.count; i++) {
+		const struct insn *insn = &flow->insns.items[i];
+		struct trail_write found = { .write.insn = *insn,
+					     .is_own = !visit.depth,
+					     .is_unconditional = is_unconditional &&
+								 insn->vaddr >= visit.entry };
+		uint32_t callee = flow_is_call(flow, i) && visit.depth < MAX_DEPTH
+					  ? code_callee(code, insn)
+					  : 0;
+
+		is_unconditional &= insn->flow == FLOW_NEXT || insn->vaddr < visit.entry;
+		if (callee)
+			callee_queue(flow, i,
+				     (struct visit){ .entry = callee, .depth = visit.depth + 1 },
+				     &visit.object, visits);
+		if (insn->store_width && offset_from(flow, flow->steps.items[i].address,
+						     &visit.object, &found.write.offset)) {
+			found.write.shape = flow_shape(flow, i, &found.write.delta);
+			vec_push(writes, found);
+		}
+	}
+}
+
+void trail_follow(struct code *code, uint32_t entry, const struct operand *object, trail *writes)
+{
+	auto_vec visit_vec visits = { 0 };
+	struct dataflow flow = { 0 };
+
+	if (object->base >= BASE_ARGUMENT && !object->scale)
+		vec_push(&visits, { entry, *object, 0 });
+	for (size_t next = 0; next < MIN(visits.count, MAX_FUNCTIONS); next++) {
+		flow.insns.count = 0;
+		code_decode_whole(code, visits.items[next].entry, &flow.insns);
+		flow_run(&flow, code, visits.items[next].entry);
+		function_follow(code, &flow, visits.items[next], &visits, writes);
+	}
+	flow_fini(&flow);
+}

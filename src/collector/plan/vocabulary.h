@@ -1,0 +1,28 @@
+/*
+ * What names suggest. These only nominate: the code must then treat a member as a count, and the
+ * analyzer checks that it behaved as one.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+enum name_rank {
+	NAME_UNRELATED,
+	NAME_POSSIBLE, /* users, holds, count */
+	NAME_LIKELY,   /* refs, ref */
+	NAME_SURE,     /* refcnt, use_count */
+};
+
+/* Each takes NULL, and snake_case and CamelCase alike. */
+enum name_rank count_name_rank(const char *member);
+bool is_count_name(const char *member);
+/* A type whose whole purpose is to be a reference count: refcount_t, kref, gatomicrefcount. */
+bool is_count_type_name(const char *type);
+/* The same, or any atomic integer. */
+bool is_wrapper_type_name(const char *type);
+/* A function that changes whichever count it is given the address of. */
+bool is_count_helper_name(const char *function);
+bool is_constructor_name(const char *function);
+bool is_destructor_name(const char *function);
+/* free, g_free or operator delete. */
+bool is_deallocator_name(const char *function);

@@ -1,0 +1,67 @@
+/*
+ * Probes the writes that the survey found. Those that DWARF shows to be of a tracked count fire
+ * always. Those that merely could be are weak: the agent drops them unless a count lies at the
+ * address.
+ */
+#include "collector/plan/planner.h"
+
+static bool may_write(const struct planner *planner, const struct write *write, uint16_t type)
+{
+	const struct probe_type *layout = planner_layout(planner, type);
+
+	if (layout->count_width != write->insn.store_width || write->skip)
+		return false;
+	if (write->counter)
+		return write->shape != SHAPE_SET && write->counter->rank >= NAME_LIKELY &&
+		       write->counter->layout.count_offset == layout->count_offset;
+	if (write->insn.is_locked || write->target == SCALAR_WRAPPED)
+		return true;
+	if (map_find(&planner->atomic_types, type) == ATOMIC)
+		return false;
+	return write->offset == layout->count_offset ||
+	       (write->target == SCALAR_INTEGER && planner->survey.hints.count);
+}
+
+/* A count that another module defines may be no more than incremented here. */
+static bool may_be_foreign_count(const struct planner *planner, const struct write *write)
+{
+	const struct counter *counter = write->counter;
+
+	if (!counter || write->skip || counter->layout.count_width != write->insn.store_width)
+		return false;
+	return counter->is_claimed || (planner->request->should_discover &&
+				       counter->rank >= NAME_LIKELY && write->shape == SHAPE_STEP);
+}
+
+static bool is_weak(const struct planner *planner, const struct write *write)
+{
+	for (uint16_t type = 1; type <= planner->plan->types.count; type++)
+		if (may_write(planner, write, type))
+			return true;
+	return may_be_foreign_count(planner, write);
+}
+
+void writes_plan(struct planner *planner)
+{
+	bool has_count = false;
+
+	vec_for_each(type, &planner->plan->types)
+		has_count |= type->layout.count_width != 0;
+	if (has_count)
+		survey_untyped(&planner->survey, &planner->code);
+	vec_for_each(write, &planner->survey.writes)
+		if (write->counter && write->counter->type)
+			probe_write(planner, write, write->counter->type);
+		else if (is_weak(planner, write))
+			probe_write(planner, write, 0);
+	vec_for_each(hint, &planner->survey.hints) {
+		struct operand object = { .base = hint->reg,
+					  .offsets = { -hint->counter->layout.count_offset } };
+
+		if (hint->counter->type)
+			probe_instruction(planner, hint->vaddr, WHEN_BEFORE,
+					  (struct probe){ .kind = PROBE_HINT,
+							  .type = hint->counter->type,
+							  .subject = object });
+	}
+}

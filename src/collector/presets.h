@@ -1,0 +1,10 @@
+/* Gathers the spec for a run from the user's files and the presets. */
+#pragma once
+
+#include "collector/options.h"
+#include "collector/spec.h"
+
+int spec_gather(struct spec *spec, const struct options *options);
+int presets_print(void);
+/* The suppressions that come with a preset, malloc'd, or NULL if it has none. */
+char *preset_suppressions(const struct spec_file *preset);

@@ -1,0 +1,112 @@
+/* Records the objects that an exiting process still has, with their counts as they stand. */
+#include "collector/pointer_scan.h"
+
+enum {
+	UNKNOWN_SIZE = 64,
+	MALLOC_SLACK = 24,   /* a block that is larger by more holds something beyond the struct */
+	OFFSET_TO_TOP = -16, /* in a C++ vtable */
+};
+
+static bool is_kept(struct remote *remote, const struct spec_type *spec, uint64_t object)
+{
+	if (!spec || !spec->kept_mask)
+		return false;
+
+	uint64_t value = object + spec->kept.offsets[0], word;
+
+	for (unsigned load = 1; load <= spec->kept.loads; load++) {
+		if (!remote_word(remote, value & ~7ULL, &word))
+			return false;
+		value = (word >> value % 8 * 8) + spec->kept.offsets[load];
+	}
+	return value & spec->kept_mask;
+}
+
+static struct extent survivor_extent(struct remote *remote, const struct exit_survivor *listed,
+				     const struct run_type *type)
+{
+	uint64_t start = listed->object - listed->prefix, size = type->plan->size, to_top;
+	struct extent block;
+
+	if (listed->size)
+		return (struct extent){ start, listed->object + listed->size };
+	if (type->layout.flags & TYPE_VTABLE && listed->tag &&
+	    remote_word(remote, listed->tag + OFFSET_TO_TOP, &to_top) && -to_top < PAGE)
+		start += to_top;
+	if (remote_allocation_at(remote, start, &block) &&
+	    (!size || block.end - start >= size + MALLOC_SLACK) &&
+	    /* An object that begins an aligned block is the first item of a slab. */
+	    (start % 256 || !powerof2(block.end - start + 8)))
+		return block;
+	return (struct extent){
+		start, listed->object + (size ?: MAX(UNKNOWN_SIZE, type->layout.count_offset + 8))
+	};
+}
+
+static void survivor_record(struct remote *remote, const struct exit_survivor *listed,
+			    const struct run_type *type)
+{
+	unsigned flags = (listed->has_count ? 0 : SURVIVOR_NO_COUNT) |
+			 (is_kept(remote, type->spec, listed->object) ? SURVIVOR_KEPT : 0);
+	uint64_t tag = listed->tag, tag_module = 0;
+
+	vec_for_each(loaded, &remote->process->loaded) {
+		struct vaddr_range extent = loaded->module->plan.extent;
+
+		if (type->layout.flags & TYPE_VTABLE &&
+		    listed->tag - loaded->bias >= extent.start &&
+		    listed->tag - loaded->bias < extent.end) {
+			tag = listed->tag - loaded->bias;
+			tag_module = loaded->module->id;
+		}
+	}
+	record_write(&remote->run->output, RECORD_SURVIVOR, remote->process->id, listed->type,
+		     listed->object, flags, zigzag(listed->count), tag_module, tag);
+}
+
+static int survivor_compare(const void *a, const void *b)
+{
+	return compare(((const struct survivor *)a)->object, ((const struct survivor *)b)->object);
+}
+
+static void extents_separate(survivor_vec *survivors)
+{
+	vec_sort(survivors, survivor_compare);
+	for (size_t i = 1; i < survivors->count; i++) {
+		struct survivor *before = &survivors->items[i - 1], *after = &survivors->items[i];
+
+		after->extent.start =
+			MIN(MAX(after->extent.start, before->object + 1), after->object);
+		before->extent.end = MIN(before->extent.end, after->extent.start);
+	}
+}
+
+void survivors_record(struct run *run, struct run_process *process, uint32_t chunk)
+{
+	struct remote remote = { .run = run, .process = process, .chunk = chunk };
+	const struct exit_message *message = process ? run_chunk(run, chunk) : NULL;
+	auto_vec VEC(struct exit_survivor) listed = { 0 };
+	auto_vec survivor_vec survivors = { 0 };
+
+	while (message) {
+		size_t count = MIN(message->count, ARRAY_SIZE(message->survivors));
+
+		vec_append(&listed, message->survivors, count);
+		message = count == ARRAY_SIZE(message->survivors)
+				  ? remote_ask(&remote, EXIT_LIST, 0)
+				  : NULL;
+	}
+	vec_for_each(each, &listed) {
+		if (!each->type || each->type >= run->types.count)
+			continue;
+		survivor_record(&remote, each, &run->types.items[each->type]);
+		vec_push(&survivors,
+			 { each->object,
+			   survivor_extent(&remote, each, &run->types.items[each->type]),
+			   each->type });
+	}
+	extents_separate(&survivors);
+	if (survivors.count)
+		pointers_record(&remote, &survivors);
+	remote_fini(&remote);
+}
