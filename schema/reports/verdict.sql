@@ -19,7 +19,7 @@ WITH
     SELECT coalesce(sum(created), 0) AS created, coalesce(sum(unseen), 0) AS unseen
     FROM type_totals
     JOIN shown_types USING (process_id, type)),
-  run AS (SELECT coalesce(min(is_complete), 0) AS is_complete FROM traces)
+  run AS (SELECT coalesce(min(is_complete), 0) AS is_complete, max(is_live) AS is_live FROM traces)
 SELECT
   (SELECT count(*) FROM findings WHERE kind IN ('leak', 'cycle')) AS leaks,
   (SELECT count(*) FROM findings WHERE kind NOT IN ('leak', 'cycle')) AS imbalances,
@@ -30,6 +30,7 @@ SELECT
   (SELECT count(DISTINCT command) FROM shown) AS commands,
   is_complete,
   CASE
+    WHEN is_live THEN 'the recording has not ended'
     WHEN NOT is_complete THEN 'records were lost'
     WHEN NOT EXISTS (SELECT 1 FROM shown) THEN 'no event was recorded'
     WHEN NOT EXISTS (SELECT 1 FROM shown WHERE ending = 'exit')

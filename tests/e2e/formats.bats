@@ -7,7 +7,7 @@ load shop
 record_hostile() {
 	local source=$'<b>&"\\;\e[31m\xff %s.c'
 	cp shop.c "$source"
-	compile shop "$source" -O1
+	compile shop "$source" -DREFCNT_DISABLE
 	sed 's|^\[order\]|[=1+<i>"\&</script>]|' "$FIXTURES/reports/shop.spec" >hostile.spec
 	refcnt-collect --spec hostile.spec -- ./shop rush relate refund $'</script><img src=x>\n\xff'
 }
@@ -43,9 +43,9 @@ show_page() {
 	record idle.zst
 	cp trace.zst plain.zst
 	record_hostile
-	strip shop
-	use_empty_cache
-	refcnt-collect -o stripped.zst --preset malloc -- ./shop rush
+	compile shop shop.c -g0
+	sed /^count/d "$FIXTURES/reports/shop.spec" >names.spec
+	refcnt-collect -o stripped.zst --spec names.spec -- ./shop rush
 	for arguments in "check "{trace,plain,clean,idle,stripped}.zst "diff leaks.zst plain.zst"; do
 		# shellcheck disable=SC2086 # a command and its operands
 		refcnt-analyze $arguments -o out.sarif || (($? != 2))

@@ -10,8 +10,8 @@ load shop
 }
 
 @test "the command that a finding suggests runs as printed" {
-	mv leaks.zst "-it's \$(here).zst"
-	run -1 refcnt-analyze leaks -- ./-it* clean.zst
+	mv leaks.zst "./-it's \$(here).zst"
+	run -1 refcnt-analyze leaks -- -it* clean.zst
 	run -0 eval "$(sed -n 's/^  see: //p' <<<"$output")"
 	assert_contains "$output" "$(at LEAK) in audit  <- lost"
 }
@@ -53,6 +53,49 @@ load shop
 		'["order#2 open","item#3 open","item#4 open"]'
 	run -1 refcnt-analyze leaks --open
 	assert_contains "$output" "$(at LEAK): leak: 1 reference to 1 order still held"
+}
+
+@test "a trace that is still being recorded can be blamed" {
+	mkfifo input ready
+	record live.zst rush=2 wait <>input >ready &
+	read -r <ready
+	for _ in {1..100}; do
+		run refcnt-analyze leaks --open live.zst
+		[[ $output == *"2 order"* ]] && break
+		sleep 0.1
+	done
+	echo >input
+	wait $!
+	assert_equal "$status" 1
+	assert_contains "$output" "2 references to 2 order still held"
+	assert_contains "$output" "still running"
+	run -1 refcnt-analyze leaks live.zst
+}
+
+@test "growth tells a leak from what was allocated once" {
+	record trace.zst mark advertise rush mark rush=2 mark rush
+	local rows='[.[] | select(.function != "order_fill") | [.function, .before, .after, .rises]]'
+	assert_equal "$(report_json growth "$rows")" '[["audit",0,3,2],["advertise",0,1,1]]'
+	assert_equal "$(report_json growth "$rows" --from 2 --to end)" '[["audit",1,4,2]]'
+	run -2 refcnt-analyze growth --from ruond
+	assert_contains "$output" "did you mean 'round'?"
+}
+
+@test "bystanders are left out unless asked for" {
+	printf '[block]\nnew = malloc\nput = free\n' >block.spec
+	refcnt-collect --spec block.spec -- sh -c './shop smuggle; true'
+	run -0 refcnt-analyze leaks
+	assert_contains "$output" "--bystanders shows them"
+	run -1 refcnt-analyze leaks --bystanders
+	assert_contains "$output" "seen in: sh -c"
+}
+
+@test "changes that no probe saw are shown, and nobody is blamed for them" {
+	record trace.zst smuggle=4
+	assert_equal "$(report_json check '[.unseen, .findings]')" '[4,[]]'
+	run -0 refcnt-analyze check
+	assert_contains "$output" "4 changes of a count of order escaped the probes"
+	assert_contains "$(refcnt-analyze history order#1)" "unseen"
 }
 
 @test "a function that was never found is noted beside a clean verdict" {

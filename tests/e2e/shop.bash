@@ -11,7 +11,7 @@ record() {
 # Built from a copy in the current directory, so that reports name plain shop.c.
 build_shop() {
 	[[ -e shop.c ]] || cp "$FIXTURES/reports/shop.c" .
-	compile shop shop.c -O1 -fno-optimize-sibling-calls
+	compile shop shop.c -O1 -falign-functions=16 -fno-optimize-sibling-calls
 }
 
 # shop.c:LINE for the first line with this marker.

@@ -46,6 +46,15 @@ left_by() {
 	refute_contains "$output" rules.supp:3
 }
 
+@test "a preset's rules apply unless turned off, and are never stale" {
+	refcnt-analyze load -o trace.db leaks.zst
+	sqlite3 trace.db "INSERT INTO preset_suppressions VALUES ('shop', 'owner:audit'||char(10)||'type:x')"
+	run -0 refcnt-analyze leaks trace.db
+	assert_contains "$output" "the shop preset suppressed 3 objects"
+	refute_contains "$output" stale
+	run -1 refcnt-analyze leaks --no-preset-suppressions trace.db
+}
+
 @test "generated rules cover the findings, and no others" {
 	refcnt-analyze suppress -o all.supp
 	run -0 refcnt-analyze check -s all.supp

@@ -28,7 +28,9 @@ enum status command_finish(struct input *input)
 	struct database *database = &input->database;
 
 	fflush(stdout);
-	if (query_scalar(database, "SELECT NOT min(is_complete) FROM traces"))
+	if (query_scalar(database, "SELECT max(is_live) FROM traces"))
+		warn_user("the trace is still being recorded, so this is incomplete");
+	else if (query_scalar(database, "SELECT NOT min(is_complete) FROM traces"))
 		warn_user("records were lost, so this is incomplete; see refcnt-analyze info");
 	else if (query_scalar(database, "SELECT max(events) = 0 FROM traces"))
 		warn_user("no event was recorded; see refcnt-analyze info");

@@ -41,7 +41,8 @@ void verdict_print_junit(struct output *out, const struct verdict *verdict)
 	     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
 	     "  <testsuite id=\"0\" package=\"refcnt\" name=\"refcnt %s\" hostname=\"localhost\" "
 	     "timestamp=\"%s\" time=\"0\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n"
-	     "    <properties/>\n",
+	     "    <properties><property name=\"version\" value=\"" REFCNT_VERSION
+	     "\"/></properties>\n",
 	     verdict->input->options->command->name, started, failures + 1, failures, has_error);
 	vec_for_each(finding, &verdict->findings)
 		case_print(out, verdict, finding);

@@ -98,7 +98,7 @@ void verdict_print_conclusion(struct output *out, const struct verdict *verdict)
 		emit(out, "%s" RED "%ld imbalance%s" PLAIN, verdict->leak_count ? "; " : "",
 		     verdict->imbalance_count, plural(verdict->imbalance_count));
 	if (count && !verdict->is_complete)
-		emit(out, "; there may be more, since records were lost");
+		emit(out, "; there may be more, since %s", verdict->obstacle);
 	if (count)
 		return;
 	if (verdict->obstacle) {
