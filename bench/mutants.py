@@ -76,7 +76,7 @@ def build(program: Path, text: str, folder: Path, options: argparse.Namespace) -
     packages = re.search(r"/\* packages: (.+) \*/", text)
     libraries = subprocess.check_output(["pkg-config", "--cflags", "--libs", packages[1]], text=True) if packages else ""
     (folder / program.name).write_text(text)
-    command = [compilers[program.suffix == ".cc"], "-g", "-w", f"-{options.opt}", "-pthread", f"-I{program.parent}"]
+    command = [compilers[program.suffix == ".cc"], "-g", "-w", *["-Dnoipa=noinline"] * options.clang, f"-{options.opt}", "-pthread", f"-I{program.parent}"]
     subprocess.run([*command, program.name, "-o", "program", *libraries.split()], cwd=folder, check=True)
     if options.no_source:
         (folder / program.name).unlink()

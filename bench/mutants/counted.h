@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OPAQUE __attribute__((noinline, unused)) static
+#define OPAQUE __attribute__((noipa, unused)) static
 
 /* Defines TYPE_new, TYPE_get and TYPE_put for a struct with a member `refs`, and its TYPE_free. */
 #define COUNTED(type)                                                              \

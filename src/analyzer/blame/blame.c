@@ -8,6 +8,7 @@
 enum {
 	MARGIN_SCALE = 12,	 /* the margin at which a cause is about two thirds certain */
 	MARGIN_EARLY_DEATH = 15, /* by which an extra put must explain a use after free better */
+	MARGIN_NARROW = 14,
 	PROGRESS_SUBJECTS = 4096,
 };
 
@@ -163,22 +164,62 @@ void blame_study(struct blame *blame)
 	study(&blame->match, &blame->healthy, &faulty);
 }
 
+/*
+ * One bug is likelier than two. Where a reference was lost by a narrow margin, and its rival is
+ * more plainly at fault on other objects, makes the rival suspect. Returns whether it did.
+ */
+static bool rivals_suspect(struct blame *blame, size_t first)
+{
+	const struct model *model = &blame->model;
+	const struct remnant *end = blame->remnants.items + blame->remnants.count;
+	auto_map struct map guilt = { 0 }; /* place → references plainly lost there */
+	bool has_changed = false;
+
+	for (const struct remnant *lost = blame->remnants.items + first; lost < end; lost++)
+		if (!lost->holder && lost->margin >= MARGIN_NARROW)
+			map_findnew(&guilt, model_owner(model, lost->site)->place)->value++;
+	for (const struct remnant *lost = blame->remnants.items + first; lost < end; lost++) {
+		if (lost->holder || !lost->rival || lost->margin >= MARGIN_NARROW ||
+		    map_find(&guilt, model_owner(model, lost->rival)->place) <=
+			    map_find(&guilt, model_owner(model, lost->site)->place))
+			continue;
+		has_changed |= !model_role(model, lost->rival)->suspicion;
+		model_role(model, lost->rival)->suspicion = MARGIN_NARROW;
+	}
+	return has_changed;
+}
+
+/* Appends the remnants of the live SUBJECTS, with their holders. */
+static int subjects_explain(struct holders *holders, struct span subjects)
+{
+	struct blame *blame = holders->blame;
+	uint32_t first = blame->remnants.count;
+
+	for (uint32_t id = subjects.first; id < subjects.end; id++) {
+		if (subject_is_alive(&blame->subjects.items[id]))
+			holders_explain(holders, id);
+		if (id % PROGRESS_SUBJECTS == 0 &&
+		    !blame->progress(blame->context, id, blame->subjects.count))
+			return -1;
+	}
+	holders_guess(holders, (struct span){ first, blame->remnants.count });
+	return 0;
+}
+
 static int process_blame(struct blame *blame, struct span subjects)
 {
 	struct span remnants = { .first = blame->remnants.count };
 	struct holders holders;
-	int result = 0;
 
 	holders_init(&holders, blame, subjects);
-	for (uint32_t id = subjects.first; id < subjects.end && !result; id++) {
-		if (subject_is_alive(&blame->subjects.items[id]))
-			holders_explain(&holders, id);
-		if (id % PROGRESS_SUBJECTS == 0 &&
-		    !blame->progress(blame->context, id, blame->subjects.count))
-			result = -1;
+
+	int result = subjects_explain(&holders, subjects);
+
+	if (!result && rivals_suspect(blame, remnants.first)) {
+		blame->remnants.count = remnants.first;
+		result = subjects_explain(&holders, subjects);
 	}
 	remnants.end = blame->remnants.count;
-	holders_guess(&holders, remnants);
 	holders_fini(&holders);
 	for (uint32_t id = subjects.first; id < subjects.end && !result; id++)
 		if (subject_fault(&blame->subjects.items[id]))

@@ -92,8 +92,8 @@ int blame_run(struct blame *blame);
 /* Learns about the families that have been marked as needed since the last time. */
 void blame_study(struct blame *blame);
 
-/* Leaves in `match` the pairs on which the verdict on SUBJECT rests. */
-void blame_match(struct blame *blame, uint32_t subject);
+/* Leaves in `match` the pairs on which the verdict on subject ID rests. */
+void blame_match(struct blame *blame, uint32_t id);
 
 /* Charges REMNANT, which may be a stand-in for a faulty call, to a cause. Returns the cause. */
 uint32_t blame_charge(struct blame *blame, enum cause_kind kind, const struct remnant *remnant);

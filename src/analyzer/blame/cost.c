@@ -148,6 +148,15 @@ int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local
 	return cost_by_stacks(model, get, put, is_local) + cost_by_roles(model, get, put);
 }
 
+/* A role that healthy objects lack and faulty ones have is likely to be why they are faulty. */
+static float rarity(const struct role_facts *role, const struct type *family)
+{
+	float healthy = (role->healthy + 0.5F) / (MIN(family->samples[0], SAMPLES_PER_ROLE) + 1.0F);
+	float faulty = (role->faulty + 0.5F) / (MIN(family->samples[1], SAMPLES_PER_ROLE) + 1.0F);
+
+	return 7 * logf(MIN(faulty, 1) / MIN(healthy, 1));
+}
+
 int cost_of_unpaired(struct model *model, uint32_t id)
 {
 	const struct site *site = model_site(model, id);
@@ -166,7 +175,9 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 
 	/* A library's inner workings are better tested than the code that calls it. */
 	return frames_cost(role->hidden_frames) + 6 * !model_owner(model, id)->is_own -
-	       (int)(0.6F * company(model, affinity) + precedent(model, affinity));
+	       role->suspicion -
+	       (int)(0.6F * company(model, affinity) +
+		     rarity(role, model_family(model, site->type)));
 }
 
 static bool is_about_type(const struct type_reference *reference, const char *type)

@@ -23,8 +23,8 @@ struct link_kind {
 /* That the put at PUT releases what GET took. Sets IS_LOCAL if the owner of GET was running. */
 int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local);
 
-/* That the get or put at SITE is the one without a partner. */
-int cost_of_unpaired(struct model *model, uint32_t site);
+/* That the get or put at site ID is the one without a partner. */
+int cost_of_unpaired(struct model *model, uint32_t id);
 
 /* That a pointer of KIND is the reference that GET took, over its being lost. */
 int cost_of_holding(const struct model *model, uint32_t get, const struct link_kind *kind);

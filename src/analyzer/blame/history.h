@@ -47,6 +47,8 @@ struct history {
 	uint32_t entries[];
 };
 
+typedef VEC(struct history *) history_vec;
+
 struct history *history_new(uint32_t type);
 void history_free(struct history *history);
 /* Without claims or a fault. */

@@ -60,7 +60,7 @@ static void claims_add(struct holders *holders, uint32_t target)
 }
 
 /* Marks the kinds of which TARGET has more pointers than references: they cannot all be owning. */
-static void kinds_check(struct holders *holders, uint32_t target, u32_vec *counts)
+static void kinds_check(struct holders *holders, uint32_t target, uint32_t *counts)
 {
 	const struct arc *first = graph_first(&holders->inward, target);
 	const struct arc *end = graph_end(&holders->inward, target);
@@ -69,11 +69,11 @@ static void kinds_check(struct holders *holders, uint32_t target, u32_vec *count
 		struct link_kind *kind = holders->kinds.items[arc->label];
 
 		/* Paths through other blocks may meet on their way to one pointer. */
-		if (++counts->items[arc->label] > subject_at(holders, target)->count && !kind->hops)
+		if (++counts[arc->label] > subject_at(holders, target)->count && !kind->hops)
 			kind->is_too_many = true;
 	}
 	for (const struct arc *arc = first; arc < end; arc++)
-		counts->items[arc->label] = 0;
+		counts[arc->label] = 0;
 }
 
 static void pointers_add(struct holders *holders, const struct trace_process *process)
@@ -93,8 +93,6 @@ static void pointers_add(struct holders *holders, const struct trace_process *pr
 
 void holders_init(struct holders *holders, struct blame *blame, struct span subjects)
 {
-	auto_vec u32_vec counts = { 0 };
-
 	*holders = (struct holders){ .blame = blame,
 				     .inward.vertices = subjects,
 				     .outward.vertices = subjects };
@@ -116,9 +114,11 @@ void holders_init(struct holders *holders, struct blame *blame, struct span subj
 		vec_push(&holders->outward.arcs, { arc->to, arc->from, arc->label });
 	graph_index(&holders->inward);
 	graph_index(&holders->outward);
-	vec_resize(&counts, holders->kinds.count + 1);
+
+	auto_free uint32_t *counts = XCNEWVEC(uint32_t, holders->kinds.count + 1);
+
 	for (uint32_t id = subjects.first; id < subjects.end; id++)
-		kinds_check(holders, id, &counts);
+		kinds_check(holders, id, counts);
 }
 
 void holders_fini(struct holders *holders)
@@ -154,7 +154,7 @@ static void bids_make(struct holders *holders, uint32_t id, struct bid *bids)
 		bid->kind = bid->kind ?: kind;
 		bid->refs++;
 	}
-	if (count)
+	if (count && !map_find(&holders->blame->bids, id))
 		map_findnew(&holders->blame->bids, id)->pointer =
 			xmemdup(bids, count * sizeof(*bids), (count + 1) * sizeof(*bids));
 }

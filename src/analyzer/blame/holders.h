@@ -20,8 +20,8 @@ struct holders {
 void holders_init(struct holders *holders, struct blame *blame, struct span subjects);
 void holders_fini(struct holders *holders);
 
-/* Matches a live subject, and appends its remnants. */
-void holders_explain(struct holders *holders, uint32_t subject);
+/* Matches the live subject ID, and appends its remnants. */
+void holders_explain(struct holders *holders, uint32_t id);
 
 /* Gives a holder to those lost REMNANTS that habit accounts for. */
 void holders_guess(struct holders *holders, struct span remnants);

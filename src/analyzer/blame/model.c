@@ -139,16 +139,16 @@ static void put_find_death(struct model *model, uint32_t id)
 static bool site_is_due(const struct model *model, uint32_t id)
 {
 	const struct site *site = model_site(model, id);
-	const struct type *family = model_family(model, site->type);
-
-	return family->is_needed && !family->is_studied && !site->is_refuted;
+	return model_is_due(model, site->type) && !site->is_refuted;
 }
 
-void model_resolve_needed(struct model *model)
+void model_resolve_due(struct model *model)
 {
+	vec_resize(&model->views, model->sites.list.count);
 	for (uint32_t id = 1; id < model->sites.list.count; id++) {
 		if (!site_is_due(model, id))
 			continue;
+		model->views.items[id] = (struct site_view){ 0 };
 
 		uint32_t caller = model_resolve(model, id)->nodes.caller;
 

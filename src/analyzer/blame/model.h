@@ -9,6 +9,10 @@
 
 #include "analyzer/blame/owner.h"
 
+enum {
+	SAMPLES_PER_ROLE = 48 /* objects of each kind that are studied, if there are so many */
+};
+
 struct site_view {
 	struct ownership nodes;
 	uint32_t role, manner; /* the manner is 0 if the owner does the get or put itself */
@@ -21,6 +25,7 @@ struct role_facts {
 	uint32_t site;		  /* the first that had it; 0 for a stand-in */
 	uint32_t hidden_frames;	  /* not the user's, between the owner and the count */
 	uint32_t healthy, faulty; /* that have the role */
+	int suspicion;		  /* cost off for being plainly at fault on other objects */
 	float returned;		  /* whose reference, taken here, came back */
 	float returned_locally;	  /* before its owner returned */
 	float returned_by_dying;  /* because another object died */
@@ -61,8 +66,8 @@ struct model {
 void model_init(struct model *model);
 void model_fini(struct model *model);
 
-/* Symbolizes SITE on first use. The result is valid until another site is resolved. */
-const struct site_view *model_resolve(struct model *model, uint32_t site);
+/* Symbolizes site ID on first use. The result is valid until another site is resolved. */
+const struct site_view *model_resolve(struct model *model, uint32_t id);
 
 /* The role that stands for the missing puts of a family's objects or, if IS_GET, missing gets. */
 uint32_t model_missing_role(struct model *model, uint32_t family, bool is_get);
@@ -70,8 +75,8 @@ uint32_t model_missing_role(struct model *model, uint32_t family, bool is_get);
 /* Valid until the next call. */
 struct affinity *model_affinity(struct model *model, uint32_t get_role, uint32_t put_role);
 
-/* Resolves the sites of the families that are needed, and finds the puts that deaths caused. */
-void model_resolve_needed(struct model *model);
+/* Resolves afresh the sites of the families that are due, and finds the puts that deaths caused. */
+void model_resolve_due(struct model *model);
 
 static inline const struct site *model_site(const struct model *model, uint32_t site)
 {
@@ -97,6 +102,12 @@ static inline const struct frame *model_owner(const struct model *model, uint32_
 static inline struct type *model_family(const struct model *model, uint32_t type)
 {
 	return &model->sites.types.items[model->sites.types.items[type].family];
+}
+
+/* Whether TYPE's family is needed, and has not been studied yet. */
+static inline bool model_is_due(const struct model *model, uint32_t type)
+{
+	return model_family(model, type)->is_needed && !model_family(model, type)->is_studied;
 }
 
 static inline uint64_t key_pair(uint32_t a, uint32_t b)

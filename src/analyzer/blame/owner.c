@@ -41,6 +41,7 @@ void owners_fini(struct owners *owners)
 		free(entry->pointer);
 	map_fini(&owners->statements);
 	map_fini(&owners->judgements);
+	map_fini(&owners->keepers);
 }
 
 static void function_scan(struct tokens *tokens, const struct frame *frame)
@@ -332,6 +333,14 @@ static bool fills_struct(const struct walk *walk)
 	       !statement->is_released && walk_step(&ahead) && walk_statement(&ahead)->lends_struct;
 }
 
+static bool walk_is_in_wrapper(const struct walk *walk, uint32_t innermost)
+{
+	if (map_find(&walk->owners->keepers, calls_frame(walk->calls, walk->node)->place))
+		return false;
+	return (walk_judge(walk) & IS_WRAPPER && !walk_recurs(walk, innermost)) ||
+	       fills_struct(walk);
+}
+
 struct ownership owners_find(struct owners *owners, struct calls *calls, const struct site *site,
 			     const char *type)
 {
@@ -349,9 +358,7 @@ struct ownership owners_find(struct owners *owners, struct calls *calls, const s
 	found.caller = walk.node;
 	do
 		walk_to_own(&walk);
-	while (((walk_judge(&walk) & IS_WRAPPER && !walk_recurs(&walk, found.stack)) ||
-		fills_struct(&walk)) &&
-	       walk_step(&walk));
+	while (walk_is_in_wrapper(&walk, found.stack) && walk_step(&walk));
 	found.owner = walk.node;
 	found.callee = walk.callee;
 	return found;

@@ -18,6 +18,7 @@ struct ownership {
 /* Remembers what was decided about frames. A zeroed one is empty. */
 struct owners {
 	struct map statements, judgements;
+	struct map keepers; /* places that keep their reference, although they seem to hand it on */
 };
 
 void owners_fini(struct owners *owners);

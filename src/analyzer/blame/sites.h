@@ -9,6 +9,7 @@ struct type {
 	char *name;
 	uint32_t family; /* the type that is named as its spec section is, such as GObject */
 	uint64_t deaths;
+	uint32_t samples[2]; /* of a family: how many healthy and faulty objects were studied */
 	bool is_needed, is_studied; /* of a family: whether blame is to learn from it, and has */
 };
 

@@ -123,18 +123,6 @@ static struct operand operand_beginning(const struct tokens *tokens, int at)
 	return end >= at ? operand_ending(tokens, end) : (struct operand){ 0 };
 }
 
-/* The last argument of the form &operand of the call whose '(' is at OPEN. */
-static struct operand address_argument(const struct tokens *tokens, int open)
-{
-	struct operand found = { 0 };
-
-	for (int at = open; at == open || tokens_kind(tokens, at) == ',';
-	     at = expression_end(tokens, at + 1) + 1)
-		if (tokens_kind(tokens, at + 1) == '&')
-			found = operand_beginning(tokens, at + 1);
-	return found;
-}
-
 static struct use use_of(const struct tokens *tokens, int at)
 {
 	bool is_listed = false;
@@ -245,6 +233,27 @@ static bool has_put_of(const struct tokens *tokens, uint64_t name)
 	return false;
 }
 
+/* The last &pointer among the arguments of the call whose '(' is at OPEN. Notes a lent struct. */
+static struct operand addresses_read(struct statement *statement, const struct tokens *tokens,
+				     int open)
+{
+	struct operand filled = { 0 };
+
+	for (int at = open; at == open || tokens_kind(tokens, at) == ',';
+	     at = expression_end(tokens, at + 1) + 1) {
+		if (tokens_kind(tokens, at + 1) != '&')
+			continue;
+
+		struct operand operand = operand_beginning(tokens, at + 1);
+
+		if (operand.is_pointer || (!operand.is_local && at != open))
+			filled = operand;
+		else if (operand.is_local)
+			statement->lends_struct |= has_put_of(tokens, operand.name);
+	}
+	return filled;
+}
+
 static void get_read(struct statement *statement, const struct tokens *tokens, int at)
 {
 	struct use use = use_of(tokens, at);
@@ -254,18 +263,16 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 	if (use.kind == USE_ASSIGNED)
 		target = operand_ending(tokens, use.at - 1);
 	if (has_call)
-		filled = address_argument(tokens, at + 1);
-	statement->lends_struct =
-		filled.is_local && !filled.is_pointer && has_put_of(tokens, filled.name);
+		filled = addresses_read(statement, tokens, at + 1);
 	if (use.kind == USE_RETURNED) {
 		statement->is_returned = true;
 	} else if (use.kind == USE_PASSED) {
 		statement->is_passed = true;
 		statement_pass(statement, tokens, use.at, at);
-	} else if (target.name && (!target.is_local || target.is_pointer || !filled.is_pointer)) {
+	} else if (target.name && (!target.is_local || target.is_pointer || !filled.name)) {
 		statement_name(statement, target);
 	} else if (has_call) {
-		statement_name(statement, filled.is_pointer ? filled : call_subject(tokens, at));
+		statement_name(statement, filled.name ? filled : call_subject(tokens, at));
 	}
 	get_follow(statement, tokens, has_call ? tokens_match(tokens, at + 1) : at + 1);
 }

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "analyzer/blame/keepers.h"
+
 enum {
 	ROUNDS = 3,
-	SAMPLES_PER_ROLE = 48,
+
 	COMPANY_MAX_PAIRS = 1 << 14, /* of roles on one object */
 };
 
@@ -89,6 +91,7 @@ static bool sample_offer(struct match *match, const struct history *history, boo
 		usage_add(&manners, model_view(model, strand->site)->manner, strand->refs);
 	}
 	usage_add(&roles, missing_role(model, history, balance), -balance);
+	model_family(model, history->type)->samples[is_faulty]++;
 	usage_count(model, &roles, is_faulty);
 	usage_count(model, &manners, is_faulty);
 	usage_fini(&roles);
@@ -99,13 +102,10 @@ static bool sample_offer(struct match *match, const struct history *history, boo
 static void samples_choose(sample_vec *samples, struct match *match, const history_vec *histories,
 			   bool is_faulty)
 {
-	vec_for_each(history, histories) {
-		const struct type *family = model_family(match->model, (*history)->type);
-
-		if (family->is_needed && !family->is_studied &&
+	vec_for_each(history, histories)
+		if (model_is_due(match->model, (*history)->type) &&
 		    sample_offer(match, *history, is_faulty))
 			vec_push(samples, { *history, is_faulty });
-	}
 }
 
 /* Each object has one vote for each pair of roles, however often it shows the pair. */
@@ -151,13 +151,6 @@ static void sample_learn(struct match *match, const struct sample *sample, bool 
 		if (pair_vote(model, &voted, from->role, to->role, sample->is_faulty) && is_last)
 			release_note(model, get, put);
 	}
-	vec_for_each(leftover, &match->leftovers) {
-		uint32_t own = model_view(model, match->strands.items[leftover->strand].site)->role;
-		uint32_t missing = missing_role(model, sample->history, leftover->refs);
-
-		pair_vote(model, &voted, leftover->refs > 0 ? own : missing,
-			  leftover->refs > 0 ? missing : own, true);
-	}
 }
 
 static void round_close(struct model *model, size_t first_affinity)
@@ -177,7 +170,8 @@ void study(struct match *match, const history_vec *healthy, const history_vec *f
 	size_t first_affinity = model->affinities.count;
 	auto_vec sample_vec samples = { 0 };
 
-	model_resolve_needed(model);
+	keepers_find(model, healthy, faulty);
+	model_resolve_due(model);
 	samples_choose(&samples, match, healthy, false);
 	samples_choose(&samples, match, faulty, true);
 	for (int round = 1; round <= ROUNDS; round++) {

@@ -6,8 +6,6 @@
 
 #include "analyzer/blame/match.h"
 
-typedef VEC(struct history *) history_vec;
-
 /*
  * Studies every family that is needed and not yet studied. HEALTHY objects died properly; FAULTY
  * ones are still alive, or had an imbalance. Histories of other families are passed over.
