@@ -5,13 +5,13 @@
 --   source   spec, preset, discovered or annotated
 --   probes   how many instructions were patched for it alone
 --   objects  how many were created
---   origin   the spec, the preset, or why discovery chose it
 --   refuted  why a guess turned out to be no reference count
+--   origin   the spec, the preset, or why discovery chose it
 WITH
   patched AS (SELECT tracked_id, count(*) AS probes FROM probes GROUP BY tracked_id),
   made AS (SELECT tracked_id, sum(created) AS objects FROM type_totals GROUP BY tracked_id)
 SELECT t.name AS type, t.source, coalesce(max(p.probes), 0) AS probes,
-  coalesce(sum(m.objects), 0) AS objects, t.origin, t.refuted
+  coalesce(sum(m.objects), 0) AS objects, t.refuted, t.origin
 FROM tracked AS t
 LEFT JOIN patched AS p ON p.tracked_id = t.id
 LEFT JOIN made AS m ON m.tracked_id = t.id

@@ -103,6 +103,24 @@ main;play;sell;order_fill;item_new 6'
 	assert_contains "$output" '<td>order</td>'
 }
 
+@test "the page filters its findings, zooms its flame graph and explains its charts" {
+	need chromium
+	refcnt-analyze report -o report.html
+	cat >>report.html <<-'END'
+		<script>
+		byId("search").value = "advert";
+		byId("search").dispatchEvent(new Event("input"));
+		[...document.querySelectorAll("button")].find(box => box.textContent === "audit").click();
+		byId("timeline-chart").firstChild.dispatchEvent(new PointerEvent("pointermove", { clientX: 9999 }));
+		</script>
+	END
+	run -0 show_page report.html
+	assert_equal "$(grep -o 'href="#finding-' <<<"$output" | wc -l)" 1
+	assert_contains "$output" '>audit</button>'
+	refute_contains "$output" '>order_fill</button>'
+	assert_contains "$output" $'>7 item\n5 order</div>'
+}
+
 @test "names stay text on the page" {
 	need chromium
 	record_hostile

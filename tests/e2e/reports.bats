@@ -82,7 +82,7 @@ load shop
 }
 
 @test "bystanders are left out unless asked for" {
-	printf '[block]\nnew = malloc\nput = free\n' >block.spec
+	printf '[block]\nnew = malloc, calloc\nput = free\n' >block.spec
 	refcnt-collect --spec block.spec -- sh -c './shop smuggle; true'
 	run -0 refcnt-analyze leaks
 	assert_contains "$output" "--bystanders shows them"

@@ -6,7 +6,7 @@
 #include "analyzer/render/table.h"
 
 enum {
-	CHAIN_FRAMES = 12,
+	CHAIN_FRAMES = 8,
 	STACK_INDENT = 37,
 };
 
@@ -27,11 +27,13 @@ static uint32_t event_stack(struct history *history, const char *column)
 	return stack_checked(input_stacks(history->input), query_number(&history->events, column));
 }
 
-/* The whole stack on one line, by function. */
-static void chain_print(struct output *out, struct stacks *stacks, uint32_t stack)
+/* The stack on one line, by function, from the one that OWNER called. */
+static void chain_print(struct output *out, struct stacks *stacks, uint32_t stack, uint32_t owner)
 {
 	int count = 0;
 
+	while (owner && stack_parent(stacks, stack) > owner)
+		stack = stack_parent(stacks, stack);
 	for (; !stacks->nodes.items[stack].is_startup; stack = stack_parent(stacks, stack)) {
 		if (count++ == CHAIN_FRAMES) {
 			emit(out, " < ...");
@@ -70,7 +72,7 @@ static void event_print(struct output *out, struct history *history, bool shows_
 	if (option_is_set(history->input->options, OPTION_STACKS))
 		stack_print(out, stacks, event_stack(history, "_stack_id"), STACK_INDENT, INT_MAX);
 	else
-		chain_print(out, stacks, event_stack(history, "_stack_id"));
+		chain_print(out, stacks, event_stack(history, "_stack_id"), owner);
 }
 
 static void break_print(struct output *out, const struct query *object, int64_t event)

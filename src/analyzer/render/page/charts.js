@@ -105,7 +105,8 @@ function drawFlame(target, nodes, focus) {
   for (const { box } of boxes) target.append(box);
 }
 
-// Puts each node in the column after that of its nearest holder. A ring starts anywhere.
+// Puts each object in the column after its nearest holder's, and a global just before its object.
+// A ring starts anywhere.
 function graphColumns(edges) {
   const held = groupBy(edges, "holder"), nodes = new Map(), columns = [];
   const place = (name, kind, column) => {
@@ -119,8 +120,11 @@ function graphColumns(edges) {
       for (const edge of held.get(name) ?? [])
         queue.push(...place(edge.object, "object", nodes.get(name).column + 1));
   };
-  spread(edges.filter(edge => edge.kind !== "object").flatMap(edge => place(edge.holder, edge.kind, 0)));
-  for (const edge of edges) spread(place(edge.holder, edge.kind, 0));
+  const ofKind = kind => edges.filter(edge => edge.kind === kind);
+  spread(ofKind("line").flatMap(edge => place(edge.holder, edge.kind, 0)));
+  for (const edge of ofKind("object")) spread(place(edge.holder, edge.kind, 0));
+  for (const edge of ofKind("global"))
+    spread(place(edge.holder, edge.kind, Math.max((nodes.get(edge.object)?.column ?? 0) - 1, 0)));
   return { nodes, columns };
 }
 

@@ -28,7 +28,7 @@ function showList() {
   for (const finding of data.findings.filter(matches))
     byId("list").append(html("li", {}, html("a", { href: `#finding-${finding.id}` },
       html("span", { class: "kind" }, finding.kind), finding.headline,
-      html("code", {}, finding.location))));
+      html("code", {}, finding.location?.split("/").at(-1), finding.function && ` in ${finding.function}`))));
   markCurrent();
 }
 
