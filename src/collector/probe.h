@@ -99,7 +99,8 @@ static inline struct unwind_rule unwind_table_find(const struct unwind_table *ta
 
 enum probe_kind {
 	/* Writes. `subject` is the count's address. Without a type, whichever count lies there. */
-	PROBE_ADD, /* before an instruction that adds `value` */
+	PROBE_ADD,	/* before an instruction that adds `value` */
+	PROBE_LAST_PUT, /* where a count of 1 leads to the destructor without being written */
 	PROBE_SUBTRACT,
 	PROBE_STORE,   /* before one that stores `value` */
 	PROBE_SWAP,    /* before a compare-and-swap of rax for `value` */

@@ -105,9 +105,10 @@ static void counter_track(struct planner *planner, struct counter *counter, cons
 				  .layout = counter->layout,
 				  .section = -1 };
 	bool has_vtable = counter->layout.flags & TYPE_VTABLE;
-	bool is_sure =
-		counter->rank >= NAME_LIKELY && (counter->is_destroyed_after_decrement ||
-						 (counter->rank == NAME_SURE && counter->hints));
+	bool is_sure = counter->rank == NAME_SURE ? counter->decrements || counter->hints ||
+							    counter->is_destroyed_after_decrement
+						  : counter->rank == NAME_LIKELY &&
+							    counter->is_destroyed_after_decrement;
 
 	type.layout.flags |= TYPE_DISCOVERED | (is_sure ? 0 : TYPE_DOUBTFUL);
 	type.size = has_vtable || counter->derived ? 0 : counter->record->size;

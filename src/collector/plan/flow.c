@@ -142,6 +142,9 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 			solver->escaped |= 1ULL << slot_findnew(solver, address);
 		return address;
 	}
+	if (insn->op == INSN_NEGATE && insn->to.kind == PLACE_REGISTER &&
+	    state->at[insn->to.reg].id == VALUE_CONSTANT)
+		return value_plus((struct value){ 0 }, -(uint32_t)state->at[insn->to.reg].addend);
 	if (insn->op == INSN_ADD || insn->op == INSN_SUBTRACT) {
 		struct value left = place_value(solver, state, index, insn->to);
 		struct value right = place_value(solver, state, index, insn->from);

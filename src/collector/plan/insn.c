@@ -77,6 +77,10 @@ static enum insn_op op_of(ZydisMnemonic mnemonic)
 		return INSN_EXCHANGE;
 	case ZYDIS_MNEMONIC_CMPXCHG:
 		return INSN_COMPARE_SWAP;
+	case ZYDIS_MNEMONIC_NEG:
+		return INSN_NEGATE;
+	case ZYDIS_MNEMONIC_CMP:
+		return INSN_COMPARE;
 	case ZYDIS_MNEMONIC_PUSH:
 		return INSN_PUSH;
 	case ZYDIS_MNEMONIC_POP:
@@ -189,7 +193,12 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 
 	if (!outline(bytes, size, vaddr, &context, &decoded, insn))
 		return false;
-	insn->op = op_of(decoded.mnemonic);
+	insn->op = decoded.meta.category == ZYDIS_CATEGORY_SETCC ? INSN_SET_IF
+								 : op_of(decoded.mnemonic);
+	insn->condition = decoded.opcode & 0x0f;
+	insn->writes_flags =
+		decoded.cpu_flags &&
+		(decoded.cpu_flags->modified | decoded.cpu_flags->undefined) & ZYDIS_CPUFLAG_ZF;
 	if (insn->target || insn->flow == FLOW_RETURN ||
 	    (insn->op == INSN_PADDING && !(decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE)))
 		return true;

@@ -26,6 +26,9 @@ enum insn_op {
 	INSN_EXCHANGE_ADD,
 	INSN_EXCHANGE,
 	INSN_COMPARE_SWAP,
+	INSN_NEGATE,
+	INSN_COMPARE,
+	INSN_SET_IF,
 	INSN_PUSH,
 	INSN_POP,
 };
@@ -53,7 +56,8 @@ struct insn {
 	uint8_t relative_size;
 	uint8_t modrm_at;
 	uint8_t store_width; /* bytes written through the memory operand */
-	bool has_memory, is_locked;
+	uint8_t condition;   /* of a branch or setcc, as encoded; an odd one is a negation */
+	bool has_memory, is_locked, writes_flags;
 	struct place to, from;
 };
 

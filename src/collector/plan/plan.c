@@ -40,6 +40,7 @@ static enum action action_of(const struct probe *probe)
 {
 	switch (probe->kind) {
 	case PROBE_ADD:
+	case PROBE_LAST_PUT:
 	case PROBE_SUBTRACT:
 	case PROBE_SWAP:
 		return ACTION_CHANGE;

@@ -175,6 +175,11 @@ void probe_write(struct planner *planner, const struct write *write, uint16_t ty
 			? (struct operand){ .base = insn->from.reg }
 			: (struct operand){ .base = BASE_NONE, .offsets = { insn->immediate } };
 	probe_instruction(planner, insn->vaddr, WHEN_BEFORE, probe);
+	if (write->bypass && !write->skip) {
+		probe.kind = PROBE_LAST_PUT;
+		probe.value = (struct operand){ .base = BASE_NONE, .offsets = { 1 } };
+		probe_instruction(planner, write->bypass, WHEN_BEFORE, probe);
+	}
 	if (probe.kind == PROBE_SWAP)
 		probe_instruction(planner, insn->vaddr, WHEN_AFTER,
 				  (struct probe){ .kind = PROBE_SWAPPED });

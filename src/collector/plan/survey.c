@@ -1,8 +1,10 @@
 #include "collector/plan/survey.h"
 
+#include "collector/plan/zero_test.h"
+
 enum {
-	MAX_STEP = 4,		/* a compiler merges a few gets or puts, no more */
-	DESTRUCTION_REACH = 48, /* instructions from a decrement */
+	MAX_STEP = 4,		 /* a compiler merges a few gets or puts, no more */
+	DESTRUCTION_REACH = 256, /* instructions from a decrement */
 	HINT_ARGUMENTS = 2,
 };
 
@@ -20,23 +22,24 @@ static void vaddr_note(u32_vec *vaddrs, uint32_t vaddr)
 	vec_push(vaddrs, vaddr);
 }
 
-static void destruction_note(struct pass *pass, const struct insn *call, struct counter *counter)
+/* Returns whether the call destroys the object. */
+static bool destruction_note(struct pass *pass, const struct insn *call, struct counter *counter)
 {
 	struct code *code = pass->typing.code;
 	uint32_t callee = code_callee(code, call);
 	const char *name = die_name(debug_index_function(pass->typing.index, callee))
 				   ?: code_callee_name(code, call);
 
-	if (is_deallocator_name(name)) {
-		counter->is_freed_after_decrement = counter->is_destroyed_after_decrement = true;
-	} else if (is_destructor_name(name) || *name == '~' || (!call->target && !*name)) {
-		counter->is_destroyed_after_decrement = true;
-		if (callee && *name != '~')
-			vaddr_note(&counter->destructors, callee);
-	}
+	if (is_deallocator_name(name))
+		counter->is_freed_after_decrement = true;
+	else if (!is_destructor_name(name) && *name != '~' && (call->target || *name))
+		return false;
+	else if (callee && *name != '~')
+		vaddr_note(&counter->destructors, callee);
+	return counter->is_destroyed_after_decrement = true;
 }
 
-/* Looks for a call on the object that a test after the decrement at INDEX decides on. */
+/* Looks for a call on the object, from the instruction at INDEX on. */
 static void destruction_find(struct pass *pass, size_t index, struct value object,
 			     struct counter *counter)
 {
@@ -44,12 +47,8 @@ static void destruction_find(struct pass *pass, size_t index, struct value objec
 	auto_vec u32_vec pending = { 0 };
 	auto_map struct map is_seen = { 0 };
 
-	while (++index < flow->insns.count && flow->insns.items[index].flow != FLOW_BRANCH)
-		if (flow->insns.items[index].flow != FLOW_NEXT &&
-		    flow->insns.items[index].flow != FLOW_CALL)
-			return;
 	vec_push(&pending, index);
-	for (size_t next = 0; next < pending.count && next < DESTRUCTION_REACH * 4UL; next++) {
+	for (size_t next = 0; next < MIN(pending.count, DESTRUCTION_REACH); next++) {
 		size_t at = pending.items[next];
 
 		if (at >= flow->insns.count || map_findnew(&is_seen, at)->value++)
@@ -58,15 +57,33 @@ static void destruction_find(struct pass *pass, size_t index, struct value objec
 		const struct insn *insn = &flow->insns.items[at];
 
 		if (flow_is_call(flow, at) &&
-		    flow_same(flow, flow->steps.items[at].registers[RDI], object))
-			destruction_note(pass, insn, counter);
-		else if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
-			vec_push(&pending, at + 1);
-		if (insn->flow == FLOW_BRANCH && flow_is_call(flow, at))
+		    flow_same(flow, flow->steps.items[at].registers[RDI], object) &&
+		    destruction_note(pass, insn, counter))
+			continue;
+		if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
 			vec_push(&pending, at + 1);
 		if (insn->target && !flow_is_call(flow, at))
 			vec_push(&pending, insn_find(&flow->insns, insn->target));
 	}
+}
+
+/* A swap's or a helper's test of the count cannot be told from its other tests, so any will do. */
+static void destruction_find_after(struct pass *pass, size_t index, struct value object,
+				   struct counter *counter)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct insn *insn = &flow->insns.items[index];
+	struct zero_test test;
+
+	if (insn->flow == FLOW_NEXT && insn->op != INSN_COMPARE_SWAP) {
+		if (zero_test_find(flow, index, &test))
+			destruction_find(pass, test.if_zero, object, counter);
+		return;
+	}
+	while (++index < flow->insns.count && flow->insns.items[index].flow <= FLOW_CALL)
+		;
+	if (index < flow->insns.count && flow->insns.items[index].flow == FLOW_BRANCH)
+		destruction_find(pass, index, object, counter);
 }
 
 static struct value object_of(struct value count, const struct counter *counter)
@@ -90,17 +107,19 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 	counter->other_changes +=
 		write->shape != SHAPE_STEP || delta > MAX_STEP || delta < -MAX_STEP;
 	if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY))
-		destruction_find(pass, index,
-				 object_of(pass->typing.flow.steps.items[index].address, counter),
-				 counter);
+		destruction_find_after(
+			pass, index,
+			object_of(pass->typing.flow.steps.items[index].address, counter), counter);
 }
 
-static struct write write_describe(const struct dataflow *flow, size_t index)
+struct write write_describe(const struct dataflow *flow, size_t index)
 {
 	struct write write = { .insn = flow->insns.items[index],
 			       .offset = flow->steps.items[index].address.addend };
 
 	write.shape = flow_shape(flow, index, &write.delta);
+	if (write.shape == SHAPE_STEP && write.delta == -1)
+		write.bypass = zero_test_bypass(flow, index);
 	return write;
 }
 
@@ -174,7 +193,7 @@ static void call_survey(struct pass *pass, size_t index)
 			continue;
 		counter->hints++;
 		vec_push(&pass->survey->hints, { call->vaddr, reg, counter });
-		destruction_find(pass, index, object_of(address, counter), counter);
+		destruction_find_after(pass, index, object_of(address, counter), counter);
 	}
 }
 

@@ -9,8 +9,10 @@ struct write {
 	enum scalar_kind target;
 	enum shape shape;
 	int32_t delta;
-	int32_t offset; /* of the address from the value that it is based on */
-	int16_t skip;	/* from the address to the counter; negative if only its end is written */
+	int32_t offset;	 /* of the address from the value that it is based on */
+	uint32_t bypass; /* the vaddr of a branch that avoids this store for the last reference, or
+			    0 */
+	int16_t skip;	 /* from the address to the counter; negative if only its end is written */
 };
 
 /* A call that is given the address of a counter. */
@@ -28,6 +30,9 @@ struct survey {
 	void (*visit)(struct typing *typing, void *context);
 	void *context;
 };
+
+/* What can be told of the store at INDEX without types. */
+struct write write_describe(const struct dataflow *flow, size_t index);
 
 /* Surveys the functions that have DWARF, and notes in each counter how it is used. */
 void survey_typed(struct survey *survey, struct code *code, struct debug_index *index);

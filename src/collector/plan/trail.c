@@ -63,10 +63,10 @@ static void function_follow(struct code *code, const struct dataflow *flow, stru
 
 	for (size_t i = 0; i < flow->insns.count; i++) {
 		const struct insn *insn = &flow->insns.items[i];
-		struct trail_write found = { .write.insn = *insn,
-					     .is_own = !visit.depth,
+		struct trail_write found = { .is_own = !visit.depth,
 					     .is_unconditional = is_unconditional &&
 								 insn->vaddr >= visit.entry };
+		int32_t offset;
 		uint32_t callee = flow_is_call(flow, i) && visit.depth < MAX_DEPTH
 					  ? code_callee(code, insn)
 					  : 0;
@@ -76,9 +76,10 @@ static void function_follow(struct code *code, const struct dataflow *flow, stru
 			callee_queue(flow, i,
 				     (struct visit){ .entry = callee, .depth = visit.depth + 1 },
 				     &visit.object, visits);
-		if (insn->store_width && offset_from(flow, flow->steps.items[i].address,
-						     &visit.object, &found.write.offset)) {
-			found.write.shape = flow_shape(flow, i, &found.write.delta);
+		if (insn->store_width &&
+		    offset_from(flow, flow->steps.items[i].address, &visit.object, &offset)) {
+			found.write = write_describe(flow, i);
+			found.write.offset = offset;
 			vec_push(writes, found);
 		}
 	}

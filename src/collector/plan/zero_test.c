@@ -1,0 +1,152 @@
+#include "collector/plan/zero_test.h"
+
+enum {
+	TEST_REACH = 24, /* instructions; without optimization a test takes a dozen */
+	BYPASS_REACH = 64,
+	MAX_TAINTED = 2 * TEST_REACH + 2,
+};
+
+/* The values that depend on the count. */
+struct taint {
+	uint32_t ids[MAX_TAINTED];
+	size_t count;
+	struct value address;
+};
+
+static bool is_tainted(const struct dataflow *flow, const struct taint *taint, size_t index,
+		       struct place place)
+{
+	const struct step *step = &flow->steps.items[index];
+	uint32_t id = place.kind == PLACE_REGISTER ? step->registers[place.reg].id : step->moved.id;
+
+	if (place.kind == PLACE_MEMORY && flow_same(flow, step->address, taint->address))
+		return true;
+	for (size_t i = 0;
+	     i < taint->count && (place.kind == PLACE_REGISTER || place.kind == PLACE_MEMORY); i++)
+		if (taint->ids[i] == id)
+			return true;
+	return false;
+}
+
+static void taint_result(const struct dataflow *flow, struct taint *taint, size_t index,
+			 struct place place)
+{
+	uint32_t id = flow->steps.items[index + 1].registers[place.reg % REG_COUNT].id;
+
+	if (place.kind == PLACE_REGISTER && flow->insns.items[index].written >> place.reg & 1 &&
+	    id > VALUE_MODULE)
+		taint->ids[taint->count++] = id;
+}
+
+/* Whether the branch is taken when the flags say "equal" or "less", as they do once a count has run
+ * out. */
+static bool is_taken_at_zero(const struct insn *branch)
+{
+	return branch->condition % 2 == 0;
+}
+
+bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test)
+{
+	const struct step *load = flow_load_of(flow, flow->steps.items[index].moved.id);
+	size_t start = flow->insns.items[index].op == INSN_MOVE && load
+			       ? (size_t)(load - flow->steps.items)
+			       : index;
+	struct taint taint = { .address = flow->steps.items[index].address };
+	bool is_in_flags = false, is_inverted = false;
+
+	for (size_t at = start; at + 1 < MIN(flow->insns.count, start + TEST_REACH); at++) {
+		const struct insn *insn = &flow->insns.items[at];
+		bool reads_count =
+			is_tainted(flow, &taint, at, insn->from) ||
+			(insn->op != INSN_MOVE && is_tainted(flow, &taint, at, insn->to));
+
+		if (insn->flow == FLOW_BRANCH && is_in_flags) {
+			ssize_t target = insn_find(&flow->insns, insn->target);
+
+			test->branch = at;
+			/* A branch out of the function is the tail call that it makes. */
+			test->if_zero = is_taken_at_zero(insn) == is_inverted ? at + 1
+					: target < 0			      ? at
+									      : (size_t)target;
+			return true;
+		}
+		if (insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH)
+			return false;
+		if (insn->op == INSN_SET_IF && is_in_flags) {
+			/* The flag becomes a truth value, and is then tested for not being zero. */
+			reads_count = true;
+			is_inverted ^= is_taken_at_zero(insn);
+		}
+		if (insn->writes_flags)
+			is_in_flags = reads_count;
+		if (reads_count) {
+			taint_result(flow, &taint, at, insn->to);
+			taint_result(flow, &taint, at, insn->from);
+		}
+	}
+	return false;
+}
+
+static bool is_written_after(const struct dataflow *flow, size_t from, struct value address)
+{
+	auto_vec u32_vec pending = { 0 };
+
+	vec_push(&pending, from);
+	for (size_t next = 0; next < MIN(pending.count, BYPASS_REACH); next++) {
+		size_t at = pending.items[next];
+		const struct insn *insn = &flow->insns.items[at];
+		int32_t delta;
+
+		if (insn->store_width && flow_same(flow, flow->steps.items[at].address, address) &&
+		    flow_shape(flow, at, &delta) != SHAPE_SET)
+			return true;
+		if (insn->flow <= FLOW_BRANCH && insn->flow != FLOW_CALL &&
+		    at + 1 < flow->insns.count)
+			vec_push(&pending, at + 1);
+		if (insn->target && !flow_is_call(flow, at))
+			vec_push(&pending, insn_find(&flow->insns, insn->target));
+	}
+	return false;
+}
+
+static bool has_same_register(const struct step *a, const struct step *b, unsigned reg)
+{
+	return reg >= REG_COUNT ||
+	       !memcmp(&a->registers[reg], &b->registers[reg], sizeof(struct value));
+}
+
+uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
+{
+	const struct insn *store = &flow->insns.items[index];
+	const struct step *at_store = &flow->steps.items[index],
+			  *load = flow_load_of(flow, at_store->moved.id);
+	struct zero_test test;
+
+	if (store->op != INSN_MOVE || !load || at_store->moved.addend != -1 ||
+	    !zero_test_find(flow, index, &test) ||
+	    (index >= (size_t)(load - flow->steps.items) && index < test.branch))
+		return 0;
+
+	const struct insn *branch = &flow->insns.items[test.branch], *compare = branch;
+	const struct step *at_branch = &flow->steps.items[test.branch];
+
+	while (!compare->writes_flags)
+		compare--;
+
+	/* The test must be for the last reference, not for a count that is 0 already or immortal.
+	 */
+	struct value tested = compare->to.kind == PLACE_REGISTER
+				      ? flow->steps.items[compare - flow->insns.items + 1]
+						.registers[compare->to.reg]
+				      : (struct value){ 0 };
+	int32_t against = compare->op == INSN_COMPARE && compare->from.kind == PLACE_IMMEDIATE
+				  ? compare->immediate
+				  : 0;
+
+	if (against - tested.addend != 1 || !has_same_register(at_branch, at_store, store->base) ||
+	    (store->scale && !has_same_register(at_branch, at_store, store->index)) ||
+	    (test.if_zero != test.branch &&
+	     is_written_after(flow, test.if_zero, at_store->address)))
+		return 0;
+	return branch->vaddr;
+}

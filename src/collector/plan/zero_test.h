@@ -1,0 +1,19 @@
+/* Finds the branch by which the code acts on the result of a decrement. */
+#pragma once
+
+#include "collector/plan/flow.h"
+
+struct zero_test {
+	size_t branch;	/* the index of a conditional branch on the count */
+	size_t if_zero; /* of the instruction that follows when the count has run out */
+};
+
+/* For the decrement that the store at INDEX makes. False if nothing soon after it tests the count.
+ */
+bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test);
+
+/*
+ * A compiler drops the store of a count that has run out, since the object is freed next. Returns
+ * the vaddr of the branch that bypasses the store at INDEX in that case, or 0.
+ */
+uint32_t zero_test_bypass(const struct dataflow *flow, size_t index);
