@@ -5,6 +5,26 @@
 #include <fcntl.h>
 #include <stdarg.h>
 
+/* libiberty's own misreads %zu and its like, so these two take its place. */
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		xmalloc_failed(0);
+	return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
 /* Names in a message come from files and programs; none may drive the terminal. */
 static void message_print(const char *cause, const char *format, va_list args)
 {

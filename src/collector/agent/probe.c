@@ -130,11 +130,32 @@ HOT unsigned type_at(uint64_t address, unsigned width)
 	return state == COUNT_NONE || state == COUNT_FREED ? 0 : type;
 }
 
+/*
+ * Compilers and linkers fold functions that are alike, so code planned for one type may be given
+ * another whose count lies in the same place. Returns that other type, or else TYPE.
+ */
+HOT unsigned type_unfolded(uint64_t address, unsigned type)
+{
+	unsigned other = cell_read(address) >> CELL_TYPE_SHIFT;
+
+	if (likely(other == type) || !other || count_state(address, other) != COUNT_LIVE)
+		return type;
+	return type_of(other)->count_offset == type_of(type)->count_offset &&
+			       type_of(other)->count_width == type_of(type)->count_width &&
+			       type_of(type)->count_width
+		       ? other
+		       : type;
+}
+
 HOT void on_write(const struct moment *moment)
 {
 	const struct probe *probe = moment->probe;
 	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
-	unsigned id = probe->type ?: type_at(address, probe->width);
+	unsigned id =
+		!probe->type ? type_at(address, probe->width)
+		: probe->kind == PROBE_WRITTEN || (probe->kind == PROBE_STORE && !probe->is_derived)
+			? probe->type
+			: type_unfolded(address, probe->type);
 	const struct probe_type *type = type_of(id);
 	struct hit hit = { .key.type = id, .object = address - type->count_offset };
 
@@ -205,6 +226,8 @@ static void on_get_or_put(struct stream *stream, const struct moment *moment, st
 	enum count_state state = count_state(address, probe->type);
 	bool is_get = probe->kind == PROBE_GET || probe->kind == PROBE_BEFORE_GET;
 
+	if (state != COUNT_LIVE && type_unfolded(address, probe->type) != probe->type)
+		return;
 	if (probe->kind >= PROBE_BEFORE_GET) {
 		if (!call_is_suspect(probe, hit, state)) {
 			if (state != COUNT_LIVE && !(hit->key.flags & SITE_NO_COUNT))
@@ -256,10 +279,16 @@ static void on_new(struct stream *stream, const struct moment *moment, struct hi
 
 static void on_free(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
+	const struct probe_type *type = type_of(hit->key.type);
+	bool is_known = count_state(hit->object + type->count_offset, hit->key.type) != COUNT_NONE;
+
+	/* One destructor may serve many types. */
+	if (!is_known && type->count_width)
+		return;
 	stream->newborn = 0;
 	hit->key.action = ACTION_FREE;
 	/* The analyzer may not believe a guess, so the allocator must still be heard. */
-	if (!(hit->key.flags & SITE_GUESSED) && page_is_readable(hit->object))
+	if (is_known && !(hit->key.flags & SITE_GUESSED))
 		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
 	hit_record(stream, moment, hit);
 }

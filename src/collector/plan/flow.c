@@ -142,6 +142,8 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 			solver->escaped |= 1ULL << slot_findnew(solver, address);
 		return address;
 	}
+	if (insn->op == INSN_COMPARE)
+		place_value(solver, state, index, insn->to);
 	if (insn->op == INSN_NEGATE && insn->to.kind == PLACE_REGISTER &&
 	    state->at[insn->to.reg].id == VALUE_CONSTANT)
 		return value_plus((struct value){ 0 }, -(uint32_t)state->at[insn->to.reg].addend);

@@ -22,29 +22,15 @@ static uint32_t export_find(const struct planner *planner, const char *name)
 	return symbol ? symbol->vaddr : 0;
 }
 
-/* A debugger keeps a breakpoint on the function itself, so its callers are probed instead. */
-static void loader_hook(struct planner *planner, uint32_t notify)
-{
-	auto_vec insn_vec insns = { 0 };
-
-	vec_for_each(function, &planner->code.functions) {
-		insns.count = 0;
-		code_decode(&planner->code, function->start, function->end, &insns);
-		vec_for_each(insn, &insns)
-			if (insn->target == notify)
-				probe_instruction(planner, insn->vaddr, WHEN_BEFORE,
-						  (struct probe){ .kind = HOOK_LOADER });
-	}
-}
-
 void hooks_plan(struct planner *planner)
 {
 	uint32_t function;
 
 	if (export_find(planner, "_dl_debug_state") || export_find(planner, "gnu_get_libc_version"))
 		planner->plan->data = (struct vaddr_range){ 0 };
+	/* A debugger keeps a breakpoint on the function itself. */
 	if ((function = export_find(planner, "_dl_debug_state")))
-		loader_hook(planner, function);
+		probe_callers(planner, function, (struct probe){ .kind = HOOK_LOADER });
 	/* Any module may bring the allocator. Others that define free only pass it on. */
 	if (export_find(planner, "malloc") && (function = export_find(planner, "free")))
 		probe_entry(planner, function, (struct probe){ .kind = HOOK_FREE });

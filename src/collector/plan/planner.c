@@ -55,6 +55,20 @@ static void argument_to_register(uint8_t *base)
 		*base = argument_register(*base - BASE_ARGUMENT);
 }
 
+void probe_callers(struct planner *planner, uint32_t function, struct probe probe)
+{
+	auto_vec insn_vec insns = { 0 };
+
+	vec_for_each(caller, &planner->code.functions) {
+		insns.count = 0;
+		code_decode(&planner->code, caller->start, caller->end, &insns);
+		vec_for_each(insn, &insns)
+			if (insn->target == function)
+				site_add(planner, insn->vaddr, WHEN_CALLED,
+					 at_function(function, probe));
+	}
+}
+
 void probe_entry(struct planner *planner, uint32_t function, struct probe probe)
 {
 	struct operand *operands[] = { &probe.subject, &probe.value, &probe.tested };
@@ -65,6 +79,14 @@ void probe_entry(struct planner *planner, uint32_t function, struct probe probe)
 		argument_to_register(&operands[i]->index);
 	}
 	code_decode(&planner->code, function, function + 4, &first);
+	/* An empty function is one byte, and no jump is so short. */
+	if (first.count && first.items[0].flow == FLOW_RETURN &&
+	    code_function_find(&planner->code, function + 1) !=
+		    code_function_find(&planner->code, function) &&
+	    code_function_find(&planner->code, function + 1)) {
+		probe_callers(planner, function, probe);
+		return;
+	}
 	site_add(planner,
 		 first.count && first.items[0].op == INSN_LANDING ? function + 4 : function,
 		 WHEN_BEFORE, at_function(function, probe));

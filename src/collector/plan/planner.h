@@ -58,6 +58,8 @@ void planner_note(struct planner *planner, bool is_loss, const char *format, ...
 uint16_t planner_add_type(struct planner *planner, struct plan_type type);
 struct probe_type *planner_layout(const struct planner *planner, uint16_t type);
 void probe_instruction(struct planner *planner, uint32_t vaddr, enum when when, struct probe probe);
+/* At each direct call of FUNCTION in the module. */
+void probe_callers(struct planner *planner, uint32_t function, struct probe probe);
 void probe_entry(struct planner *planner, uint32_t function, struct probe probe);
 /* Operands may use the arguments and the result. */
 void probe_returns(struct planner *planner, uint32_t function, const struct probe *probes,

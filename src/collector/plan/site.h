@@ -6,6 +6,7 @@
 enum when {
 	WHEN_BEFORE,
 	WHEN_AFTER,
+	WHEN_CALLED,   /* the instruction is a call or a tail call: as its callee is entered */
 	WHEN_RETURNED, /* the instruction is a tail call: once its callee has returned */
 };
 

@@ -179,6 +179,7 @@ static void short_jump_land(struct writer *writer, size_t from)
 /* The layout that tail_call in the agent expects. */
 static void emit_taken(struct writer *writer, const struct insn *insn)
 {
+	emit_probes(writer, insn->vaddr, WHEN_CALLED, 0);
 	if (!site_find(writer, insn->vaddr, WHEN_RETURNED)) {
 		emit_as_jump(writer, insn);
 		return;
@@ -206,7 +207,8 @@ static void emit_branch(struct writer *writer, const struct insn *insn)
 		emit_bytes(writer, bytes, insn->relative_at);
 		emit(writer, SHORT_JUMP_SIZE);
 		not_taken = emit_short_jump(writer, OPCODE_SHORT_JUMP);
-	} else if (site_find(writer, insn->vaddr, WHEN_RETURNED)) {
+	} else if (site_find(writer, insn->vaddr, WHEN_CALLED) ||
+		   site_find(writer, insn->vaddr, WHEN_RETURNED)) {
 		not_taken = emit_short_jump(writer, 0x70 | ((opcode & 0x0f) ^ 1));
 	} else {
 		emit(writer, 0x0f, 0x80 | (opcode & 0x0f));
@@ -225,7 +227,7 @@ static void emit_pushed_call(struct writer *writer, const struct insn *insn)
 	     0x05); /* push rax; push rax; lea rax, [rip + the return] */
 	emit_far(writer, insn->vaddr + insn->size);
 	emit(writer, 0x48, 0x89, 0x44, 0x24, 0x08, 0x58); /* mov [rsp + 8], rax; pop rax */
-	emit_as_jump(writer, insn);
+	emit_taken(writer, insn);
 }
 
 static void emit_insn(struct writer *writer, const struct insn *insn)
@@ -279,7 +281,7 @@ static void window_write(struct writer *writer, const struct body *body, size_t 
 	if (window_is_lone_call(body, head, last)) {
 		patch_far(writer, first->vaddr, first->size, OPCODE_CALL, start);
 		emit_probes(writer, first->vaddr, WHEN_BEFORE, sizeof(uint64_t));
-		emit_as_jump(writer, first);
+		emit_taken(writer, first);
 		return;
 	}
 	patch_far(writer, island ?: first->vaddr, JUMP_SIZE, OPCODE_JUMP, start);

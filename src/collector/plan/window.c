@@ -219,7 +219,7 @@ static int span_cost(const struct windows *windows, const struct body *body, str
 	for (size_t i = span.first; i <= span.last && cost < COST_NEVER; i++) {
 		const struct insn *insn = &body->insns.items[i];
 
-		if (insn->op == INSN_LANDING || insn->op == INSN_PINNED ||
+		if ((insn->op == INSN_LANDING && i > span.first) || insn->op == INSN_PINNED ||
 		    (i > span.first && body->marks.items[i] & MARK_FIXED))
 			return COST_NEVER;
 		for (uint32_t byte = 0; byte < insn->size && windows->island_bytes.count; byte++)
@@ -230,6 +230,9 @@ static int span_cost(const struct windows *windows, const struct body *body, str
 						      insn->to.reg == RSP)
 					? COST_NEVER
 					: COST_PUSHED_RETURN;
+		/* Linux does not enforce landing pads in programs, so as a last resort one may go.
+		 */
+		cost += insn->op == INSN_LANDING ? COST_PUSHED_RETURN : 0;
 		cost += 1 + (insn->flow == FLOW_BRANCH) +
 			(i > span.first ? redirect_cost(body, span, i) : 0);
 	}
