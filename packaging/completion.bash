@@ -16,14 +16,6 @@ _refcnt_previous() {
 	printf '%s\n' "$word"
 }
 
-_refcnt_presets() {
-	local directory preset
-	directory=$(dirname "$(readlink -f "$(type -P "$1")")")
-	for preset in "$directory"/{presets,../share/refcnt/presets}/*.spec; do
-		[[ -e $preset ]] && basename "$preset" .spec
-	done
-}
-
 _refcnt_collect() {
 	local help word i
 	help=$("$1" --help 2>/dev/null)
@@ -45,7 +37,7 @@ _refcnt_collect() {
 		((i < COMP_CWORD)) && grep -qE -- " $word(, --[a-z-]+)?[ =][A-Z]+\b" <<<"$help" && ((i++))
 	done
 	if [[ $(_refcnt_previous) == --preset ]]; then
-		_refcnt_offer -W "$(_refcnt_presets "$1")"
+		_refcnt_offer -W "$("$1" --list-presets | cut -d ' ' -f 1)"
 	elif [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
 		_refcnt_offer -W "$(_refcnt_options "$help")"
 	fi

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
+#include "common/vtable.h"
+
 enum {
 	DIMENSIONS_MAX = 8
 };
@@ -148,13 +150,6 @@ const char *symbolizer_member(struct symbolizer *symbolizer, uint32_t module, co
 	return path && *path ? path : NULL;
 }
 
-static const struct symbol *data_symbol_find(struct module *module, uint64_t vaddr)
-{
-	const struct symbol *symbol = module ? binary_symbol_find(module->binary, vaddr) : NULL;
-
-	return symbol && !symbol->is_function ? symbol : NULL;
-}
-
 /* gcc makes statics unique as cache.0 and cache.lto_priv.0; clang's function.cache can stay. */
 static char *global_name(const char *symbol)
 {
@@ -169,9 +164,9 @@ static char *global_name(const char *symbol)
 const char *symbolizer_global(struct symbolizer *symbolizer, uint32_t module, uint64_t vaddr)
 {
 	struct module *found = module_findnew(symbolizer, module);
-	const struct symbol *symbol = data_symbol_find(found, vaddr);
+	const struct symbol *symbol = found ? binary_symbol_find(found->binary, vaddr) : NULL;
 
-	if (!symbol)
+	if (!symbol || symbol->is_function)
 		return NULL;
 
 	auto_free char *linked = global_name(symbol->name);
@@ -187,15 +182,7 @@ const char *symbolizer_global(struct symbolizer *symbolizer, uint32_t module, ui
 
 const char *symbolizer_vtable_class(struct symbolizer *symbolizer, uint32_t module, uint64_t vaddr)
 {
-	static const char prefix[] = "vtable for ";
-	const struct symbol *symbol = data_symbol_find(module_findnew(symbolizer, module), vaddr);
+	struct module *found = module_findnew(symbolizer, module);
 
-	if (!symbol)
-		return NULL;
-
-	auto_free char *linked = xstrndup(symbol->name, strcspn(symbol->name, "."));
-	const char *name = demangle(symbolizer, linked, DMGL_PARAMS);
-
-	return strncmp(name, prefix, strlen(prefix)) ? NULL
-						     : intern(symbolizer, name + strlen(prefix));
+	return found ? intern_owned(symbolizer, binary_vtable_class(found->binary, vaddr)) : NULL;
 }
