@@ -1,7 +1,8 @@
 # Builds refcnt into build/, where both commands run in place. README.md lists the targets.
 
 VERSION := 0.1.0
-BUILD ?= build
+# Not from the environment, where the name is common: `make clean` removes it.
+BUILD := build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 

@@ -37,7 +37,7 @@ _refcnt_collect() {
 		((i < COMP_CWORD)) && grep -qE -- " $word(, --[a-z-]+)?[ =][A-Z]+\b" <<<"$help" && ((i++))
 	done
 	if [[ $(_refcnt_previous) == --preset ]]; then
-		_refcnt_offer -W "$("$1" --list-presets | cut -d ' ' -f 1)"
+		_refcnt_offer -W "$("$1" --list-presets)"
 	elif [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
 		_refcnt_offer -W "$(_refcnt_options "$help")"
 	fi

@@ -31,7 +31,7 @@ setup_file() {
 	if command -v dh >/dev/null; then
 		(cd refcnt && DEB_BUILD_OPTIONS=noopt dpkg-buildpackage -b -us -uc -j2)
 	fi
-	make -C refcnt -j2 CFLAGS=-O0 install DESTDIR="$WORLD/stage" PREFIX=/opt/refcnt
+	make -s -C refcnt -j2 CFLAGS=-O0 install DESTDIR="$WORLD/stage" PREFIX=/opt/refcnt
 	make -C refcnt dist
 	git -C refcnt status --porcelain >untracked
 	mv refcnt/build/refcnt-*.tar.gz .
