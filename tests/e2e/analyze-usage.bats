@@ -56,6 +56,23 @@ on_terminal() {
 	TERM=xterm script -qec "$*" /dev/null || true
 }
 
+@test "a long load shows progress on a terminal, until Ctrl-C" {
+	need script
+	record long.zst sell=1500000
+	mkdir out
+	mkfifo keys screen
+	TERM=xterm env --default-signal=INT script -qec 'exec refcnt-analyze load -o out/long.db long.zst' \
+		/dev/null <>keys >screen &
+	{
+		read -rd %
+		printf '\003' >keys
+		cat >rest
+	} <screen
+	wait $! || (($? == 130))
+	assert_contains "$(<rest)" $'\e[K'
+	assert_equal "$(ls out)" ""
+}
+
 @test "colour is for terminals, and never with NO_COLOR" {
 	need script
 	assert_contains "$(on_terminal refcnt-analyze leaks)" $'\e[1;31mleak:'

@@ -49,27 +49,27 @@ static enum status verdict_run(const struct options *options, struct output *out
 	.run = verdict_run
 
 #define EXIT_STATUSES \
-	"\nExits 0 for no findings, 1 for findings, 2 for an error and 3 for no verdict."
+	"Exits 0 for no findings, 1 for findings, 2 for an error and 3 for no verdict."
 
 const struct command leaks_command = {
 	.name = "leaks",
 	.summary = "name the lines whose references never came back",
 	.details =
-		"Prints one finding per leak or cycle, worst first, with the line to fix." EXIT_STATUSES,
+		"Prints one finding per leak or cycle, worst first, with its line.\n" EXIT_STATUSES,
 	VERDICT_COMMAND,
 };
 
 const struct command imbalance_command = {
 	.name = "imbalance",
 	.summary = "name extra puts, gets after free, and objects freed while held",
-	.details =
-		"Prints one finding per over-release, use after free, or object freed while held." EXIT_STATUSES,
+	.details = "Prints one finding per over-release, use after free, or object freed\n"
+		   "while held.\n" EXIT_STATUSES,
 	VERDICT_COMMAND,
 };
 
 const struct command check_command = {
 	.name = "check",
 	.summary = "both leaks and imbalance",
-	.details = "Prints the findings of both leaks and imbalance, worst first." EXIT_STATUSES,
+	.details = "Prints the findings of both leaks and imbalance, worst first.\n" EXIT_STATUSES,
 	VERDICT_COMMAND,
 };

@@ -146,9 +146,8 @@ const struct command diff_command = {
 	.name = "diff",
 	.operands = "OLD NEW",
 	.summary = "the findings that are new, grown or fixed since an earlier trace",
-	.details =
-		"Compares the findings of check, across rebuilds and shifted lines. Exits 1 only if one\n"
-		"is new or has grown, and 3 if NEW allows no verdict.",
+	.details = "Compares the findings of check, across rebuilds and shifted lines. Exits\n"
+		   "1 only if one is new or has grown, and 3 if NEW allows no verdict.",
 	.formats = VERDICT_FORMATS,
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_STACKS),
 	.run = diff_run,

@@ -153,8 +153,8 @@ static enum status history_run(const struct options *options, struct output *out
 	size_t count = options->operands.count;
 
 	if (!count || file_kind_of(*vec_last(&options->operands)) != FILE_OTHER) {
-		warn_user(
-			"history needs an OBJECT, such as thread#2; refcnt-analyze objects lists some");
+		warn_user("history needs an OBJECT, such as thread#2; "
+			  "refcnt-analyze objects lists some");
 		return STATUS_ERROR;
 	}
 	if (command_open_object(&input, options, count - 1, *vec_last(&options->operands)))
@@ -172,9 +172,8 @@ const struct command history_command = {
 	.name = "history",
 	.operands = "[TRACE]... OBJECT",
 	.summary = "every get and put of one object",
-	.details =
-		"Prints every change of an object's count, with its stack and the event it pairs with.\n"
-		"OBJECT is TYPE#SERIAL, TYPE#SERIAL@PROCESS or an address.",
+	.details = "Prints every change of an object's count, with its stack and the event\n"
+		   "it pairs with. OBJECT is TYPE#SERIAL, TYPE#SERIAL@PROCESS or an address.",
 	.formats = TABLE_FORMATS,
 	.options = COMMON_OPTIONS | BIT(OPTION_STACKS) | BIT(OPTION_UNPAIRED) | BIT(OPTION_LIMIT) |
 		   BIT(OPTION_SKIP),

@@ -70,9 +70,8 @@ const struct command holders_command = {
 	.name = "holders",
 	.operands = "[TRACE]...",
 	.summary = "who holds whom among the leaked objects",
-	.details =
-		"Prints, for each leak or cycle, which line, global or object holds which object.\n"
-		"The dot format is for Graphviz, and draws the 20 worst findings.",
+	.details = "Prints, for each leak or cycle, which line, global or object holds which\n"
+		   "object. The dot format is for Graphviz, and draws the 20 worst findings.",
 	.formats = TABLE_FORMATS | BIT(FORMAT_DOT),
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_FINDING) | BIT(OPTION_LIMIT),
 	.run = holders_run,

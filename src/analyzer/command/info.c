@@ -124,9 +124,8 @@ const struct command info_command = {
 	.name = "info",
 	.operands = "[TRACE]...",
 	.summary = "what was recorded, what is missing, and where a process crashed",
-	.details =
-		"Prints the processes, tracked types, modules and probes of a trace, the stack of any\n"
-		"crash, and whether anything is missing.",
+	.details = "Prints the processes, tracked types, modules and probes of a trace, the\n"
+		   "stack of any crash, and whether anything is missing.",
 	.formats = BIT(FORMAT_TEXT) | BIT(FORMAT_JSON),
 	.options = COMMON_OPTIONS | BIT(OPTION_PROBES) | BIT(OPTION_BYSTANDERS),
 	.run = info_run,

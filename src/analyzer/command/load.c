@@ -61,9 +61,9 @@ const struct command load_command = {
 	.name = "load",
 	.operands = "-o FILE.db [TRACE]...",
 	.summary = "store traces as a SQLite database, with their symbols",
-	.details =
-		"Stores every event and finding in a database that any SQLite tool can read, and that\n"
-		"the other commands accept in place of the traces, also on another machine.",
+	.details = "Stores every event and finding in a database that any SQLite tool can\n"
+		   "read, and that the other commands accept in place of the traces, also on\n"
+		   "another machine.",
 	.formats = BIT(FORMAT_TEXT),
 	.options = SYMBOL_OPTIONS | BIT(OPTION_OUTPUT) | FINDING_OPTIONS,
 	.run = load_run,

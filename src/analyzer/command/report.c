@@ -1,8 +1,9 @@
 #include "analyzer/command/command.h"
 #include "analyzer/render/html.h"
 
-#define EXAMPLES_SQL \
-	"SELECT c.example_id FROM findings AS f JOIN causes AS c ON c.id = f.cause_id WHERE f.id <= %d"
+#define EXAMPLES_SQL                              \
+	"SELECT c.example_id FROM findings AS f " \
+	"JOIN causes AS c ON c.id = f.cause_id WHERE f.id <= %d"
 
 enum {
 	DEFAULT_FINDINGS = 200
@@ -27,9 +28,9 @@ const struct command report_command = {
 	.name = "report",
 	.operands = "[-o FILE.html] [TRACE]...",
 	.summary = "write one self-contained HTML page, with charts",
-	.details =
-		"Writes a page with the 200 worst findings and their source, each one's holders and\n"
-		"count over time, a flame graph of outstanding references, and live objects over time.",
+	.details = "Writes a page with the 200 worst findings and their source, each one's\n"
+		   "holders and count over time, a flame graph of outstanding references,\n"
+		   "and live objects over time.",
 	.formats = BIT(FORMAT_HTML),
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_LIMIT),
 	.run = report_run,

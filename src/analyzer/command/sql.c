@@ -110,8 +110,7 @@ static int fail_statement(const struct script *script, const char *statement, sq
 	else if (*blanks_skip(statement) == '.')
 		message = "dot commands need the sqlite3 shell, which starts if no query is given";
 	else if (strstr(message, NO_BREAK_SPACE))
-		message =
-			"this word has a no-break space, as text copied from a page may; use a plain one";
+		message = "this word has a no-break space in it; type a plain one";
 	return fail_at(script, at, message);
 }
 
@@ -227,9 +226,9 @@ const struct command sql_command = {
 	.name = "sql",
 	.operands = "[TRACE]... [QUERY]",
 	.summary = "run your own SQL, or open the sqlite3 shell",
-	.details =
-		"Runs QUERY on the loaded traces, which it cannot change. With no query, starts the\n"
-		"sqlite3 shell on them. refcnt-schema(5) describes the tables and views.",
+	.details = "Runs QUERY on the loaded traces, which it cannot change. With no query,\n"
+		   "starts the sqlite3 shell on them. refcnt-schema(5) describes the tables\n"
+		   "and views.",
 	.formats = TABLE_FORMATS,
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_FILE),
 	.run = sql_run,

@@ -42,9 +42,9 @@ const struct command suppress_command = {
 	.name = "suppress",
 	.operands = "[TRACE]...",
 	.summary = "write suppressions for the findings",
-	.details =
-		"Prints a suppression file that covers the findings of check. Its rules name functions,\n"
-		"not lines, so they outlast edits. refcnt-suppressions(5) describes the syntax.",
+	.details = "Prints a suppression file that covers the findings of check. Its rules\n"
+		   "name functions, not lines, so they outlast edits. refcnt-suppressions(5)\n"
+		   "describes the syntax.",
 	.formats = BIT(FORMAT_TEXT),
 	.options = COMMON_OPTIONS | FINDING_OPTIONS,
 	.run = suppress_run,

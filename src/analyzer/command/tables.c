@@ -31,9 +31,9 @@ const struct command summary_command = {
 	.name = "summary",
 	.operands = "[TRACE]...",
 	.summary = "per type: objects created, freed and alive, gets and puts",
-	.details =
-		"Prints a row per type: objects created, freed, alive and leaked, the most alive at\n"
-		"once, gets, puts, and changes of a count that no probe saw.",
+	.details = "Prints a row per type: objects created, freed, alive and leaked, the\n"
+		   "most alive at once, gets, puts, and changes of a count that no probe\n"
+		   "saw.",
 	.formats = TABLE_FORMATS,
 	.options = TABLE_OPTIONS | OBJECT_FILTERS | SUPPRESSION_OPTIONS,
 	.run = summary_run,
@@ -57,9 +57,9 @@ const struct command callers_command = {
 	.name = "callers",
 	.operands = "[TRACE]...",
 	.summary = "per call site: references taken, released and outstanding",
-	.details =
-		"Prints a row per call site, which is the first frame past wrappers. The columns are\n"
-		"outstanding, taken, released, bytes, type, location, function and callee.",
+	.details = "Prints a row per call site, which is the first frame past wrappers. The\n"
+		   "columns are outstanding, taken, released, bytes, type, location,\n"
+		   "function and callee.",
 	.formats = TABLE_FORMATS,
 	.options = TABLE_OPTIONS | SITE_FILTERS | BIT(OPTION_SKIP) | BIT(OPTION_SORT),
 	.run = callers_run,
@@ -78,9 +78,8 @@ const struct command objects_command = {
 	.name = "objects",
 	.operands = "[TRACE]...",
 	.summary = "list the objects that were alive at the end",
-	.details =
-		"Lists the objects alive at the end, oldest first: leaked, kept on purpose, or open\n"
-		"in a process that was killed, crashed or still runs.",
+	.details = "Lists the objects alive at the end, oldest first: leaked, kept on\n"
+		   "purpose, or open in a process that was killed, crashed or still runs.",
 	.formats = TABLE_FORMATS,
 	.options = TABLE_OPTIONS | OBJECT_FILTERS | SUPPRESSION_OPTIONS | BIT(OPTION_SKIP) |
 		   BIT(OPTION_OPEN) | BIT(OPTION_FINDING),
@@ -140,9 +139,9 @@ const struct command growth_command = {
 	.name = "growth",
 	.operands = "[TRACE]...",
 	.summary = "the call sites whose outstanding references grew between checkpoints",
-	.details =
-		"Prints the call sites that had more references outstanding at one checkpoint than at\n"
-		"an earlier one. A leak rises in every interval; a cache levels off.",
+	.details = "Prints the call sites that had more references outstanding at one\n"
+		   "checkpoint than at an earlier one. A leak rises in every interval; a\n"
+		   "cache levels off.",
 	.formats = TABLE_FORMATS,
 	.options =
 		TABLE_OPTIONS | SITE_FILTERS | BIT(OPTION_SKIP) | BIT(OPTION_FROM) | BIT(OPTION_TO),

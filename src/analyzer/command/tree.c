@@ -4,9 +4,9 @@
 
 static int finding_open(struct input *input, const struct options *options)
 {
-	auto_free char *objects = xasprintf(
-		"SELECT object_id AS id FROM finding_objects WHERE finding_id = %ld AND is_direct = 1",
-		options->finding);
+	auto_free char *objects = xasprintf("SELECT object_id AS id FROM finding_objects "
+					    "WHERE finding_id = %ld AND is_direct = 1",
+					    options->finding);
 	auto_free char *choice = concat("CREATE TEMP TABLE chosen_objects AS ", objects, NULL);
 	struct request request = { options->operands.items, options->operands.count, NEED_VERDICT,
 				   .events = &(struct event_selection){ .query = objects } };
@@ -72,9 +72,9 @@ const struct command tree_command = {
 	.name = "tree",
 	.operands = "[TRACE]...",
 	.summary = "a call tree of net references, for an object, a finding or a type",
-	.details =
-		"Prints a call tree of the references taken and released: on one object, on the objects\n"
-		"of a finding, or on all those shown. Balanced branches are folded.",
+	.details = "Prints a call tree of the references taken and released: on one object,\n"
+		   "on the objects of a finding, or on all those shown. Balanced branches\n"
+		   "are folded.",
 	.formats = BIT(FORMAT_TEXT) | BIT(FORMAT_JSON) | BIT(FORMAT_FOLDED),
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_OBJECT) | BIT(OPTION_FINDING) |
 		   BIT(OPTION_INVERT) | BIT(OPTION_BALANCED),

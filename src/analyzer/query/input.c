@@ -93,8 +93,9 @@ static uint64_t contents_name(const struct input *input, const struct request *r
 
 	uint64_t fields[] = { request->need, events->serial, events->address, events->process_id,
 			      selection };
+	const char *text = events->type ?: events->query;
 
-	return hash_string(events->type ?: events->query ?: "", hash_bytes(fields, sizeof(fields), 0));
+	return hash_string(text ?: "", hash_bytes(fields, sizeof(fields), 0));
 }
 
 static bool cached_open(struct input *input, const struct request *request, uint64_t key)

@@ -109,6 +109,8 @@ struct query query_open_sql(struct database *database, const char *sql)
 		query_next(&query);
 		query_close(&query);
 	}
+	for (int i = 0; i < query.columns; i++)
+		vec_push(&query.names, xstrdup(sqlite3_column_name(query.statement, i)));
 	return query;
 }
 
@@ -126,7 +128,7 @@ struct query query_open(struct database *database, const char *report)
 {
 	struct query query = query_open_sql(database, report_text(report));
 
-	while (query.columns && *sqlite3_column_name(query.statement, query.columns - 1) == '_')
+	while (query.columns && *query.names.items[query.columns - 1] == '_')
 		query.columns--;
 	return query;
 }
@@ -176,6 +178,7 @@ void query_copy(struct query *rows, struct database *target, const char *table)
 void query_close(struct query *query)
 {
 	sqlite3_finalize(take(query->statement));
+	string_vec_fini(&query->names);
 }
 
 bool query_next(struct query *query)
@@ -192,13 +195,11 @@ bool query_next(struct query *query)
 
 static int column_find(const struct query *query, const char *column)
 {
-	for (int i = 0;; i++) {
-		const char *name = sqlite3_column_name(query->statement, i);
-
-		assert(name);
-		if (*name == *column && !strcmp(name, column))
-			return i;
-	}
+	vec_for_each(name, &query->names)
+		if (**name == *column && !strcmp(*name, column))
+			return (int)(name - query->names.items);
+	assert(!"the report has this column");
+	return 0;
 }
 
 const char *query_text(const struct query *query, const char *column)

@@ -37,7 +37,8 @@ void parameters_bind(const struct database *database, sqlite3_stmt *statement);
 struct query {
 	struct database *database;
 	sqlite3_stmt *statement; /* NULL after a failure */
-	int columns; /* to print: a report keeps those from the first `_name` on to itself */
+	int columns;	  /* to print: a report keeps those from the first `_name` on to itself */
+	string_vec names; /* of all columns; asking SQLite for each cell is slow */
 };
 
 /* Runs the statements of SQL up to the first that has columns, and returns that one. */

@@ -14,17 +14,18 @@ struct character {
 };
 
 /* main() selects a UTF-8 locale. */
-static struct character character_at(const char *text)
+static struct character character_decode(const char *text)
 {
-	struct character c = { .code = (unsigned char)*text, .size = 1, .is_valid = true };
+	struct character c = { .is_valid = true };
 	mbstate_t state = { 0 };
 
-	if (c.code < 0x80)
-		return c;
 	c.size = mbrtowc(&c.code, text, strnlen(text, 4), &state);
-	if (c.size > 4 || c.code > 0x10ffff)
-		return (struct character){ .size = 1 };
-	return c;
+	return c.size > 4 || c.code > 0x10ffff ? (struct character){ .size = 1 } : c;
+}
+
+static inline struct character character_at(const char *text)
+{
+	return *text & 0x80 ? character_decode(text) : (struct character){ *text, 1, true };
 }
 
 /* Controls, line separators, what reorders the text around it, and what XML forbids. */

@@ -46,8 +46,8 @@ void verdict_print_junit(struct output *out, const struct verdict *verdict)
 	     verdict->input->options->command->name, started, failures + 1, failures, has_error);
 	vec_for_each(finding, &verdict->findings)
 		case_print(out, verdict, finding);
-	emit(out,
-	     "    <testcase classname=\"refcnt\" name=\"the trace allows a verdict\" time=\"0\">\n");
+	emit(out, "    <testcase classname=\"refcnt\" "
+		  "name=\"the trace allows a verdict\" time=\"0\">\n");
 	if (has_error)
 		emit(out, "      <error type=\"no-verdict\" message=\"%s\"/>\n", verdict->obstacle);
 	emit(out,

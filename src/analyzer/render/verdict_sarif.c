@@ -127,7 +127,8 @@ static void invocation_print(struct output *out, const struct verdict *verdict)
 	if (verdict->obstacle) {
 		emit_separator(out, &is_first, ",");
 		emit(out,
-		     "\n  {\"level\": \"error\", \"message\": {\"text\": \"no clean verdict: %s\"}}",
+		     "\n  {\"level\": \"error\", "
+		     "\"message\": {\"text\": \"no clean verdict: %s\"}}",
 		     verdict->obstacle);
 	}
 	vec_for_each(note, &verdict->notes) {

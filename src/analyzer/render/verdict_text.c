@@ -38,9 +38,8 @@ static void rules_print(struct output *out, const struct verdict *verdict)
 		if (!objects || (rule != vec_last(rules) && !strcmp(rule[1].origin, rule->origin)))
 			continue;
 		emit(out,
-		     BOLD
-		     "note:" PLAIN
-		     " the %s preset suppressed %ld object%s kept on purpose (--no-preset-suppressions)\n",
+		     BOLD "note:" PLAIN " the %s preset suppressed %ld object%s kept on purpose "
+			  "(--no-preset-suppressions)\n",
 		     rule->origin, objects, plural(objects));
 		objects = 0;
 	}
