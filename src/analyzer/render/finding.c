@@ -166,14 +166,14 @@ static void callers_print(struct output *out, const struct verdict *verdict, con
 	for (; stack && room; stack = stack_parent(stacks, stack)) {
 		struct frame *frame = stack_frame(stacks, stack);
 
+		if (!is_whole && stacks->nodes.items[stack].is_startup)
+			break;
 		if (has_own && !(frame->is_own && frame->line))
 			continue;
 		if (title)
 			emit(out, "  %s:\n", take(title));
 		frame_line_print(out, frame, 4);
 		room--;
-		if (!is_whole && frame->function && !strcmp(frame->function, "main"))
-			break;
 	}
 }
 
