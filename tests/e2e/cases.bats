@@ -9,8 +9,9 @@ judge() {
 	local expect='{"leaked": {}, "faults": []}' marks
 	[[ ${2-} ]] || expect=$(<"$FIXTURES/cases/$1/expect.json")
 	marks=$(grep -HnF '/* FAULT */' -- *.c* | cut -d: -f1,2)
-	refcnt-analyze check --format json trace.zst >report.json
-	jq -rn --argjson expect "$expect" --arg marks "$marks" -f "$FIXTURES/cases/judge.jq" \
+	refcnt-analyze check --format json trace.zst >report.json || [[ -s report.json ]] ||
+		echo "no report"
+	jq -r --argjson expect "$expect" --arg marks "$marks" -f "$FIXTURES/cases/judge.jq" \
 		report.json 2>&1
 }
 
@@ -19,7 +20,7 @@ score_case() {
 	local name=$1 twin=${3:+$2}
 	mkdir "$name$twin" && cd "$name$twin" && compile_case "$@" || return
 	if [[ -e types.spec || -e preset ]]; then
-		collect_case "$name" >/dev/null 2>&1
+		collect_case "$name" >/dev/null 2>errors || (($? != 125)) || cat errors
 		judge "$name" "$twin" | sed "s/^/$name$twin: /"
 		rm -f trace.zst
 	fi
