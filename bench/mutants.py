@@ -39,12 +39,6 @@ class Mutant:
         return f"{self.program.name}:{self.line} ({self.kind})"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    named: int | None  # the line of the first finding
-    findings: int
-
-
 def markers(lines: list[str], verb: str) -> dict[int, set[str]]:
     found = ((number, MARKER.search(line)) for number, line in enumerate(lines, 1))
     return {number: set(match[2].split()) for number, match in found if match and match[1] == verb}
@@ -82,7 +76,8 @@ def build(program: Path, text: str, folder: Path, options: argparse.Namespace) -
         (folder / program.name).unlink()
 
 
-def run(program: Path, text: str, name: str, options: argparse.Namespace) -> Outcome:
+def run(program: Path, text: str, name: str, options: argparse.Namespace) -> list[int | None]:
+    """Returns the line of each finding, worst first."""
     folder = options.work / name
     environment = {**os.environ, "XDG_CACHE_HOME": str(options.work / "cache"), "DEBUGINFOD_URLS": ""}
 
@@ -94,33 +89,33 @@ def run(program: Path, text: str, name: str, options: argparse.Namespace) -> Out
         build(program, text, folder, options)
         call(options.build / "refcnt-collect", "timeout", "5", "./program")
     report = call(options.build / "refcnt-analyze", "check", "--no-cache", "--format", "json", "trace.zst")
-    findings = json.loads(report)["findings"]
-    return Outcome((findings[0].get("blame") or {}).get("line") if findings else None, len(findings))
+    return [(finding.get("blame") or {}).get("line") for finding in json.loads(report)["findings"]]
 
 
 def score(options: argparse.Namespace) -> bool:
     for program in options.programs:
-        if run(program, program.read_text(), program.stem, options).findings:
+        if run(program, program.read_text(), program.stem, options):
             sys.exit(f"{program.name} has findings before any change")
     mutants = [mutant for program in options.programs for mutant in mutants_of(program)][:: options.every]
-    live, right, alone = Counter[str](), Counter[str](), Counter[str]()
+    live, right, clean = Counter[str](), Counter[str](), Counter[str]()
 
-    def run_mutant(mutant: Mutant) -> Outcome:
+    def run_mutant(mutant: Mutant) -> list[int | None]:
         name = f"{mutant.program.stem}-{mutant.line}-{mutant.kind.replace(' ', '-')}"
         return run(mutant.program, mutant.text, name, options)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for mutant, outcome in zip(mutants, pool.map(run_mutant, mutants)):
+        for mutant, named in zip(mutants, pool.map(run_mutant, mutants)):
             # A put that runs only once is never skipped.
-            if not outcome.findings and mutant.kind == KINDS[1]:
+            if not named and mutant.kind == KINDS[1]:
                 continue
+            is_clean = bool(named) and mutant.right_lines.issuperset(named)
             live[mutant.kind] += 1
-            right[mutant.kind] += outcome.named in mutant.right_lines
-            alone[mutant.kind] += outcome.named in mutant.right_lines and outcome.findings == 1
-            if outcome.named not in mutant.right_lines or outcome.findings > 1:
-                print(f"{mutant}: named {outcome.named} of {sorted(mutant.right_lines)}, {outcome.findings} findings", flush=True)
+            right[mutant.kind] += bool(named) and named[0] in mutant.right_lines
+            clean[mutant.kind] += is_clean
+            if not is_clean:
+                print(f"{mutant}: named {named}, expected {sorted(mutant.right_lines)}", flush=True)
     for kind in filter(live.get, KINDS):
-        print(f"{kind}: {right[kind]} of {live[kind]} right ({right[kind] / live[kind]:.0%}), {alone[kind]} as the only finding")
+        print(f"{kind}: {right[kind]} of {live[kind]} right ({right[kind] / live[kind]:.0%}), {clean[kind]} with no wrong one")
     return bool(right.total() >= options.at_least * live.total())
 
 

@@ -168,8 +168,9 @@ SELECT c.finding_id, o.frame_id, sum(r.weight)
 FROM releases AS r
 JOIN causes AS k ON k.site_id = r.site_id
 JOIN finding_causes AS c ON c.cause_id = k.id
+JOIN findings AS f ON f.id = c.finding_id
 JOIN owners AS o ON o.site_id = r.put_site_id
-WHERE o.frame_id IS NOT NULL
+WHERE o.frame_id IS NOT NULL AND f.returned > 0
 GROUP BY c.finding_id, o.frame_id;
 
 -- The globals that still pointed to a finding's objects at exit.

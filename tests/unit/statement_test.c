@@ -47,7 +47,8 @@ static void finds_where_a_reference_goes(UNUSED_STATE)
 	assert_name(get("current = T_CAST(t_get(x));", "").slot, "current");
 	assert_name(get("push(&box->queue, t_get(x));", "").slot, "queue");
 	assert_false(get("push(&box->queue, t_get(x));", "").is_stored);
-	assert_true(get("*out = t_get(x);", "").is_output);
+	assert_name(get("later(box, on_done, t_get(x));", "").companions[0], "on_done");
+ assert_true(get("*out = t_get(x);", "").is_output);
 	assert_true(get("x = t_new();", "t_put(x);").is_released);
 }
 
@@ -70,7 +71,7 @@ static void finds_where_a_put_reference_was(UNUSED_STATE)
 	assert_name(put("", "t_put(box->items[--box->n]);").slot, "items");
 	assert_name(put("", "t_put(pop(&box->queue));").slot, "queue");
 	assert_name(put("x = box->head;", "t_put(x);").slot, "head");
-	assert_int_equal(put("x = find(box->table);", "t_put(x);").slot, 0);
+	assert_false(put("x = find(box->table);", "t_put(x);").is_stored);
 }
 
 static void matches_members(UNUSED_STATE)

@@ -220,11 +220,12 @@ static int process_blame(struct blame *blame, struct span subjects)
 		result = subjects_explain(&holders, subjects);
 	}
 	remnants.end = blame->remnants.count;
+	roots_find(blame, &holders.outward, remnants);
 	holders_fini(&holders);
 	for (uint32_t id = subjects.first; id < subjects.end && !result; id++)
 		if (subject_fault(&blame->subjects.items[id]))
 			fault_blame(blame, id);
-	roots_find(blame, subjects, remnants);
+
 	return result;
 }
 

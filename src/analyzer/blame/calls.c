@@ -131,6 +131,11 @@ static uint32_t ancestor_at(const struct node *nodes, uint32_t node, uint32_t de
 	return node;
 }
 
+bool calls_is_under(const struct calls *calls, uint32_t node, uint32_t ancestor)
+{
+	return ancestor_at(calls->nodes.items, node, calls_depth(calls, ancestor)) == ancestor;
+}
+
 uint32_t calls_shared_depth(const struct calls *calls, uint32_t a, uint32_t b)
 {
 	const struct node *nodes = calls->nodes.items;

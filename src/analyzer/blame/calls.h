@@ -37,6 +37,9 @@ uint32_t calls_findnew(struct calls *calls, struct input *input, uint32_t stack)
 /* The depth of the innermost function call that two stacks share; 0 if they share none. */
 uint32_t calls_shared_depth(const struct calls *calls, uint32_t a, uint32_t b);
 
+/* Whether ANCESTOR is NODE or one of its callers. */
+bool calls_is_under(const struct calls *calls, uint32_t node, uint32_t ancestor);
+
 static inline const struct frame *calls_frame(const struct calls *calls, uint32_t node)
 {
 	return &calls->frames.items[calls->nodes.items[node].frame];
@@ -56,6 +59,14 @@ static inline uint32_t calls_depth(const struct calls *calls, uint32_t node)
 static inline const char *frame_base_name(const struct frame *frame)
 {
 	return frame->source->function ? frame->source->function->base_name : NULL;
+}
+
+/* NULL without DWARF. */
+static inline const struct function_types *frame_types(const struct frame *frame)
+{
+	const struct source_function *function = frame->source->function;
+
+	return function ? symbolizer_function_types(frame->input->symbolizer, function) : NULL;
 }
 
 /* One key from two. */

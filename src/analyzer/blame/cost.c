@@ -6,9 +6,11 @@
 
 enum {
 	COST_UNSEEN = 20, /* of a pair with a change that no probe saw */
+	COST_TAIL_CALL = -30,
 	COST_SAME_CALL = 10,
 	COST_NESTED_CALL = 24,
 	COST_SAME_FUNCTION = 22,
+	COST_SAME_SLOT = 26,
 	COST_FAR = 34,
 	COST_PER_FRAME = 2,
 	FRAMES_THAT_COUNT = 5,
@@ -40,6 +42,15 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 	*is_local = up <= 0;
 	if (up <= 0 && down <= 0)
 		return COST_SAME_CALL - frames_cost(-MAX(up, down));
+	if (down <= 0 && calls_is_under(&model->calls, from->owner, to->owner)) {
+		*is_local = true;
+		/* The owner was called through a pointer, and its tail call to the put left no
+		 * frame. */
+		if (calls_parent(&model->calls, from->owner) == to->caller)
+			return COST_TAIL_CALL;
+		/* One call led to both, as when a library cleans up after a callback. */
+		return COST_SAME_CALL + frames_cost(up - 1);
+	}
 	if (model_owner(model, get)->function == model_owner(model, put)->function)
 		return COST_SAME_FUNCTION;
 	if (up <= 0 && model_view(model, put)->death)
@@ -49,38 +60,53 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 	return COST_FAR + frames_cost(up + down - 2);
 }
 
+static bool stays_local(const struct statement *get)
+{
+	return get->variable && !get->is_stored && !get->is_passed && !get->is_returned &&
+	       !get->is_unclaimed;
+}
+
 static int cost_by_statements(const struct statement *get, const struct statement *put,
 			      bool is_same_function)
 {
-	if (!get->is_known || !put->is_known)
-		return 0;
-
 	bool same_variable = get->variable && get->variable == put->variable;
 
 	if (get->slot && get->slot == put->slot)
-		return get->is_stored ? -28 : -20;
+		return get->is_stored == put->is_stored ? -28 : -14;
 	if (is_same_function && same_variable)
 		return get->is_stored ? -14 : -22;
 	if (is_same_function && (get->variable || get->slot) && (put->variable || put->slot))
-		return 14;
-	/* A reference that stays in a local variable is hard to release from elsewhere. */
-	if (get->variable && !get->is_stored && !get->is_passed && !get->is_returned)
-		return 10;
-	if (get->is_stored && put->is_stored)
-		return 4;
-	return same_variable ? -2 : 0;
+		return get->variable ? 14 : 24;
+	if (!is_same_function && stays_local(get))
+		return 12;
+	if (get->is_stored)
+		return put->is_stored ? 6 : 4;
+	return same_variable ? -2 - 6 * get->is_unclaimed : 0;
+}
+
+static bool is_callback_of(const struct statement *get, const char *function)
+{
+	for (size_t i = 0; function && i < STATEMENT_MAX_COMPANIONS; i++)
+		if (get->companions[i] == hash_string(function, 0))
+			return true;
+	return false;
 }
 
 static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 {
 	const struct frame *from = model_owner(model, get), *to = model_owner(model, put);
 	const char *type = model->sites.types.items[model_site(model, get)->type].name;
+	if (from->place == to->place)
+		return -12;
+
 	int cost = cost_by_statements(model_role(model, get)->statement,
 				      model_role(model, put)->statement,
 				      from->function == to->function);
 
+	if (is_callback_of(model_role(model, get)->statement, frame_base_name(to)))
+		cost -= 25;
 	if (from->function == to->function || !from->source->function || !to->source->function)
-		return cost - 6 * (from->function == to->function);
+		return cost - 4 * (from->function == to->function);
 	if (from->source->file && from->source->file == to->source->file)
 		cost -= 2;
 	return cost -
@@ -140,12 +166,30 @@ static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
 	return affinity->cost = cost;
 }
 
+/* A function that works on a holder stores references there, and the holder's death releases them.
+ */
+static int cost_by_death(struct model *model, uint32_t get, uint32_t put)
+{
+	for (uint32_t at = model_view(model, put)->death; at; at = model->deaths.items[at].next)
+		if (model_role(model, get)->statement->is_stored &&
+		    model_owner_handles(model, get, model->deaths.items[at].type))
+			return -14;
+	return 0;
+}
+
 int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local)
 {
 	*is_local = false;
 	if (!site_is_seen(model_site(model, get)) || !site_is_seen(model_site(model, put)))
 		return COST_UNSEEN;
-	return cost_by_stacks(model, get, put, is_local) + cost_by_roles(model, get, put);
+	const struct statement *taken = model_role(model, get)->statement;
+	const struct statement *released = model_role(model, put)->statement;
+
+	/* Whoever empties a slot releases what is in it, however near or far that was taken. */
+	if (taken->is_stored && released->is_stored && taken->slot == released->slot)
+		return COST_SAME_SLOT + cost_by_roles(model, get, put);
+	return cost_by_stacks(model, get, put, is_local) + cost_by_death(model, get, put) +
+	       cost_by_roles(model, get, put);
 }
 
 /* A role that healthy objects lack and faulty ones have is likely to be why they are faulty. */
@@ -174,33 +218,10 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 		model_affinity(model, takes ? own : missing, takes ? missing : own);
 
 	/* A library's inner workings are better tested than the code that calls it. */
-	return frames_cost(role->hidden_frames) + 6 * !model_owner(model, id)->is_own -
-	       role->suspicion -
+	return frames_cost(role->hidden_frames) + 10 * model_is_internal(model, id) +
+	       6 * !model_owner(model, id)->is_own - role->suspicion -
 	       (int)(0.6F * company(model, affinity) +
 		     rarity(role, model_family(model, site->type)));
-}
-
-static bool is_about_type(const struct type_reference *reference, const char *type)
-{
-	for (const char *const *alias = reference->aliases; reference->kind && alias && *alias;
-	     alias++)
-		if (!strcmp(*alias, type))
-			return true;
-	return false;
-}
-
-/* Whether the owner of GET is given an object of TYPE, or makes one. */
-static bool owner_handles(const struct model *model, uint32_t get, const char *type)
-{
-	const struct frame *owner = model_owner(model, get);
-	const struct source_function *function = owner->source->function;
-	const struct function_types *types =
-		function ? symbolizer_function_types(owner->input->symbolizer, function) : NULL;
-
-	for (uint32_t i = 0; types && i < types->parameter_count; i++)
-		if (is_about_type(&types->parameters[i], type))
-			return true;
-	return types && is_about_type(&types->result, type);
 }
 
 static int holding_by_source(const struct role_facts *role, const struct link_kind *kind)
@@ -213,7 +234,7 @@ static int holding_by_source(const struct role_facts *role, const struct link_ki
 		return 0;
 	if (statement->is_stored)
 		return kind->member && !kind->hops ? 10 : 0;
-	return statement->variable && !statement->is_passed ? 14 : 0;
+	return stays_local(statement) ? 14 : 0;
 }
 
 static int holding_by_habit(const struct model *model, uint32_t get, const struct link_kind *kind)
@@ -235,7 +256,7 @@ static int holding_by_habit(const struct model *model, uint32_t get, const struc
 	return site->op == OP_NEW ? 10 : 3;
 }
 
-int cost_of_holding(const struct model *model, uint32_t get, const struct link_kind *kind)
+int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *kind)
 {
 	if (kind->claim_site)
 		return kind->claim_site == get ? -200 : 200;
@@ -245,9 +266,8 @@ int cost_of_holding(const struct model *model, uint32_t get, const struct link_k
 
 	if (!site_is_seen(site))
 		return cost;
-	if (kind->holder_type != site->type &&
-	    owner_handles(model, get, model->sites.types.items[kind->holder_type].name))
-		cost -= 6;
+	if (kind->holder_type != site->type)
+		cost -= model_owner_handles(model, get, kind->holder_type) ? 8 : 2;
 	return cost + holding_by_source(model_role(model, get), kind) +
 	       holding_by_habit(model, get, kind);
 }

@@ -27,7 +27,7 @@ int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local
 int cost_of_unpaired(struct model *model, uint32_t id);
 
 /* That a pointer of KIND is the reference that GET took, over its being lost. */
-int cost_of_holding(const struct model *model, uint32_t get, const struct link_kind *kind);
+int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *kind);
 
 /* Whether PUT happened before the owner of GET returned, as far as stacks can tell. */
 bool pair_is_local(const struct model *model, uint32_t get, uint32_t put);

@@ -202,7 +202,7 @@ struct guess {
 	struct holders *holders;
 	struct map candidates; /* by type */
 	struct map habits;     /* role → 1 + the type whose death most often releases it */
-	struct map pointed;    /* the roles for which a pointer from that type was found */
+	struct map pointed; /* role → a type whose pointers account for some of its references */
 };
 
 static uint32_t habit_type(struct guess *guess, uint32_t role)
@@ -258,27 +258,52 @@ static uint32_t holder_by_age(const struct holders *holders, const struct candid
 	return ids->items[at];
 }
 
-static void remnant_guess(struct guess *guess, struct remnant *remnant)
+static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 {
 	const struct holders *holders = guess->holders;
 	const struct model *model = &holders->blame->model;
 	uint32_t role = model_view(model, remnant->site)->role, type = habit_type(guess, role);
+	uint32_t pointing = map_find(&guess->pointed, role),
+		 own = model_site(model, remnant->site)->type;
+	bool is_internal = model_is_internal(model, remnant->site);
+	uint32_t holder = 0;
 
-	if (!type || type == model_site(model, remnant->site)->type ||
-	    subject_at(holders, remnant->subject)->fate == FATE_KEPT)
-		return;
+	if (type && type != own) {
+		struct candidates *candidates = map_find_pointer(&guess->candidates, type);
+		float share = (float)map_find(&model->dying_releases, key_pair(role, type)) /
+			      model->roles.items[role].returned;
 
-	struct candidates *candidates = map_find_pointer(&guess->candidates, type);
-	float share = (float)map_find(&model->dying_releases, key_pair(role, type)) /
-		      model->roles.items[role].returned;
+		if (share >= 0.3F)
+			holder = holder_by_path(holders, candidates, remnant->subject);
+		/* If the scan finds such holders elsewhere, it would have found this one. */
+		if (!holder && share >= (is_internal ? 0.3F : 0.9F) && (!pointing || is_internal))
+			holder = holder_by_age(holders, candidates, remnant->subject);
+	}
+	/* But it may lose its way in a library's own containers and allocators. */
+	if (!holder && is_internal && pointing && pointing != own)
+		holder = holder_by_age(holders, map_find_pointer(&guess->candidates, pointing),
+				       remnant->subject);
+	return holder;
+}
 
-	if (share >= 0.3F)
-		remnant->holder = holder_by_path(holders, candidates, remnant->subject);
-	/* If the scan finds such holders elsewhere, it would have found this one. */
-	if (!remnant->holder && share >= 0.9F && !map_find(&guess->pointed, role))
-		remnant->holder = holder_by_age(holders, candidates, remnant->subject);
-	if (remnant->holder)
-		remnant->evidence = EVIDENCE_HABIT;
+/* Notes which type's pointers account for the references of each role. */
+static void pointed_find(struct guess *guess, struct span remnants)
+{
+	const struct blame *blame = guess->holders->blame;
+
+	for (uint32_t id = remnants.first; id < remnants.end; id++) {
+		const struct remnant *remnant = &blame->remnants.items[id];
+
+		if (!remnant->holder)
+			continue;
+
+		uint32_t type = blame->subjects.items[remnant->holder].history->type;
+		struct map_entry *entry = map_findnew(
+			&guess->pointed, model_view(&blame->model, remnant->site)->role);
+
+		if (!entry->value || type != model_site(&blame->model, remnant->site)->type)
+			entry->value = type;
+	}
 }
 
 void holders_guess(struct holders *holders, struct span remnants)
@@ -298,14 +323,15 @@ void holders_guess(struct holders *holders, struct span remnants)
 		entry->pointer = candidates;
 		vec_push(&candidates->ids, id);
 	}
-	for (uint32_t id = remnants.first; id < remnants.end; id++)
-		if (blame->remnants.items[id].holder)
-			map_findnew(&guess.pointed,
-				    model_view(&blame->model, blame->remnants.items[id].site)->role)
-				->value = 1;
-	for (uint32_t id = remnants.first; id < remnants.end; id++)
-		if (!blame->remnants.items[id].holder)
-			remnant_guess(&guess, &blame->remnants.items[id]);
+	pointed_find(&guess, remnants);
+	for (uint32_t id = remnants.first; id < remnants.end; id++) {
+		struct remnant *remnant = &blame->remnants.items[id];
+
+		if (remnant->holder || subject_at(holders, remnant->subject)->fate == FATE_KEPT)
+			continue;
+		remnant->holder = holder_guess(&guess, remnant);
+		remnant->evidence = remnant->holder ? EVIDENCE_HABIT : EVIDENCE_NONE;
+	}
 	map_for_each(entry, &guess.candidates) {
 		struct candidates *candidates = entry->pointer;
 

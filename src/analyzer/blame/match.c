@@ -9,7 +9,8 @@
 #include "analyzer/blame/grouping.h"
 
 enum {
-	PUT_PREMIUM = 1 << 12 /* makes every put find a get before any reference is left over */
+	PUT_PREMIUM = 1 << 12, /* makes every put find a get before any reference is left over */
+	COST_OVER_BUDGET = 20, /* of pairing a get that the solution meant to leave */
 };
 
 void match_fini(struct match *match)
@@ -72,6 +73,16 @@ int64_t match_load(struct match *match, const struct history *history)
 		balance += refs;
 	}
 	return balance;
+}
+
+static int cell_cost(const struct grouping *grouping, int row, int column)
+{
+	return grouping->transport.costs[transport_cell(&grouping->transport, row, column)];
+}
+
+static int64_t *cell_flow(struct grouping *grouping, int row, int column)
+{
+	return &grouping->transport.flows[transport_cell(&grouping->transport, row, column)];
 }
 
 /* The seq by which the owner of GET had returned, or had come round to the same line again. */
@@ -146,6 +157,30 @@ static void excess_price(struct match *match, bool is_trial)
 	}
 }
 
+/* Groups that share a role may stand in for each other, so they share what the solution allots. */
+static void budgets_pool(struct match *match)
+{
+	struct grouping *grouping = match->grouping;
+
+	for (int row = 0; row < grouping->get_count; row++) {
+		struct group *get = &grouping->gets[row];
+
+		get->pool = grouping->is_exact ? get : grouping->gets;
+		while (model_role(match->model, get->pool->site) !=
+		       model_role(match->model, get->site))
+			get->pool++;
+		for (int column = 0; column < grouping->put_count; column++)
+			get->pool->budget += *cell_flow(grouping, row, column);
+		for (int column = grouping->put_count + 1; column < grouping->transport.columns;
+		     column++) {
+			int64_t held = *cell_flow(grouping, row, column);
+
+			*cell_flow(grouping, row, column) = 0;
+			*cell_flow(grouping, get->pool - grouping->gets, column) += held;
+		}
+	}
+}
+
 static void groups_solve(struct match *match, bool is_trial)
 {
 	struct grouping *grouping = match->grouping;
@@ -171,20 +206,7 @@ static void groups_solve(struct match *match, bool is_trial)
 				match->cost += transport->flows[cell] * transport->costs[cell];
 		}
 	}
-	for (int row = 0; row < grouping->get_count; row++)
-		for (int column = 0; column < puts; column++)
-			grouping->gets[row].budget +=
-				transport->flows[transport_cell(transport, row, column)];
-}
-
-static int cell_cost(const struct grouping *grouping, int row, int column)
-{
-	return grouping->transport.costs[transport_cell(&grouping->transport, row, column)];
-}
-
-static int64_t *cell_flow(struct grouping *grouping, int row, int column)
-{
-	return &grouping->transport.flows[transport_cell(&grouping->transport, row, column)];
+	budgets_pool(match);
 }
 
 struct rivalry {
@@ -247,10 +269,11 @@ static int row_choose(struct grouping *grouping, int column, bool is_trial)
 
 	for (int row = 0; row < grouping->get_count; row++) {
 		const struct group *get = &grouping->gets[row];
-		int detour = get->budget <= 0 ? 2 : *cell_flow(grouping, row, column) <= 0;
-		int64_t rank = ((int64_t)detour << 32) + cell_cost(grouping, row, column);
+		bool is_planned = get->pool->budget > 0 && *cell_flow(grouping, row, column) > 0;
+		int64_t rank = cell_cost(grouping, row, column) - (int64_t)is_planned * INT32_MAX +
+			       (get->pool->budget > 0 ? 0 : COST_OVER_BUDGET);
 
-		if (get->newest && (may_stray || !detour) && rank < least) {
+		if (get->newest && (may_stray || is_planned) && rank < least) {
 			least = rank;
 			chosen = row;
 		}
@@ -270,11 +293,12 @@ static void put_pair(struct match *match, uint32_t index, bool is_trial)
 		int64_t *quota = cell_flow(grouping, row, column),
 			refs = MIN(get->refs, -put->refs);
 
-		if (group->budget > 0)
-			refs = MIN(refs, *quota > 0 ? MIN(*quota, group->budget) : group->budget);
+		if (group->pool->budget > 0)
+			refs = MIN(refs, *quota > 0 ? MIN(*quota, group->pool->budget)
+						    : group->pool->budget);
 		vec_push(&match->pairings, { group->newest - 1, index, refs });
 		*quota -= refs;
-		group->budget -= refs;
+		group->pool->budget -= refs;
 		put->refs += refs;
 		get->refs -= refs;
 		if (!get->refs)
@@ -305,7 +329,7 @@ static void leftover_add(struct match *match, uint32_t index, struct rivalry riv
 	struct grouping *grouping = match->grouping;
 	const struct strand *strand = &match->strands.items[index];
 	int64_t refs = strand->refs;
-	int row = (int)strand->group;
+	int row = refs > 0 ? grouping->gets[strand->group].pool - grouping->gets : 0;
 
 	for (int bid = 0; refs > 0 && (size_t)bid < match->bids.count; bid++) {
 		int column = grouping->put_count + 1 + bid;

@@ -29,6 +29,7 @@ void model_fini(struct model *model)
 	vec_fini(&model->deaths);
 	map_fini(&model->role_index);
 	map_fini(&model->affinity_index);
+	map_fini(&model->handled);
 	map_fini(&model->death_index);
 	map_fini(&model->dying_releases);
 	map_fini(&model->type_releases);
@@ -104,6 +105,32 @@ struct affinity *model_affinity(struct model *model, uint32_t get_role, uint32_t
 		entry->value = model->affinities.count;
 	}
 	return &model->affinities.items[entry->value - 1];
+}
+
+static bool is_about_type(const struct type_reference *reference, const char *type)
+{
+	for (const char *const *alias = reference->aliases; reference->kind && alias && *alias;
+	     alias++)
+		if (!strcmp(*alias, type))
+			return true;
+	return false;
+}
+
+bool model_owner_handles(struct model *model, uint32_t site, uint32_t type)
+{
+	const struct frame *owner = model_owner(model, site);
+	struct map_entry *known = map_findnew(&model->handled, key_pair(owner->place, type));
+
+	if (!known->value) {
+		const struct function_types *types = frame_types(owner);
+		const char *name = model->sites.types.items[type].name;
+		bool handles = types && is_about_type(&types->result, name);
+
+		for (uint32_t i = 0; types && i < types->parameter_count; i++)
+			handles |= is_about_type(&types->parameters[i], name);
+		known->value = 1 + handles;
+	}
+	return known->value - 1;
 }
 
 static void death_note(struct model *model, uint32_t node, uint32_t type)

@@ -56,6 +56,7 @@ struct model {
 	VEC(struct affinity) affinities;
 	VEC(struct death) deaths;
 	struct map role_index, affinity_index;
+	struct map handled;	/* frame and type → 1 + what model_owner_handles says */
 	struct map death_index; /* node → deaths */
 	struct map
 		dying_releases; /* role and type → objects on which that type's death released it */
@@ -71,6 +72,9 @@ const struct site_view *model_resolve(struct model *model, uint32_t id);
 
 /* The role that stands for the missing puts of a family's objects or, if IS_GET, missing gets. */
 uint32_t model_missing_role(struct model *model, uint32_t family, bool is_get);
+
+/* Whether the owner of SITE is given an object of TYPE, or returns one. */
+bool model_owner_handles(struct model *model, uint32_t site, uint32_t type);
 
 /* Valid until the next call. */
 struct affinity *model_affinity(struct model *model, uint32_t get_role, uint32_t put_role);
@@ -97,6 +101,15 @@ static inline struct role_facts *model_role(const struct model *model, uint32_t 
 static inline const struct frame *model_owner(const struct model *model, uint32_t site)
 {
 	return calls_frame(&model->calls, model_view(model, site)->nodes.owner);
+}
+
+/* Whether a library took the reference for itself, as a container does. */
+static inline bool model_is_internal(const struct model *model, uint32_t site)
+{
+	const struct role_facts *role = model_role(model, site);
+
+	return role->hidden_frames && model_site(model, site)->op == OP_GET &&
+	       role->statement->is_unclaimed;
 }
 
 static inline struct type *model_family(const struct model *model, uint32_t type)

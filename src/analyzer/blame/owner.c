@@ -88,11 +88,17 @@ static const struct statement *walk_statement(const struct walk *walk)
 				site_takes(walk->site));
 }
 
-static const struct function_types *frame_types(const struct frame *frame)
+static unsigned frame_senses(const struct frame *frame)
 {
-	const struct source_function *function = frame->source->function;
+	const char *name = frame_base_name(frame);
 
-	return function ? symbolizer_function_types(frame->input->symbolizer, function) : NULL;
+	return name ? words_senses(name, strlen(name)) : 0;
+}
+
+/* Whether the frame writes the count itself, or through a function that knows only of counts. */
+static bool is_at_count(const struct walk *walk)
+{
+	return !walk->callee || frame_senses(calls_frame(walk->calls, walk->callee)) & WORD_COUNTER;
 }
 
 /* GLib's struct _Foo is the type Foo. */
@@ -189,7 +195,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	bool is_about = types->parameter_count && kinship(walk, &types->parameters[0]);
 	bool is_short = frame->source->line - function->line <= PRIMITIVE_MAX_LINES;
 
-	if (walk->site->op == OP_NEW && is_about && (function->is_constructor || !walk->callee))
+	if (walk->site->op == OP_NEW && is_about &&
+	    (function->is_constructor || is_at_count(walk) || frame_senses(frame) & WORD_INIT))
 		return IS_PRIMITIVE | IS_WRAPPER;
 	if (is_about && says_so && !(statement->is_stored && !statement->steps_count) &&
 	    (is_short || !takes) && walk->site->op != OP_NEW)
@@ -202,7 +209,9 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	bool is_wrapper =
 		is_pointer_method(walk, function, types) || (takes && hands_on(walk, types));
 
-	if (statement->steps_count && takes && kinship(walk, &types->result) == KIN_SAME)
+	/* The line that sets or steps the count says nothing of where the object goes. */
+	if ((statement->steps_count || (walk->site->op == OP_NEW && is_at_count(walk))) && takes &&
+	    kinship(walk, &types->result) == KIN_SAME)
 		is_wrapper = true;
 	return (is_bare ? IS_PRIMITIVE : 0) | (is_wrapper ? IS_WRAPPER : 0);
 }
@@ -217,7 +226,7 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 		return IS_NAMED | IS_PRIMITIVE | IS_WRAPPER;
 
 	const struct function_types *types = frame_types(frame);
-	unsigned senses = words_senses(function->base_name, strlen(function->base_name));
+	unsigned senses = frame_senses(frame);
 	unsigned wanted = site_takes(walk->site)      ? WORD_GET
 			  : walk->site->op == OP_FREE ? WORD_PUT | WORD_FREE
 						      : WORD_PUT;
@@ -227,9 +236,9 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 	if (senses & WORD_COUNTER)
 		return IS_COUNTER | IS_WRAPPER;
 	if (!types)
-		return senses & wanted && !walk->callee ? IS_PRIMITIVE | IS_WRAPPER : 0;
+		return senses & wanted && is_at_count(walk) ? IS_PRIMITIVE | IS_WRAPPER : 0;
 	if (senses & wanted && types->parameter_count && types->parameters[0].name &&
-	    !walk->callee && walk_statement(walk)->steps_count &&
+	    is_at_count(walk) && walk_statement(walk)->steps_count &&
 	    !kinship(walk, &types->parameters[0]) && types->parameter_count == 1)
 		return IS_COUNTER | IS_WRAPPER;
 	return judge_by_types(walk, frame, senses & wanted);

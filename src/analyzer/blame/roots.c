@@ -1,9 +1,8 @@
 #include "analyzer/blame/roots.h"
 
-#include "analyzer/blame/graph.h"
-
 enum {
-	MARGIN_BELIEVED = 12 /* a pointer that won a birth's reference by less may be borrowed */
+	MARGIN_BELIEVED = 12, /* a pointer that won its reference by less may be borrowed */
+	MARGIN_PROVEN = 30,
 };
 
 struct roots {
@@ -85,22 +84,33 @@ static void ring_trace(struct roots *roots, uint32_t start, u32_vec *ring)
 	} while (at != remnants[ring->items[0]].subject);
 }
 
-/* A pointer back to the holder, which may well be borrowed, does not make a cycle. */
-static bool is_doubtful(const struct model *model, const struct remnant *remnant)
+/* Whether the holder has the same type, and nothing says that its pointer is an owning one. */
+static bool is_sibling_link(const struct blame *blame, const struct remnant *link)
 {
-	const struct statement *statement = model_role(model, remnant->site)->statement;
+	return link->evidence == EVIDENCE_POINTER && link->margin < MARGIN_PROVEN &&
+	       blame->subjects.items[link->holder].history->type ==
+		       model_site(&blame->model, link->site)->type;
+}
 
-	if (remnant->evidence == EVIDENCE_HABIT)
+/* A pointer to a sibling or back to a parent, which may well be borrowed, does not make a cycle. */
+static bool is_doubtful(const struct blame *blame, const struct remnant *link)
+{
+	const struct model *model = &blame->model;
+
+	if (link->evidence != EVIDENCE_POINTER ||
+	    model_role(model, link->site)->statement->is_stored)
 		return false;
-	return remnant->margin < MARGIN_BELIEVED && !statement->is_stored &&
-	       model_site(model, remnant->site)->op != OP_GET;
+	if (model_site(model, link->site)->op != OP_GET)
+		return link->margin < MARGIN_BELIEVED;
+	return link->margin < MARGIN_BELIEVED && is_sibling_link(blame, link);
 }
 
 /* The same link of every such ring ranks highest, so that they make one finding. */
-static uint64_t link_rank(const struct model *model, const struct remnant *remnant)
+static uint64_t link_rank(const struct blame *blame, const struct remnant *remnant)
 {
+	const struct model *model = &blame->model;
 	const struct site *site = model_site(model, remnant->site);
-	uint64_t rank = is_doubtful(model, remnant);
+	uint64_t rank = is_doubtful(blame, remnant);
 
 	rank = rank << 1 | site_is_seen(site);
 	rank = rank << 1 | model_owner(model, remnant->site)->is_own;
@@ -116,13 +126,13 @@ static void ring_charge(struct roots *roots, const u32_vec *ring)
 	size_t best = 0;
 
 	for (size_t i = 1; i < ring->count; i++)
-		if (link_rank(&blame->model, &remnants[ring->items[i]]) >
-		    link_rank(&blame->model, &remnants[ring->items[best]]))
+		if (link_rank(blame, &remnants[ring->items[i]]) >
+		    link_rank(blame, &remnants[ring->items[best]]))
 			best = i;
 
 	struct remnant *link = &remnants[ring->items[best]];
 
-	if (is_doubtful(&blame->model, link)) {
+	if (is_doubtful(blame, link)) {
 		remnant_charge(roots, link, CAUSE_LEAK);
 		return;
 	}
@@ -156,8 +166,43 @@ static void rings_find(struct roots *roots)
 	}
 }
 
-void roots_find(struct blame *blame, struct span subjects, struct span remnants)
+/*
+ * The members of a linked list or tree point at each other, so the holders chosen for them may form
+ * rings of no meaning. Where an object with a cause points at such a member, it becomes the holder.
+ */
+static void links_reroute(struct roots *roots, const struct graph *pointers)
 {
+	struct span span = roots->holds.vertices;
+
+	for (uint32_t id = span.first; id < span.end && pointers->arcs.count; id++)
+		if (roots->causes[slot_of(roots, id)])
+			vec_push(&roots->queue, id);
+	for (size_t i = 0; i < roots->queue.count; i++) {
+		uint32_t from = roots->queue.items[i];
+
+		for (const struct arc *arc = graph_first(pointers, from);
+		     arc < graph_end(pointers, from); arc++) {
+			struct remnant *link =
+				&roots->blame->remnants
+					 .items[roots->held_by[slot_of(roots, arc->to)]];
+
+			if (roots->causes[slot_of(roots, arc->to)] || !link->holder ||
+			    !is_sibling_link(roots->blame, link))
+				continue;
+			if (link->holder != from)
+				link->member = NULL;
+			link->holder = from;
+			roots->causes[slot_of(roots, arc->to)] =
+				roots->causes[slot_of(roots, from)];
+			vec_push(&roots->queue, arc->to);
+		}
+	}
+	graph_spread(&roots->holds, &roots->queue, roots->causes);
+}
+
+void roots_find(struct blame *blame, const struct graph *pointers, struct span remnants)
+{
+	struct span subjects = pointers->vertices;
 	size_t count = subjects.end - subjects.first;
 	auto_free uint32_t *tables = XCNEWVEC(uint32_t, 3 * count);
 	struct roots roots = { .blame = blame,
@@ -180,6 +225,7 @@ void roots_find(struct blame *blame, struct span subjects, struct span remnants)
 	}
 	graph_index(&roots.holds);
 	graph_spread(&roots.holds, &roots.queue, roots.causes);
+	links_reroute(&roots, pointers);
 	rings_find(&roots);
 	for (uint32_t id = subjects.first; id < subjects.end; id++)
 		if (!blame->subjects.items[id].cause)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/blame/blame.h"
+#include "analyzer/blame/graph.h"
 
-void roots_find(struct blame *blame, struct span subjects, struct span remnants);
+/* POINTERS lead from each of the subjects to those that it points at. */
+void roots_find(struct blame *blame, const struct graph *pointers, struct span remnants);

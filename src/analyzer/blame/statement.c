@@ -160,11 +160,24 @@ static void statement_name(struct statement *statement, struct operand operand)
 static void statement_pass(struct statement *statement, const struct tokens *tokens, int open,
 			   int at)
 {
-	if (expression_end(tokens, open + 1) >= at)
+	size_t count = 0;
+	bool has_receiver = tokens_kind(tokens, open - 2) == '.';
+
+	/* A function's first argument is what it works on, not what it is given. */
+	if (!has_receiver && expression_end(tokens, open + 1) >= at)
 		return;
 	statement->is_passed = true;
 	if (!statement->slot)
-		statement->slot = operand_beginning(tokens, open + 1).name;
+		statement->slot = has_receiver ? operand_ending(tokens, open - 3).name
+					       : operand_beginning(tokens, open + 1).name;
+	for (at = open;
+	     (at == open || tokens_kind(tokens, at) == ',') && count < STATEMENT_MAX_COMPANIONS;
+	     at = expression_end(tokens, at + 1) + 1) {
+		struct operand operand = operand_beginning(tokens, at + 1);
+
+		if (operand.name && !operand.is_local)
+			statement->companions[count++] = operand.name;
+	}
 }
 
 /* Whether the name at AT stands for its value, not for a member, a test or an assignment. */
@@ -177,6 +190,26 @@ static bool is_value(const struct tokens *tokens, int at)
 	after = tokens_kind(tokens, after);
 	return tokens_kind(tokens, at - 1) != '!' &&
 	       (after == ';' || after == ',' || after == ')' || after == ':' || after == '}');
+}
+
+/* Whether the address at AT is stored, or passed along with something else, as a lock is not. */
+static bool is_link(const struct tokens *tokens, int at)
+{
+	struct use use = use_of(tokens, at);
+
+	return use.kind == USE_ASSIGNED ||
+	       (use.kind == USE_PASSED &&
+		tokens_kind(tokens, expression_end(tokens, use.at + 1) + 1) == ',');
+}
+
+/* Whether the function links the object that is called NAME into something. */
+static bool is_linked(const struct tokens *tokens, uint64_t name)
+{
+	for (int at = 1; name && (size_t)at < tokens->list.count; at++)
+		if (tokens_kind(tokens, at - 1) == '&' && tokens_kind(tokens, at + 1) == '.' &&
+		    name_at(tokens, at) == name && is_link(tokens, at - 1))
+			return true;
+	return false;
 }
 
 /* Follows the reference that was taken before AT through the rest of the function. */
@@ -273,8 +306,11 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 		statement_name(statement, target);
 	} else if (has_call) {
 		statement_name(statement, filled.name ? filled : call_subject(tokens, at));
+		statement->is_unclaimed =
+			!filled.name && !(senses_at(tokens, at) & (WORD_GET | WORD_INIT));
 	}
 	get_follow(statement, tokens, has_call ? tokens_match(tokens, at + 1) : at + 1);
+	statement->is_passed |= is_linked(tokens, statement->variable);
 }
 
 static void put_read(struct statement *statement, const struct tokens *tokens, int at)
@@ -290,10 +326,10 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 
 		struct operand source = operand_beginning(tokens, at + 1);
 
-		/* What a lookup returns is a reference of its own, not the slot's. */
+		/* A call may have emptied the slot, or may only have looked in it. */
 		if (!source.is_local) {
 			statement->is_stored = !is_call(tokens, at + 1);
-			statement->slot = statement->is_stored ? source.name : 0;
+			statement->slot = source.name;
 		}
 		return;
 	}
@@ -306,7 +342,10 @@ static int anchor_rank(const struct tokens *tokens, int at, uint64_t callee, uns
 		return tokens_kind(tokens, at - 1) == '=';
 	if (name_at(tokens, at) == callee)
 		return 4;
-	return senses_at(tokens, at) & sense ? 3 : 2 * !is_transparent(tokens, at);
+	if (senses_at(tokens, at) & sense)
+		return 3;
+	/* What a function pointer is given says little about what its target does. */
+	return is_transparent(tokens, at) || (callee && tokens_kind(tokens, at - 1) == '.') ? 0 : 2;
 }
 
 struct statement statement_read(const struct tokens *tokens, uint32_t line, const char *callee,

@@ -6,13 +6,20 @@
 
 #include "analyzer/blame/tokens.h"
 
+enum {
+	STATEMENT_MAX_COMPANIONS = 4
+};
+
 /* Names are hashes, and 0 where there is none. */
 struct statement {
-	uint64_t variable; /* the local variable or parameter */
-	uint64_t slot;	   /* the member, global or container */
-	bool is_known;	   /* the source was at hand */
+	uint64_t variable;			       /* the local variable or parameter */
+	uint64_t slot;				       /* the member, global or container */
+	uint64_t companions[STATEMENT_MAX_COMPANIONS]; /* passed along with it, as callbacks are */
+	bool is_known;				       /* the source was at hand */
 	bool is_stored;	   /* assigned to `slot`, not merely passed along with it */
 	bool is_passed;	   /* given to a function, which may have taken it over */
+	bool is_unclaimed; /* the line calls no get function and keeps nothing that the call gives
+			    */
 	bool is_returned;
 	bool is_output;	   /* assigned through a pointer, or fetched into a parameter */
 	bool is_released;  /* the function has a put for it on some path */

@@ -4,10 +4,11 @@
 #include "common/util.h"
 
 enum word_sense {
-	WORD_GET = 1 << 0,     /* ref, retain, hold... */
-	WORD_PUT = 1 << 1,     /* unref, release, put... */
-	WORD_FREE = 1 << 2,    /* free, destroy, delete... */
-	WORD_COUNTER = 1 << 3, /* atomic, refcount, kref...: it works on a count, not an object */
+	WORD_GET = 1 << 0,  /* ref, retain, hold... */
+	WORD_PUT = 1 << 1,  /* unref, release, put... */
+	WORD_FREE = 1 << 2, /* free, destroy, delete... */
+	WORD_INIT = 1 << 3,
+	WORD_COUNTER = 1 << 4, /* atomic, refcount, kref...: it works on a count, not an object */
 };
 
 /* The senses of all of NAME's words together. */
