@@ -148,7 +148,8 @@ struct checkpoint_message {
 /* What must be known of a process even if it dies without a word. */
 struct process_slot {
 	_Alignas(64) _Atomic uint64_t stamp; /* the last one taken */
-	_Alignas(64) _Atomic uint64_t lost_events;
+	_Alignas(64) _Atomic uint32_t cuts;  /* when refcnt-collect raises it, every run ends */
+	_Atomic uint64_t lost_events;
 	_Atomic uint32_t ending; /* enum ending */
 	int32_t status;
 };

@@ -43,6 +43,7 @@ void checkpoint_record(struct run *run, const struct checkpoint_message *message
 	auto_free char *name = xstrndup(message->name, TRACE_MAX_NAME);
 
 	vec_for_each(process, &run->living) {
+		run->channel->slots[(*process)->slot].cuts++;
 		record_begin(&run->output, (*process)->id,
 			     run->channel->slots[(*process)->slot].stamp);
 		record_string(&run->output, name);

@@ -193,6 +193,9 @@ static void open_chunks_save(struct run *run)
 {
 	auto_vec posting_vec open = { 0 };
 
+	/* A reader takes a run for whole if it has any of it. */
+	vec_for_each(process, &run->living)
+		run->channel->slots[(*process)->slot].cuts++;
 	for (uint32_t word = 0; word < run->chunk_count / 64; word++)
 		postings_add(run, word, run->channel->claimed[word], &open);
 	posted_handle(run);

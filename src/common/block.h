@@ -10,7 +10,7 @@
 #include "common/format.h"
 
 enum block_column {
-	COLUMN_STAMP,  /* less the previous stamp, less 1 */
+	COLUMN_STAMP,  /* less the previous stamp */
 	COLUMN_OBJECT, /* less the previous object, zigzagged */
 	COLUMN_COUNT,  /* zigzagged */
 	COLUMN_SITE,

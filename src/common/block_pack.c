@@ -9,9 +9,13 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 		ZSTD_cParameter name;
 		int value;
 	} parameters[] = {
-		{ ZSTD_c_compressionLevel, 1 }, { ZSTD_c_checksumFlag, 1 },
-		{ ZSTD_c_windowLog, 16 },	{ ZSTD_c_hashLog, 10 },
+		{ ZSTD_c_compressionLevel, 1 },
+		{ ZSTD_c_checksumFlag, 1 },
+		{ ZSTD_c_windowLog, 16 },
+		{ ZSTD_c_hashLog, 10 },
 		{ ZSTD_c_minMatch, 7 },
+		{ ZSTD_c_targetLength, 16 },
+		{ ZSTD_c_literalCompressionMode, ZSTD_ps_enable },
 	};
 
 	if (!packer->zstd) {
@@ -27,13 +31,13 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 static void columns_fill(struct block_packer *packer, const struct block *block,
 			 struct block_header *header)
 {
-	uint64_t stamp = header->first_stamp - 1, object = header->first_object;
+	uint64_t stamp = header->first_stamp, object = header->first_object;
 	uint64_t used[COLUMN_TOTAL] = { 0 };
 
 	for (uint32_t i = 0; i < block->row_count; i++) {
 		const struct row *row = &block->rows[i];
 
-		used[COLUMN_STAMP] |= packer->columns[COLUMN_STAMP][i] = row->stamp - stamp - 1;
+		used[COLUMN_STAMP] |= packer->columns[COLUMN_STAMP][i] = row->stamp - stamp;
 		used[COLUMN_OBJECT] |= packer->columns[COLUMN_OBJECT][i] =
 			zigzag((int64_t)(row->object - object));
 		used[COLUMN_COUNT] |= packer->columns[COLUMN_COUNT][i] = zigzag(row->count);

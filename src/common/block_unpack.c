@@ -22,7 +22,7 @@ static void column_gather(uint64_t *restrict values, const uint8_t *restrict pla
 static void rows_decode(const struct block_header *header, const uint8_t *const *planes,
 			struct row *rows)
 {
-	uint64_t stamp = header->first_stamp - 1, object = header->first_object;
+	uint64_t stamp = header->first_stamp, object = header->first_object;
 	uint64_t columns[COLUMN_TOTAL][BATCH];
 
 	for (size_t start = 0; start < header->rows; start += BATCH) {
@@ -32,7 +32,7 @@ static void rows_decode(const struct block_header *header, const uint8_t *const 
 			column_gather(columns[column], planes[column] + start,
 				      header->planes[column], header->rows, count);
 		for (size_t i = 0; i < count; i++) {
-			stamp += columns[COLUMN_STAMP][i] + 1;
+			stamp += columns[COLUMN_STAMP][i];
 			object += (uint64_t)unzigzag(columns[COLUMN_OBJECT][i]);
 			rows[start + i] = (struct row){ stamp, object,
 							(int32_t)unzigzag(columns[COLUMN_COUNT][i]),

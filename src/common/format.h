@@ -37,7 +37,11 @@ struct frame_header {
 	uint64_t checksum; /* XXH3 of the fields above */
 };
 
-/* One thing that a thread did. Stamps number a process's rows from 1, without gaps. */
+/*
+ * One thing that a thread did. Rows of a stream that share a stamp are a run. Stamps number the
+ * runs of a process from 1, without gaps, in an order that keeps the events of each object in
+ * theirs.
+ */
 struct row {
 	uint64_t stamp;
 	uint64_t object;

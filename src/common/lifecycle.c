@@ -24,7 +24,7 @@ static uint64_t checkpoints_pass(const struct tracker *tracker, size_t *next, ui
 			return checkpoint->stamp;
 		if (tracker->sink->checkpoint)
 			tracker->sink->checkpoint(tracker->sink->context, checkpoint->name,
-						  checkpoint->stamp);
+						  tracker->event.stamp);
 	}
 	return UINT64_MAX;
 }

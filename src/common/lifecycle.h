@@ -32,7 +32,7 @@ enum fault {
  * that call's. The deltas of an object's events always add up to `count`.
  */
 struct event {
-	uint64_t stamp;	   /* increases through a process; events may share one */
+	uint64_t stamp;	   /* counts the rows of a process; events may share one */
 	uint64_t holder;   /* given by refcnt.h, or 0 */
 	int64_t count;	   /* after the event; negative after an over-release */
 	int32_t delta;	   /* references: a compiler may merge gets, or puts; 0 for OP_FREE */

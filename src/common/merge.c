@@ -81,7 +81,7 @@ static uint64_t frames_open(struct merge *merge, struct trace_process *process)
 	for (; merge->next_frame < process->frames.count; merge->next_frame++) {
 		const struct trace_frame *frame = &process->frames.items[merge->next_frame];
 
-		if (merge->heap.count && merge->heap.items[0].next->stamp < frame->first_stamp)
+		if (merge->heap.count && merge->heap.items[0].next->stamp <= frame->first_stamp)
 			return frame->first_stamp;
 		if (frame_open(merge, frame))
 			continue;
@@ -114,9 +114,10 @@ size_t merge_next(struct merge *merge, struct stream **stream, const struct row 
 		limit = MIN(limit, merge->heap.items[heap_child(merge, 0)].next->stamp);
 	/* In a whole process, a gap is a thread that died between a stamp and its instruction. */
 	do {
-		merge->has_stopped = !process->is_whole && row->stamp != merge->stamp + 1;
+		merge->has_stopped = !process->is_whole && row->stamp - merge->stamp > 1;
 		merge->stamp = row->stamp;
-	} while (!merge->has_stopped && ++row < cursor->end && row->stamp < limit);
+	} while (!merge->has_stopped && ++row < cursor->end &&
+		 (row->stamp < limit || row->stamp == merge->stamp));
 	*stream = cursor->stream;
 	*rows = cursor->next;
 	cursor->next = row;

@@ -308,7 +308,7 @@ static void on_notice(struct tracker *tracker, const struct site *site, const st
 		sink->checkpoint(sink->context,
 				 tag_name(tracker->lifecycle->trace, tracker->process, row->object)
 					 ?: "",
-				 row->stamp);
+				 tracker->event.stamp);
 	}
 }
 
@@ -317,7 +317,7 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	struct object *object =
 		map_find_pointer(&tracker->objects, object_key(row->object, site->type));
 
-	tracker->event.stamp = row->stamp;
+	tracker->event.stamp++;
 	tracker->event.stack = site->stack;
 	if (!site->type) {
 		on_notice(tracker, site, row);

@@ -14,7 +14,7 @@
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define SLOW __attribute__((noinline, cold))
+#define SLOW __attribute__((noinline))
 #define HOT static inline __attribute__((always_inline))
 
 /* What the host had in its registers, as entry.S lays it out. */

@@ -45,8 +45,7 @@ static __attribute__((noinline)) unsigned place_flags(const struct stream *strea
 }
 
 /* Takes the stack and adds the row, uncommitted. False if it is lost, which has been counted. */
-static __attribute__((noinline, flatten)) bool hit_add(struct stream *stream,
-						       const struct moment *moment, struct hit *hit)
+HOT bool hit_add(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
 	const struct probe_type *type = type_of(hit->key.type);
 	const uint64_t *registers = moment->registers->general;
@@ -65,11 +64,17 @@ static __attribute__((noinline, flatten)) bool hit_add(struct stream *stream,
 		return false;
 	if (unlikely(hit->holder))
 		stream_add(stream, SITE_HOLDER, hit->holder, 0);
-	stream_add(stream, site, hit->object, hit->count);
+	/* Births are kept in order, so that objects get the same numbers in every run. */
+	bool is_unshared = agent.process->last_stream > 1 && !(type->flags & TYPE_HANDLE) &&
+			   shadow_use(hit->object, stream->number) && !hit->is_first_sight &&
+			   hit->key.type;
+
+	stream_add_event(stream, site, hit->object, hit->count, is_unshared);
 	return true;
 }
 
-HOT void hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
+static __attribute__((noinline, hot, flatten)) void
+hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
 	if (hit_add(stream, moment, hit))
 		stream_commit(stream);
@@ -147,7 +152,7 @@ HOT unsigned type_unfolded(uint64_t address, unsigned type)
 		       : type;
 }
 
-HOT void on_write(const struct moment *moment)
+static __attribute__((noinline, hot, flatten)) void on_write(const struct moment *moment)
 {
 	const struct probe *probe = moment->probe;
 	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
@@ -369,8 +374,9 @@ static bool condition_holds(const struct moment *moment)
 
 static void on_checkpoint(struct stream *stream, const struct moment *moment, uint64_t name)
 {
-	/* No type system has a tag so large, and the stamp makes it unique. */
-	struct hit hit = { .key.action = ACTION_CHECKPOINT, .object = ~agent.process->slot->stamp };
+	/* No type system has a tag so large. Other threads end their runs here too. */
+	struct hit hit = { .key.action = ACTION_CHECKPOINT,
+			   .object = ~(uint64_t)++agent.process->slot->cuts };
 
 	tag_learn(stream, PROBE_TAG_NAME, hit.object, name);
 	hit_record(stream, moment, &hit);
@@ -442,7 +448,7 @@ static __attribute__((noinline)) void on_allocator_free(const struct moment *mom
 	}
 }
 
-static __attribute__((noinline)) void on_other(struct moment *moment)
+static __attribute__((noinline, hot)) void on_other(struct moment *moment)
 {
 	const struct probe *probe = moment->probe;
 	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
@@ -458,7 +464,7 @@ static __attribute__((noinline)) void on_other(struct moment *moment)
 	stream_release(stream);
 }
 
-__attribute__((used)) void probe_fire(const struct probe *probe, struct registers *registers)
+__attribute__((used, hot)) void probe_fire(const struct probe *probe, struct registers *registers)
 {
 	registers->general[RSP] += probe->sp_adjust;
 	do {

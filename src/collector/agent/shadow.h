@@ -13,6 +13,9 @@ enum {
 	REGION_PAGES = (1 << REGION_BITS) / PAGE,
 	REGION_CELLS = (1 << REGION_BITS) / 8,
 	CELLS_PER_STRIPE = 2048,
+	LINE = 64,
+	REGION_LINES = (1 << REGION_BITS) / LINE,
+	LINE_SHARED = UINT16_MAX,
 };
 
 enum count_state {
@@ -40,6 +43,7 @@ struct region {
 	uint64_t start;
 	bool is_readable[REGION_PAGES];
 	uint32_t marked_by[REGION_CELLS / CELLS_PER_STRIPE]; /* the last process to add a count */
+	_Atomic uint16_t users[REGION_LINES]; /* the one stream with events there, or LINE_SHARED */
 	cell cells[REGION_CELLS];
 };
 
@@ -109,6 +113,25 @@ HOT enum count_state count_state(uint64_t address, unsigned type)
 	return (found & ~(CELL_STATE | CELL_OBJECT)) == cell_identity(address, type)
 		       ? found & CELL_STATE
 		       : COUNT_NONE;
+}
+
+/* Notes that a stream has an event on OBJECT. Returns whether no other has ever had one near it. */
+HOT bool shadow_use(uint64_t object, uint32_t stream)
+{
+	struct region *region = shadow_region(object);
+
+	if (unlikely(!region))
+		return false;
+
+	_Atomic uint16_t *user = &region->users[object / LINE % REGION_LINES];
+	uint16_t found = atomic_load_explicit(user, memory_order_relaxed);
+
+	if (likely(found == stream) || found == LINE_SHARED)
+		return found != LINE_SHARED;
+	if (!found && stream < LINE_SHARED && atomic_compare_exchange_strong(user, &found, stream))
+		return true;
+	*user = LINE_SHARED;
+	return false;
 }
 
 /* Records the state of OBJECT's count, and with it whether an object begins at OBJECT. */

@@ -3,7 +3,9 @@
 #include "collector/agent/modules.h"
 
 enum {
-	FIRST_ENTRIES = 1 << 10,
+	FIRST_ENTRIES = 1 << 8,
+	SPARSE_ENTRIES =
+		1 << 16, /* a small table is kept sparse: a collision costs a mispredicted branch */
 	MAX_ENTRIES = 1 << 22, /* then it starts over: stacks get new ids, and memory stays flat */
 };
 
@@ -46,7 +48,7 @@ static SLOW void id_table_grow(struct id_table *table)
 
 static void id_table_add(struct id_table *table, struct id_entry entry)
 {
-	if (++table->count > table->mask / 2)
+	if (++table->count > table->mask / (table->mask < SPARSE_ENTRIES ? 8 : 2))
 		id_table_grow(table);
 	*id_table_probe(table, entry.hash) = entry;
 }
@@ -64,7 +66,7 @@ static const struct module *address_split(uint64_t address, uint64_t *fields)
 /* Moves NODE to its child at PC, which is known by HASH. */
 static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t pc, uint64_t hash)
 {
-	const struct id_entry *known = id_table_probe(&stream->ids, hash);
+	const struct id_entry *known = id_table_probe(&stream->node_ids, hash);
 	uint64_t fields[4] = { DEFINE_NODE, stream->nodes - node->id };
 
 	if (known->id) {
@@ -84,7 +86,7 @@ static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t 
 	node->hash = hash;
 	node->id = ++stream->nodes;
 	node->is_in_constructor |= module && module_is_constructor(module, pc);
-	id_table_add(&stream->ids, *node);
+	id_table_add(&stream->node_ids, *node);
 	return true;
 }
 
@@ -93,7 +95,7 @@ static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *no
 	const struct frame *frames = stream->unwinder.frames;
 	uint32_t depth = stream->unwinder.depth, at = depth;
 
-	while (at && !id_table_probe(&stream->ids, frames[at].hash)->id)
+	while (at && !id_table_probe(&stream->node_ids, frames[at].hash)->id)
 		at--;
 	for (at += !at; at <= depth; at++)
 		if (!node_descend(stream, node, frames[at].pc - 1, frames[at].hash))
@@ -122,6 +124,6 @@ __attribute__((noinline)) uint32_t site_define(struct stream *stream, const stru
 		address_split(key->tag, fields + 6);
 	if (!stream_define(stream, fields, 8, NULL))
 		return SITE_NOTHING;
-	id_table_add(&stream->ids, (struct id_entry){ .hash = hash, .id = stream->sites });
+	id_table_add(&stream->site_ids, (struct id_entry){ .hash = hash, .id = stream->sites });
 	return stream->sites++;
 }

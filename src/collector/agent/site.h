@@ -35,8 +35,9 @@ HOT uint32_t site_findnew(struct stream *stream, const struct frame *caller,
 {
 	uint64_t what = (uint64_t)(uint32_t)key->delta << 32 | (uint32_t)key->type << 16 |
 			key->action << 8 | key->flags;
-	uint64_t hash = hash_add(hash_add(caller->hash, key->pc), hash_add(what, 0) + key->tag);
-	uint32_t id = id_table_probe(&stream->ids, hash)->id;
+	uint64_t hash =
+		hash_add(caller->hash, hash_mix(hash_mix(hash_mix(key->pc) + key->tag) + what));
+	uint32_t id = id_table_probe(&stream->site_ids, hash)->id;
 
 	return likely(id) ? id : site_define(stream, key, hash);
 }

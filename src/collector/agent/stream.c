@@ -6,6 +6,8 @@
 
 enum {
 	MAX_HANDLER_DEPTH = 16,
+	BURST_ROWS = 128,
+	SHORT_RUNS_BEFORE_BURST = 32,
 	LIVENESS_CHECKS = 8, /* for each new thread, so that starting one takes constant time */
 };
 
@@ -17,7 +19,8 @@ static struct stream *stream_new(uint32_t thread)
 
 	if (!stream)
 		return NULL;
-	if (!unwinder_init(&stream->unwinder) || !id_table_init(&stream->ids)) {
+	if (!unwinder_init(&stream->unwinder) || !id_table_init(&stream->site_ids) ||
+	    !id_table_init(&stream->node_ids)) {
 		sys(munmap, stream, sizeof(*stream));
 		return NULL;
 	}
@@ -120,8 +123,10 @@ static bool stream_refresh(struct stream *stream, uint32_t thread)
 
 	if (stream->epoch != epoch)
 		unwinder_reset(&stream->unwinder, stream->unloads != unloads);
-	if (stream->unloads != unloads)
-		id_table_clear(&stream->ids);
+	if (stream->unloads != unloads) {
+		id_table_clear(&stream->site_ids);
+		id_table_clear(&stream->node_ids);
+	}
 	stream->unloads = unloads;
 	if (stream->announced_thread != thread) {
 		if (stream->rows == BLOCK_MAX_ROWS && !stream_turn(stream))
@@ -152,6 +157,19 @@ SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 	}
 	stream->busy_at = sp;
 	return stream;
+}
+
+__attribute__((noinline)) void stream_begin_run(struct stream *stream)
+{
+	struct process_slot *slot = agent.process->slot;
+
+	stream->short_runs =
+		stream->rows - stream->run_start <= 2 * BURST_ROWS ? stream->short_runs + 1 : 0;
+	stream->burst_end =
+		stream->short_runs > SHORT_RUNS_BEFORE_BURST ? stream->rows + BURST_ROWS : 0;
+	stream->run_start = stream->rows;
+	stream->cuts = slot->cuts;
+	stream->stamp = ++slot->stamp;
 }
 
 static void chunk_pack(void *argument)
@@ -187,7 +205,9 @@ SLOW bool stream_turn(struct stream *stream)
 	stream->header = &channel->headers[chunk];
 	stream->header->stream = stream->number;
 	stream->chunk = chunk_data(channel, chunk);
-	stream->rows = 0;
+	/* A run stays within a frame, so that no reader has only a part of it. */
+	stream->rows = stream->run_start = stream->burst_end = 0;
+	stream->stamp = UINT64_MAX;
 	return true;
 }
 

@@ -26,9 +26,15 @@ struct stream {
 	uint64_t busy_at; /* the host's stack pointer while a probe is using this, else 0 */
 	struct chunk_header *header; /* NULL without a chunk */
 	struct events_chunk *chunk;
-	uint32_t rows;	  /* in the chunk; BLOCK_MAX_ROWS without one */
-	bool is_swapping; /* the last row is uncommitted, until its compare-and-swap is decided */
-	struct id_table ids;
+	uint32_t rows;	    /* in the chunk; BLOCK_MAX_ROWS without one */
+	bool is_swapping;   /* the last row is uncommitted, until its compare-and-swap is decided */
+	uint64_t stamp;	    /* of the current run */
+	uint32_t cuts;	    /* the process's, when the run began */
+	uint32_t run_start; /* its first row */
+	uint32_t short_runs; /* in a row, ended by other threads */
+	uint32_t burst_end;  /* up to this row, events on unshared objects go on in the run
+				regardless */
+	struct id_table site_ids, node_ids;
 	uint64_t claimed_count; /* a call has been recorded that the next write here carries out */
 	int32_t claimed_delta;
 	uint64_t newborn; /* its first count has just been stored, so its constructor need not speak
@@ -79,13 +85,33 @@ HOT void stream_release(struct stream *stream)
 /* Posts the chunk, if there is one, and claims another. False if there is none to be had. */
 bool stream_turn(struct stream *stream);
 
-/* Adds a row, which counts only from the next stream_commit. There must be room. */
-HOT void stream_add(struct stream *stream, uint32_t site, uint64_t object, int64_t count)
+void stream_begin_run(struct stream *stream);
+
+/*
+ * Adds a row, which counts only from the next stream_commit. There must be room.
+ *
+ * A run goes on until another thread begins one, which gives the exact order of happening. Threads
+ * that record at the same moment would then pass one cache line to and fro at every event, so they
+ * go on in bursts instead, for as long as each event IS_UNSHARED and its order matters to no other.
+ */
+HOT void stream_add_event(struct stream *stream, uint32_t site, uint64_t object, int64_t count,
+			  bool is_unshared)
 {
+	const struct process_slot *slot = agent.process->slot;
+
+	if (unlikely(stream->cuts != atomic_load_explicit(&slot->cuts, memory_order_relaxed)) ||
+	    (!(is_unshared && stream->rows < stream->burst_end) &&
+	     unlikely(slot->stamp != stream->stamp)))
+		stream_begin_run(stream);
 	if (unlikely(count != (int32_t)count))
 		count = count < 0 ? INT32_MIN : INT32_MAX;
 	stream->chunk->rows[stream->rows++] =
-		(struct row){ ++agent.process->slot->stamp, object, (int32_t)count, site };
+		(struct row){ stream->stamp, object, (int32_t)count, site };
+}
+
+HOT void stream_add(struct stream *stream, uint32_t site, uint64_t object, int64_t count)
+{
+	stream_add_event(stream, site, object, count, false);
 }
 
 void stream_step(struct stream *stream);

@@ -7,35 +7,41 @@
 
 enum {
 	FIRST_CAPACITY = 512,
+	SENTINELS = 4,		   /* as many frames as are checked at a time */
 	MAX_FRAME_GAP = 64 * PAGE, /* pages further apart are taken for different stacks */
 };
 
-/* The registers that a walk follows. */
+/* What a walk follows. Most never need the value of rbp, so only its place is kept. */
 struct cursor {
-	uint64_t sp, rbp;
+	uint64_t sp;
+	const uint64_t *rbp_slot;
 };
 
 static size_t frames_size(uint32_t capacity)
 {
-	return 2 * ((size_t)capacity + 1) * sizeof(struct frame);
+	return (SENTINELS + (size_t)capacity) * sizeof(struct frame) +
+	       capacity * sizeof(struct fresh_frame);
 }
 
 static SLOW bool frames_grow(struct unwinder *unwinder)
 {
 	uint32_t old = unwinder->capacity, capacity = old ? old * 4 : FIRST_CAPACITY;
 	WITHOUT_SIGNALS;
-	struct frame *frames = old >= TRACE_MAX_DEPTH ? NULL : memory_map(frames_size(capacity));
+	struct frame *room = old >= TRACE_MAX_DEPTH ? NULL : memory_map(frames_size(capacity));
 
-	if (!frames)
+	if (!room)
 		return false;
+	/* A sentinel always checks out, and is never a frame that the walk meets. */
+	for (size_t i = 0; i < SENTINELS; i++)
+		room[i].slot = &room[i].pc;
 	if (old) {
-		memcpy(frames, unwinder->frames, (old + 1) * sizeof(*frames));
-		memcpy(frames + capacity + 1, unwinder->fresh, old * sizeof(*frames));
-		sys(munmap, unwinder->frames, frames_size(old));
+		memcpy(room + SENTINELS, unwinder->frames + 1, old * sizeof(*room));
+		memcpy(room + SENTINELS + capacity, unwinder->fresh,
+		       old * sizeof(*unwinder->fresh));
+		sys(munmap, unwinder->frames + 1 - SENTINELS, frames_size(old));
 	}
-	frames[0].slot = (const uint64_t *)UINTPTR_MAX;
-	unwinder->frames = frames;
-	unwinder->fresh = frames + capacity + 1;
+	unwinder->frames = room + SENTINELS - 1;
+	unwinder->fresh = (struct fresh_frame *)(room + SENTINELS + capacity);
 	unwinder->capacity = capacity;
 	return true;
 }
@@ -119,122 +125,161 @@ HOT const uint64_t *stack_word(struct unwinder *unwinder, uint64_t address)
 	return (const uint64_t *)address;
 }
 
-static SLOW bool step_signal(struct unwinder *unwinder, struct cursor *cursor, struct frame *caller)
+/* 0 if it cannot be read, which ends the walk. */
+HOT uint64_t rbp_read(struct unwinder *unwinder, const uint64_t *slot)
+{
+	return stack_word(unwinder, (uint64_t)slot) ? *slot : 0;
+}
+
+static SLOW bool step_signal(struct unwinder *unwinder, struct cursor *cursor,
+			     struct fresh_frame *caller)
 {
 	uint64_t saved = cursor->sp + offsetof(ucontext_t, uc_mcontext.gregs);
 	const uint64_t *sp = stack_word(unwinder, saved + 8UL * REG_RSP);
-	const uint64_t *rbp = stack_word(unwinder, saved + 8UL * REG_RBP);
 	const uint64_t *pc = stack_word(unwinder, saved + 8UL * REG_RIP);
-	uint64_t origin = sp && rbp && pc ? module_origin(*pc) : 0;
+	uint64_t origin = sp && pc ? module_origin(*pc) : 0;
 
 	unwinder->is_reusable = false;
 	if (!origin)
 		return false;
-	*cursor = (struct cursor){ *sp, *rbp };
-	*caller = (struct frame){ .slot = pc, .pc = origin + 1, .rbp = *rbp };
+	*cursor = (struct cursor){ *sp, (const uint64_t *)saved + REG_RBP };
+	*caller =
+		(struct fresh_frame){ .slot = pc, .pc = origin + 1, .rbp_slot = cursor->rbp_slot };
 	return true;
 }
 
-/* Moves CURSOR from a frame to its CALLER. BASE is the register that the rule starts from. */
-HOT bool step(struct unwinder *unwinder, struct unwind_rule rule, uint64_t base,
-	      struct cursor *cursor, struct frame *caller)
+/* Moves CURSOR from a frame whose CFA is known to its CALLER. */
+HOT bool step_to(struct unwinder *unwinder, uint64_t cfa, uint64_t rbp_at, struct cursor *cursor,
+		 struct fresh_frame *caller)
 {
-	uint64_t cfa = base + rule.cfa_offset, rbp_at = rule.rbp_offset ? cfa + rule.rbp_offset : 0;
-
-	if (unlikely(rule.kind >= REG_COUNT)) {
-		const uint64_t *saved =
-			rule.kind == RULE_SAVED_CFA ? stack_word(unwinder, cfa) : NULL;
-
-		if (!saved)
-			return rule.kind == RULE_SIGNAL && step_signal(unwinder, cursor, caller);
-		cfa = *saved;
-		rbp_at = base;
-	}
-
 	const uint64_t *slot = stack_word(unwinder, cfa - 8);
-	/* In an epilogue, a rule may still name a slot that has been popped. */
-	const uint64_t *rbp_slot = rbp_at >= cursor->sp ? stack_word(unwinder, rbp_at) : NULL;
 
-	if (unlikely(!slot || cfa <= cursor->sp || !*slot))
+	if (unlikely(!slot || cfa <= cursor->sp))
 		return false;
+	/* It is not saved if it would be at the CFA. In an epilogue it may have been popped again.
+	 */
+	if (__builtin_expect_with_probability(rbp_at - cursor->sp < cfa - cursor->sp, true, 0.5))
+		cursor->rbp_slot = (const uint64_t *)rbp_at;
 	cursor->sp = cfa;
-	if (rbp_slot)
-		cursor->rbp = *rbp_slot;
-	caller->slot = slot;
-	caller->pc = *slot;
-	caller->rbp = cursor->rbp;
-	caller->rbp_slot = rbp_slot;
-	return true;
+	*caller = (struct fresh_frame){ .slot = slot, .pc = *slot, .rbp_slot = cursor->rbp_slot };
+	return caller->pc;
 }
 
-/* Returns the innermost caller of KNOWN that is no longer on the stack, or else the sentinel. */
-HOT const struct frame *callers_check(const struct frame *known, const struct frame *sentinel)
+/* For a rule that starts from rbp or, in the innermost frame, from any of REGISTERS. */
+static __attribute__((noinline)) bool
+step_otherwise(struct unwinder *unwinder, struct unwind_rule rule, const uint64_t *registers,
+	       struct cursor *cursor, struct fresh_frame *caller)
+{
+	if (rule.kind >= RULE_SIGNAL)
+		return rule.kind == RULE_SIGNAL && step_signal(unwinder, cursor, caller);
+
+	uint64_t base = rule.kind == RBP || rule.kind == RULE_SAVED_CFA
+				? rbp_read(unwinder, cursor->rbp_slot)
+				: registers[rule.kind];
+	uint64_t cfa = base + rule.cfa_offset;
+
+	if (rule.kind != RULE_SAVED_CFA)
+		return step_to(unwinder, cfa, cfa + rule.rbp_offset, cursor, caller);
+	return stack_word(unwinder, cfa) &&
+	       step_to(unwinder, *(const uint64_t *)cfa, base, cursor, caller);
+}
+
+/* Returns the index of the innermost caller of KNOWN that is no longer on the stack, or 0. */
+static __attribute__((noinline)) uint32_t callers_check_each(const struct frame *frames,
+							     const struct frame *known)
 {
 	const struct frame *frame = known - 1;
 
-	if (known->checks_rbp) {
-		while (frame > sentinel && *frame->slot == frame->pc &&
-		       (!frame->needs_rbp || !frame->rbp_slot || *frame->rbp_slot == frame->rbp))
-			frame--;
-	} else {
-		while (frame > sentinel && *frame->slot == frame->pc)
-			frame--;
-	}
-	return frame;
+	while (frame > frames && *frame->slot == frame->pc &&
+	       (!frame->needs_rbp || frame->rbp_slot <= known->slot ||
+		(frame->rbp && *frame->rbp_slot == frame->rbp)))
+		frame--;
+	return frame - frames;
 }
 
-/* Puts the COUNT fresh frames on top of KEPT. */
-HOT const struct frame *frames_extend(struct unwinder *unwinder, struct frame *kept, uint32_t count)
+HOT uint32_t callers_check(const struct frame *frames, const struct frame *known)
 {
-	for (const struct frame *fresh = unwinder->fresh + count; fresh-- > unwinder->fresh;
-	     kept++) {
-		struct frame *frame = kept + 1;
+	uint64_t changed = known->checks_rbp;
 
+	for (const struct frame *at = known - 1; at > frames && !changed; at -= SENTINELS)
+		changed = (*at[0].slot ^ at[0].pc) | (*at[-1].slot ^ at[-1].pc) |
+			  (*at[-2].slot ^ at[-2].pc) | (*at[-3].slot ^ at[-3].pc);
+	return unlikely(changed) ? callers_check_each(frames, known) : 0;
+}
+
+/* Puts the COUNT fresh frames on top of the first DEPTH. */
+HOT const struct frame *frames_extend(struct unwinder *unwinder, uint32_t depth, uint32_t count,
+				      bool involves_rbp)
+{
+	struct frame *frame = &unwinder->frames[depth];
+	uint64_t hash = frame->hash;
+
+	involves_rbp |= frame->checks_rbp;
+	for (const struct fresh_frame *first = unwinder->fresh, *fresh = first + count;
+	     fresh-- > first;) {
+		frame++;
 		frame->slot = fresh->slot;
 		frame->pc = fresh->pc;
-		frame->rbp = fresh->rbp;
 		frame->rbp_slot = fresh->rbp_slot;
-		frame->hash = hash_add(kept->hash, fresh->pc);
-		frame->needs_rbp = fresh->uses_rbp | (kept->needs_rbp & !kept->rbp_slot);
-		frame->checks_rbp = frame->needs_rbp | kept->checks_rbp;
+		frame->hash = hash = hash_add(hash, fresh->pc);
+		frame->needs_rbp = frame->checks_rbp = false;
+		unwinder->frame_at[(uint64_t)fresh->slot / 8 % FRAME_HINTS] = ++depth;
+		if (!involves_rbp)
+			continue;
+		frame->needs_rbp = fresh->uses_rbp ||
+				   (frame[-1].needs_rbp && frame[-1].rbp_slot == frame->rbp_slot);
+		frame->checks_rbp = frame->needs_rbp || frame[-1].checks_rbp;
+		frame->rbp = frame->needs_rbp ? rbp_read(unwinder, frame->rbp_slot) : 0;
 	}
-	unwinder->depth = kept - unwinder->frames;
-	return kept;
+	unwinder->depth = depth;
+	return frame;
 }
 
 const struct frame *unwind(struct unwinder *unwinder, struct unwind_rule rule,
 			   const uint64_t *registers)
 {
-	struct cursor cursor = { registers[RSP], registers[RBP] };
-	uint64_t base = registers[rule.kind < REG_COUNT ? rule.kind : RBP];
-	uint32_t known = unwinder->is_reusable ? unwinder->depth : 0, count = 0;
+	struct cursor cursor = { registers[RSP], &registers[RBP] };
+	uint32_t standing =
+		unwinder->is_reusable ? unwinder->depth : 0; /* frames that may be met */
+	uint32_t count = 0;
+	bool involves_rbp = false;
 
 	unwinder->is_reusable = true;
 	for (; likely(count < unwinder->capacity) || frames_grow(unwinder); count++) {
-		struct frame *caller = &unwinder->fresh[count];
+		struct fresh_frame *caller = &unwinder->fresh[count];
+		uint64_t cfa = cursor.sp + rule.cfa_offset;
 
-		if (!step(unwinder, rule, base, &cursor, caller))
-			break;
-		while (unwinder->frames[known].slot < caller->slot)
-			known--;
+		if (likely(rule.kind == RSP)) {
+			if (!step_to(unwinder, cfa, cfa + rule.rbp_offset, &cursor, caller))
+				break;
+		} else {
+			struct cursor moved = cursor;
 
-		struct frame *old = &unwinder->frames[known];
-
-		if (old->slot == caller->slot && old->pc == caller->pc &&
-		    (!old->needs_rbp || old->rbp == caller->rbp) && unwinder->is_reusable) {
-			uint32_t changed = callers_check(old, unwinder->frames) - unwinder->frames;
-
-			if (likely(!changed) && (likely(known + count <= unwinder->capacity) ||
-						 frames_grow(unwinder))) {
-				unwinder->frames[known].rbp_slot = unwinder->fresh[count].rbp_slot;
-				return frames_extend(unwinder, &unwinder->frames[known], count);
-			}
-			known = changed - !!changed;
-			caller = &unwinder->fresh[count];
+			if (count && rule.kind != RULE_END)
+				involves_rbp = caller[-1].uses_rbp = true;
+			if (!step_otherwise(unwinder, rule, registers, &moved, caller))
+				break;
+			cursor = moved;
+			standing = unwinder->is_reusable ? standing : 0;
 		}
-		rule = rule_of_caller(unwinder, caller->pc);
-		caller->uses_rbp = rule.kind != RSP && rule.kind != RULE_END;
-		base = rule.kind == RSP ? cursor.sp : cursor.rbp;
+
+		uint32_t index = unwinder->frame_at[(uint64_t)caller->slot / 8 % FRAME_HINTS];
+		struct frame *old = &unwinder->frames[index];
+		uint64_t pc = caller->pc;
+
+		/* One branch, since each part alone is a toss-up. */
+		if (!(((uint64_t)old->slot ^ (uint64_t)caller->slot) | (old->pc ^ pc) |
+		      (index > standing)) &&
+		    (likely(!old->needs_rbp) || old->rbp == rbp_read(unwinder, caller->rbp_slot))) {
+			uint32_t changed = callers_check(unwinder->frames, old);
+
+			old->rbp_slot = caller->rbp_slot;
+			if (likely(!changed) &&
+			    (likely(index + count <= unwinder->capacity) || frames_grow(unwinder)))
+				return frames_extend(unwinder, index, count, involves_rbp);
+			standing = changed - !!changed;
+		}
+		rule = rule_of_caller(unwinder, pc);
 	}
-	return frames_extend(unwinder, unwinder->frames, count);
+	return frames_extend(unwinder, 0, count, involves_rbp);
 }
