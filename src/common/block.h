@@ -38,8 +38,7 @@ struct block {
 /* Sized so that the agent can map one and never allocate. It needs no set-up beyond zeroing. */
 struct block_packer {
 	ZSTD_CCtx *zstd;
-	uint64_t columns[COLUMN_TOTAL][BLOCK_MAX_ROWS + 8];
-	uint8_t plane[BLOCK_MAX_ROWS];
+	uint8_t planes[8][BLOCK_MAX_ROWS + 64]; /* of one column; staggered across cache sets */
 	uint64_t workspace[(1 << 20) / 8];
 };
 

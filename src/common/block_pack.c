@@ -28,26 +28,50 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 	return packer->zstd;
 }
 
-static void columns_fill(struct block_packer *packer, const struct block *block,
-			 struct block_header *header)
+static inline uint64_t cell_of(const struct row *row, const struct row *previous,
+			       enum block_column column)
 {
-	uint64_t stamp = header->first_stamp, object = header->first_object;
+	switch (column) {
+	case COLUMN_STAMP:
+		return row->stamp - previous->stamp;
+	case COLUMN_OBJECT:
+		return zigzag((int64_t)(row->object - previous->object));
+	case COLUMN_COUNT:
+		return zigzag(row->count);
+	default:
+		return row->site;
+	}
+}
+
+static void planes_choose(const struct block *block, struct block_header *header)
+{
+	const struct row *end = block->rows + block->row_count;
 	uint64_t used[COLUMN_TOTAL] = { 0 };
 
-	for (uint32_t i = 0; i < block->row_count; i++) {
-		const struct row *row = &block->rows[i];
-
-		used[COLUMN_STAMP] |= packer->columns[COLUMN_STAMP][i] = row->stamp - stamp;
-		used[COLUMN_OBJECT] |= packer->columns[COLUMN_OBJECT][i] =
-			zigzag((int64_t)(row->object - object));
-		used[COLUMN_COUNT] |= packer->columns[COLUMN_COUNT][i] = zigzag(row->count);
-		used[COLUMN_SITE] |= packer->columns[COLUMN_SITE][i] = row->site;
-		stamp = row->stamp;
-		object = row->object;
-	}
+	for (const struct row *row = block->rows, *previous = row; row < end; previous = row++)
+#pragma GCC unroll 4
+		for (int column = 0; column < COLUMN_TOTAL; column++)
+			used[column] |= cell_of(row, previous, column);
 	for (int column = 0; column < COLUMN_TOTAL; column++)
 		for (int byte = 0; byte < 8; byte++)
 			header->planes[column] |= !!(used[column] >> byte * 8 & 0xff) << byte;
+}
+
+/* Fills COUNT planes from number FIRST. */
+static inline __attribute__((always_inline)) void planes_fill(struct block_packer *packer,
+							      const struct block *block,
+							      enum block_column column, int first,
+							      int count)
+{
+	const struct row *rows = block->rows, *previous = rows;
+
+	for (size_t i = 0, end = block->row_count; i < end; previous = &rows[i++]) {
+		uint64_t cell = cell_of(&rows[i], previous, column) >> first * 8;
+
+#pragma GCC unroll 4
+		for (int byte = 0; byte < count; byte++)
+			packer->planes[first + byte][i] = (uint8_t)(cell >> byte * 8);
+	}
 }
 
 static bool feed(ZSTD_CCtx *zstd, ZSTD_outBuffer *out, const void *bytes, size_t size,
@@ -70,20 +94,24 @@ size_t block_pack(struct block_packer *packer, const struct block *block, uint8_
 		header.first_stamp = block->rows[0].stamp;
 		header.first_object = block->rows[0].object;
 	}
-	columns_fill(packer, block, &header);
+	planes_choose(block, &header);
 
 	bool good = feed(zstd, &out, &header, sizeof(header), ZSTD_e_continue) &&
 		    feed(zstd, &out, block->definitions, block->definitions_size, ZSTD_e_flush);
 
-	for (int plane = 0; plane < COLUMN_TOTAL * 8; plane++) {
-		const uint8_t *bytes = (const uint8_t *)packer->columns[plane / 8] + plane % 8;
+#pragma GCC unroll 4
+	for (int column = 0; column < COLUMN_TOTAL; column++) {
+		unsigned planes = header.planes[column];
 
-		if (!(header.planes[plane / 8] >> plane % 8 & 1))
-			continue;
-#pragma GCC unroll 8
-		for (size_t i = 0; i < block->row_count; i++)
-			packer->plane[i] = bytes[i * 8];
-		good = good && feed(zstd, &out, packer->plane, block->row_count, ZSTD_e_flush);
+		if (planes > 3)
+			planes_fill(packer, block, column, 0, 4);
+		else if (planes)
+			planes_fill(packer, block, column, 0, 2);
+		if (planes > 15)
+			planes_fill(packer, block, column, 4, 4);
+		for (; planes && good; planes &= planes - 1)
+			good = feed(zstd, &out, packer->planes[__builtin_ctz(planes)],
+				    block->row_count, ZSTD_e_flush);
 	}
-	return good && feed(zstd, &out, packer->plane, 0, ZSTD_e_end) ? out.pos : 0;
+	return good && feed(zstd, &out, packer->planes, 0, ZSTD_e_end) ? out.pos : 0;
 }

@@ -36,10 +36,9 @@ HOT uint64_t operand_start(const struct moment *moment, const struct operand *op
 	return value + operand->offsets[0];
 }
 
-/* False if it leads through memory that cannot be read. */
-HOT bool operand_read(const struct moment *moment, const struct operand *operand, uint64_t *value)
+/* Takes VALUE through the operand's loads. False if they lead to memory that cannot be read. */
+HOT bool operand_load(const struct operand *operand, uint64_t *value)
 {
-	*value = operand_start(moment, operand);
 	for (unsigned load = 1; unlikely(load <= operand->loads); load++) {
 		if (!host_read(*value,
 			       load == operand->loads && operand->width ? operand->width : 8,
@@ -50,16 +49,18 @@ HOT bool operand_read(const struct moment *moment, const struct operand *operand
 	return true;
 }
 
+HOT bool operand_read(const struct moment *moment, const struct operand *operand, uint64_t *value)
+{
+	*value = operand_start(moment, operand);
+	return operand_load(operand, value);
+}
+
 /* 0 if the type has no tags, or this one cannot be read. */
 HOT uint64_t object_tag(const struct probe_type *type, uint64_t object)
 {
-	struct moment moment = { .object = object };
-	struct operand tag = type->tag;
-	uint64_t value;
+	uint64_t value = object + type->tag.offsets[0];
 
-	tag.base = BASE_OBJECT;
-	tag.scale = 0;
-	return type->flags & TYPE_TAGGED && operand_read(&moment, &tag, &value) ? value : 0;
+	return type->flags & TYPE_TAGGED && operand_load(&type->tag, &value) ? value : 0;
 }
 
 HOT bool object_count(const struct probe_type *type, uint64_t object, int64_t *count)

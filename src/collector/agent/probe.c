@@ -17,6 +17,20 @@ struct hit {
 	bool is_first_sight; /* of the object, as far as the shadow knows */
 };
 
+/* Field by field: without vector registers, gcc clears a struct with a slow string instruction. */
+HOT void hit_init(struct hit *hit, unsigned type, uint64_t object, unsigned flags)
+{
+	hit->key.pc = hit->key.tag = 0;
+	hit->key.delta = 0;
+	hit->key.type = type;
+	hit->key.action = 0;
+	hit->key.flags = flags;
+	hit->object = object;
+	hit->holder = 0;
+	hit->count = 0;
+	hit->is_first_sight = false;
+}
+
 HOT const struct probe_type *type_of(unsigned type)
 {
 	return &agent.channel->types[type];
@@ -27,33 +41,37 @@ HOT bool is_immortal(const struct probe_type *type, int64_t count)
 	return unlikely(count >= type->immortal_min && count <= type->immortal_max);
 }
 
-static __attribute__((noinline)) unsigned place_flags(const struct stream *stream,
-						      const struct hit *hit, uint64_t sp)
+static __attribute__((noinline)) unsigned place_flags(const struct stream *stream, uint64_t object,
+						      struct site_key key, uint64_t sp)
 {
 	const struct unwinder *unwinder = &stream->unwinder;
 	uint64_t top =
 		unwinder->depth && unwinder->is_reusable ? (uint64_t)unwinder->frames[1].slot : 0;
 
-	if (type_of(hit->key.type)->flags & TYPE_HANDLE)
+	if (type_of(key.type)->flags & TYPE_HANDLE)
 		return 0;
-	if (hit->object >= sp - RED_ZONE && hit->object < top)
+	if (object >= sp - RED_ZONE && object < top)
 		return SITE_ON_STACK;
-	if (hit->key.action == ACTION_SET ||
-	    (hit->key.action == ACTION_NEW && !(hit->key.flags & SITE_GUESSED)))
+	if (key.action == ACTION_SET || (key.action == ACTION_NEW && !(key.flags & SITE_GUESSED)))
 		return 0;
-	return module_find(hit->object) ? SITE_STATIC : 0;
+	return module_find(object) ? SITE_STATIC : 0;
 }
 
-/* Takes the stack and adds the row, uncommitted. False if it is lost, which has been counted. */
-HOT bool hit_add(struct stream *stream, const struct moment *moment, struct hit *hit)
+HOT const struct frame *stack_take(struct stream *stream, const struct moment *moment)
+{
+	return unwind(&stream->unwinder, moment->probe->rule, moment->registers->general);
+}
+
+/* Adds the row, uncommitted. False if it is lost, which has been counted. */
+HOT bool hit_add(struct stream *stream, const struct moment *moment, const struct frame *caller,
+		 struct hit *hit)
 {
 	const struct probe_type *type = type_of(hit->key.type);
-	const uint64_t *registers = moment->registers->general;
-	const struct frame *caller = unwind(&stream->unwinder, moment->probe->rule, registers);
 
 	hit->key.pc = moment->registers->pc;
 	if (hit->is_first_sight)
-		hit->key.flags |= place_flags(stream, hit, registers[RSP]);
+		hit->key.flags |=
+			place_flags(stream, hit->object, hit->key, moment->registers->general[RSP]);
 	if (unlikely(type->flags & TYPE_TAGGED) &&
 	    (hit->is_first_sight || type->flags & TYPE_VTABLE))
 		hit->key.tag = object_tag(type, hit->object);
@@ -76,7 +94,7 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, struct hit 
 static __attribute__((noinline, hot, flatten)) void
 hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
-	if (hit_add(stream, moment, hit))
+	if (hit_add(stream, moment, stack_take(stream, moment), hit))
 		stream_commit(stream);
 }
 
@@ -162,16 +180,21 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 			? probe->type
 			: type_unfolded(address, probe->type);
 	const struct probe_type *type = type_of(id);
-	struct hit hit = { .key.type = id, .object = address - type->count_offset };
+	struct hit hit;
 
+	hit_init(&hit, id, address - type->count_offset, 0);
 	if (!id || !write_describe(moment, type, address, &hit))
 		return;
 
 	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
-	enum count_state state = count_state(address, id);
-
 	if (unlikely(!stream))
 		return;
+
+	/* Before anything that depends on the count, which is likely still on its way from memory.
+	 */
+	const struct frame *caller = stack_take(stream, moment);
+	enum count_state state = count_state(address, id);
+
 	if (!probe->type && state != COUNT_HINTED)
 		hit.key.flags = SITE_WEAK;
 	hit.is_first_sight = state != COUNT_LIVE || hit.key.action == ACTION_SET;
@@ -182,7 +205,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 		hit.key.action == ACTION_SET && !hit.key.flags && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
-	} else if (hit_add(stream, moment, &hit)) {
+	} else if (hit_add(stream, moment, caller, &hit)) {
 		/* The stream stays busy until on_swapped. */
 		if (probe->kind == PROBE_SWAP) {
 			stream->is_swapping = true;
@@ -316,7 +339,7 @@ HOT bool hit_begin(struct hit *hit, unsigned id, uint64_t object, unsigned flags
 	} else if (!object || object == UINT64_MAX) {
 		return false;
 	}
-	*hit = (struct hit){ .key.type = id, .key.flags = flags, .object = object };
+	hit_init(hit, id, object, flags);
 	if (object_count(type, object, &hit->count))
 		return !is_immortal(type, hit->count);
 	hit->key.flags |= SITE_NO_COUNT;

@@ -103,25 +103,24 @@ static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *no
 	return node_descend(stream, node, pc, hash_add(frames[depth].hash, pc + 1));
 }
 
-__attribute__((noinline)) uint32_t site_define(struct stream *stream, const struct site_key *key,
-					       uint64_t hash)
+SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash)
 {
 	/* A handler that never returns must not find a definition made but not yet counted. */
 	WITHOUT_SIGNALS;
 	struct id_entry node = { 0 };
 
-	if (!stack_define(stream, key->pc, &node))
+	if (!stack_define(stream, key.pc, &node))
 		return SITE_NOTHING;
 
 	uint64_t fields[8] = {
 		DEFINE_SITE, stream->nodes - node.id,
-		key->action, key->flags | (node.is_in_constructor ? SITE_IN_CONSTRUCTOR : 0),
-		key->type,   zigzag(key->delta),
-		0,	     key->tag
+		key.action,  key.flags | (node.is_in_constructor ? SITE_IN_CONSTRUCTOR : 0),
+		key.type,    zigzag(key.delta),
+		0,	     key.tag
 	};
 
-	if (agent.channel->types[key->type].flags & TYPE_VTABLE)
-		address_split(key->tag, fields + 6);
+	if (agent.channel->types[key.type].flags & TYPE_VTABLE)
+		address_split(key.tag, fields + 6);
 	if (!stream_define(stream, fields, 8, NULL))
 		return SITE_NOTHING;
 	id_table_add(&stream->site_ids, (struct id_entry){ .hash = hash, .id = stream->sites });

@@ -27,7 +27,7 @@ HOT struct id_entry *id_table_probe(const struct id_table *table, uint64_t hash)
 	return &table->entries[at & table->mask];
 }
 
-uint32_t site_define(struct stream *stream, const struct site_key *key, uint64_t hash);
+uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash);
 
 /* Returns the site's id, or SITE_NOTHING if it could not be defined. */
 HOT uint32_t site_findnew(struct stream *stream, const struct frame *caller,
@@ -39,5 +39,5 @@ HOT uint32_t site_findnew(struct stream *stream, const struct frame *caller,
 		hash_add(caller->hash, hash_mix(hash_mix(hash_mix(key->pc) + key->tag) + what));
 	uint32_t id = id_table_probe(&stream->site_ids, hash)->id;
 
-	return likely(id) ? id : site_define(stream, key, hash);
+	return likely(id) ? id : site_define(stream, *key, hash);
 }
