@@ -175,24 +175,31 @@ static void redirect_split_files(Dwarf *dwarf, const struct elf_file *debug)
 	}
 }
 
+/* Without the right dwz file there is none: libdw would take names from any file at that path. */
+bool binary_has_dwarf(struct binary *binary)
+{
+	const struct elf_file *debug = debug_file(binary);
+
+	return elf_file_has_dwarf(debug) &&
+	       (binary->shared_debug.elf || !elf_file_section(debug, ".gnu_debugaltlink"));
+}
+
 Dwarf *binary_dwarf(struct binary *binary)
 {
 	if (binary->has_sought_dwarf)
 		return binary->dwarf;
 	binary->has_sought_dwarf = true;
-
-	const struct elf_file *debug = debug_file(binary);
-
-	if (!elf_file_has_dwarf(debug))
+	if (!binary_has_dwarf(binary))
 		return NULL;
-	if (elf_file_section(debug, ".gnu_debugaltlink")) {
-		/* Left to itself, libdw would take names from any file at that path. */
-		if (binary->shared_debug.elf)
-			binary->shared_dwarf =
-				dwarf_begin_elf(binary->shared_debug.elf, DWARF_C_READ, NULL);
+	if (binary->shared_debug.elf) {
+		binary->shared_dwarf =
+			dwarf_begin_elf(binary->shared_debug.elf, DWARF_C_READ, NULL);
 		if (!binary->shared_dwarf)
 			return NULL;
 	}
+
+	const struct elf_file *debug = debug_file(binary);
+
 	binary->dwarf = dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL);
 	if (binary->dwarf && binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);

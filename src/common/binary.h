@@ -39,6 +39,8 @@ const struct build_id *binary_id(const struct binary *binary);
 Elf *binary_elf(const struct binary *binary);
 /* Found on first use. NULL if there is none. */
 Dwarf *binary_dwarf(struct binary *binary);
+/* Cheaper than binary_dwarf, which may have sections to decompress. */
+bool binary_has_dwarf(struct binary *binary);
 /* The defined symbols of every symbol table, by address; aliases are separate entries. */
 const symbol_vec *binary_symbols(struct binary *binary);
 /* The symbol that covers VADDR, or NULL. */

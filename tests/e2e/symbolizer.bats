@@ -38,6 +38,7 @@ symbol() {
 check_calls() {
 	assert_equal "$(ask frames "$(path inlined)")" \
 		"inner@$(at INNER) < outer@$(at OUTER) < main@$(at MAIN)"
+	assert_equal "$(ask frames "$(printf %x $((1 << 61 | 0x$(symbol first_hop))))")" "first_hop@?:0"
 	assert_equal "$(ask tail "$(path inlined)")" ""
 	assert_equal "$(ask tail "$(path chain)")" "first_hop@$(at FIRST) > last_hop@$(at LAST)"
 	assert_equal "$(ask tail "$(path ambiguous)")" "forked_road@calls.c:0"

@@ -102,7 +102,7 @@ enum module_symbols symbolizer_module_symbols(struct symbolizer *symbolizer, uin
 
 	if (!found)
 		return SYMBOLS_MISSING;
-	return binary_dwarf(found->binary) ? SYMBOLS_DWARF : SYMBOLS_NAMES;
+	return binary_has_dwarf(found->binary) ? SYMBOLS_DWARF : SYMBOLS_NAMES;
 }
 
 typedef VEC(struct source_frame) frame_vec;
@@ -164,9 +164,9 @@ static void frames_unfold(struct module *module, struct code_function *code, uin
 
 static void frames_find(struct module *module, uint64_t tagged_vaddr, frame_vec *frames)
 {
-	uint64_t vaddr = tagged_vaddr & ~TAIL_CALL_NAME_ONLY;
+	uint64_t vaddr = tagged_vaddr & ~(TAIL_CALL_NAME_ONLY | SYMBOL_ONLY);
 	const struct symbol *symbol = binary_symbol_find(module->binary, vaddr);
-	struct code_unit *unit = code_unit_find(module, vaddr);
+	struct code_unit *unit = tagged_vaddr & SYMBOL_ONLY ? NULL : code_unit_find(module, vaddr);
 	struct code_function *code = code_function_find(unit, vaddr);
 	struct source_frame frame = { 0 };
 

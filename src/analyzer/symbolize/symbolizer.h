@@ -89,6 +89,9 @@ enum module_symbols {
 
 enum module_symbols symbolizer_module_symbols(struct symbolizer *symbolizer, uint32_t module);
 
+/* Added to a vaddr, gives one frame from the symbol table, and spares unpacking the DWARF. */
+#define SYMBOL_ONLY (UINT64_C(1) << 61)
+
 /* Never NULL. */
 const struct source_frames *symbolizer_frames(struct symbolizer *symbolizer, uint32_t module,
 					      uint64_t vaddr);
