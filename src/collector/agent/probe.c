@@ -57,13 +57,13 @@ static __attribute__((noinline)) unsigned place_flags(const struct stream *strea
 	return module_find(object) ? SITE_STATIC : 0;
 }
 
-HOT const struct frame *stack_take(struct stream *stream, const struct moment *moment)
+HOT uint64_t stack_take(struct stream *stream, const struct moment *moment)
 {
 	return unwind(&stream->unwinder, moment->probe->rule, moment->registers->general);
 }
 
 /* Adds the row, uncommitted. False if it is lost, which has been counted. */
-HOT bool hit_add(struct stream *stream, const struct moment *moment, const struct frame *caller,
+HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t callers,
 		 struct hit *hit)
 {
 	const struct probe_type *type = type_of(hit->key.type);
@@ -76,7 +76,7 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, const struc
 	    (hit->is_first_sight || type->flags & TYPE_VTABLE))
 		hit->key.tag = object_tag(type, hit->object);
 
-	uint32_t site = site_findnew(stream, caller, &hit->key);
+	uint32_t site = site_findnew(stream, callers, &hit->key);
 
 	if (unlikely(!site || (stream->rows + 2 > BLOCK_MAX_ROWS && !stream_turn(stream))))
 		return false;
@@ -192,7 +192,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 
 	/* Before anything that depends on the count, which is likely still on its way from memory.
 	 */
-	const struct frame *caller = stack_take(stream, moment);
+	uint64_t callers = stack_take(stream, moment);
 	enum count_state state = count_state(address, id);
 
 	if (!probe->type && state != COUNT_HINTED)
@@ -205,7 +205,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 		hit.key.action == ACTION_SET && !hit.key.flags && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
-	} else if (hit_add(stream, moment, caller, &hit)) {
+	} else if (hit_add(stream, moment, callers, &hit)) {
 		/* The stream stays busy until on_swapped. */
 		if (probe->kind == PROBE_SWAP) {
 			stream->is_swapping = true;

@@ -63,10 +63,15 @@ static const struct module *address_split(uint64_t address, uint64_t *fields)
 	return module;
 }
 
+static const struct id_entry *node_probe(const struct stream *stream, uint64_t hash)
+{
+	return id_table_probe(&stream->node_ids, hash * HASH_FACTOR);
+}
+
 /* Moves NODE to its child at PC, which is known by HASH. */
 static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t pc, uint64_t hash)
 {
-	const struct id_entry *known = id_table_probe(&stream->node_ids, hash);
+	const struct id_entry *known = node_probe(stream, hash);
 	uint64_t fields[4] = { DEFINE_NODE, stream->nodes - node->id };
 
 	if (known->id) {
@@ -83,7 +88,7 @@ static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t 
 
 	if (!stream_define(stream, fields, 4, NULL))
 		return false;
-	node->hash = hash;
+	node->hash = hash * HASH_FACTOR;
 	node->id = ++stream->nodes;
 	node->is_in_constructor |= module && module_is_constructor(module, pc);
 	id_table_add(&stream->node_ids, *node);
@@ -95,12 +100,12 @@ static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *no
 	const struct frame *frames = stream->unwinder.frames;
 	uint32_t depth = stream->unwinder.depth, at = depth;
 
-	while (at && !id_table_probe(&stream->node_ids, frames[at].hash)->id)
+	while (at && !node_probe(stream, frames[at].hash)->id)
 		at--;
 	for (at += !at; at <= depth; at++)
 		if (!node_descend(stream, node, frames[at].pc - 1, frames[at].hash))
 			return false;
-	return node_descend(stream, node, pc, hash_add(frames[depth].hash, pc + 1));
+	return node_descend(stream, node, pc, frames[depth].hash + (pc + 1) * frames[depth].power);
 }
 
 SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash)
@@ -109,6 +114,7 @@ SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t h
 	WITHOUT_SIGNALS;
 	struct id_entry node = { 0 };
 
+	unwinder_list(&stream->unwinder);
 	if (!stack_define(stream, key.pc, &node))
 		return SITE_NOTHING;
 

@@ -30,13 +30,12 @@ HOT struct id_entry *id_table_probe(const struct id_table *table, uint64_t hash)
 uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash);
 
 /* Returns the site's id, or SITE_NOTHING if it could not be defined. */
-HOT uint32_t site_findnew(struct stream *stream, const struct frame *caller,
-			  const struct site_key *key)
+HOT uint32_t site_findnew(struct stream *stream, uint64_t callers, const struct site_key *key)
 {
 	uint64_t what = (uint64_t)(uint32_t)key->delta << 32 | (uint32_t)key->type << 16 |
 			key->action << 8 | key->flags;
-	uint64_t hash =
-		hash_add(caller->hash, hash_mix(hash_mix(hash_mix(key->pc) + key->tag) + what));
+	uint64_t hash = (callers ^ hash_mix(hash_mix(key->pc * HASH_FACTOR + key->tag) + what)) *
+			HASH_FACTOR;
 	uint32_t id = id_table_probe(&stream->site_ids, hash)->id;
 
 	return likely(id) ? id : site_define(stream, *key, hash);

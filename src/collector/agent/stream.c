@@ -6,6 +6,7 @@
 
 enum {
 	MAX_HANDLER_DEPTH = 16,
+	TURNS_PER_RING = 4,
 	BURST_ROWS = 128,
 	SHORT_RUNS_BEFORE_BURST = 32,
 	LIVENESS_CHECKS = 8, /* for each new thread, so that starting one takes constant time */
@@ -189,7 +190,11 @@ SLOW bool stream_turn(struct stream *stream)
 	if (stream->header) {
 		call_on_stack(chunk_pack, stream, stream->packer_stack + PACKER_STACK,
 			      channel->has_avx);
-		chunk_post(channel, stream->header - channel->headers);
+		/* Waking refcnt-collect costs as much as a thousand events, and it looks in by
+		 * itself too. */
+		bitmap_set(channel->posted, stream->header - channel->headers);
+		if (++stream->turns % TURNS_PER_RING == 0)
+			channel_ring(channel);
 	}
 	stream->header = NULL;
 	stream->rows = BLOCK_MAX_ROWS;

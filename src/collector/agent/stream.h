@@ -41,7 +41,7 @@ struct stream {
 			   */
 
 	uint32_t serial, unloads; /* agent.serial and agent.unloads, as last seen */
-	uint32_t number, nodes, sites;
+	uint32_t number, nodes, sites, turns;
 	_Atomic uint32_t thread; /* 0 for a handler's stream */
 	uint32_t announced_thread;
 	void *owner; /* the address of the thread's own pointer to it */

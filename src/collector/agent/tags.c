@@ -12,7 +12,7 @@ static struct tag_facts table[MAX_TAGS];
 /* Returns TAG's entry, or the unused one where it belongs, or NULL if the table is full. */
 static struct tag_facts *tag_probe(uint64_t tag)
 {
-	uint64_t home = hash_add(0, tag) >> 32;
+	uint64_t home = hash_mix(tag);
 
 	for (size_t step = 0; step < MAX_TAGS; step++) {
 		struct tag_facts *facts = &table[(home + step) % MAX_TAGS];

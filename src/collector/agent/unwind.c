@@ -7,6 +7,7 @@
 
 enum {
 	FIRST_CAPACITY = 512,
+	MAX_STEPS_TO_ANCHOR = 12,
 	SENTINELS = 4,		   /* as many frames as are checked at a time */
 	MAX_FRAME_GAP = 64 * PAGE, /* pages further apart are taken for different stacks */
 };
@@ -33,7 +34,7 @@ static SLOW bool frames_grow(struct unwinder *unwinder)
 		return false;
 	/* A sentinel always checks out, and is never a frame that the walk meets. */
 	for (size_t i = 0; i < SENTINELS; i++)
-		room[i].slot = &room[i].pc;
+		room[i] = (struct frame){ .slot = &room[i].pc, .power = 1 };
 	if (old) {
 		memcpy(room + SENTINELS, unwinder->frames + 1, old * sizeof(*room));
 		memcpy(room + SENTINELS + capacity, unwinder->fresh,
@@ -43,6 +44,7 @@ static SLOW bool frames_grow(struct unwinder *unwinder)
 	unwinder->frames = room + SENTINELS - 1;
 	unwinder->fresh = (struct fresh_frame *)(room + SENTINELS + capacity);
 	unwinder->capacity = capacity;
+	unwinder->anchor = NULL;
 	return true;
 }
 
@@ -55,6 +57,7 @@ void unwinder_reset(struct unwinder *unwinder, bool modules_changed)
 {
 	unwinder->is_reusable = false;
 	unwinder->readable_size = 0;
+	unwinder->anchor = NULL;
 	if (modules_changed)
 		memset(unwinder->rules, 0, sizeof(unwinder->rules));
 }
@@ -74,7 +77,8 @@ static __attribute__((noinline)) struct unwind_rule rule_learn(struct cached_rul
 	struct unwind_rule rule = unwind_rule_find(pc - 1);
 
 	/* In a caller, only rsp and rbp are known. */
-	if (rule.kind < REG_COUNT && rule.kind != RSP && rule.kind != RBP)
+	if (rule.kind < REG_COUNT && rule.kind != RBP &&
+	    (rule.kind != RSP || rule.cfa_offset <= 0 || rule.cfa_offset % 8))
 		rule.kind = RULE_END;
 	/* A module may yet be loaded where there is none now. */
 	if (rule.kind != RULE_END || module_find(pc - 1)) {
@@ -87,9 +91,14 @@ static __attribute__((noinline)) struct unwind_rule rule_learn(struct cached_rul
 	return rule;
 }
 
+HOT struct cached_rule *rule_place(struct unwinder *unwinder, uint64_t pc)
+{
+	return &unwinder->rules[pc % RULE_CACHE_SIZE];
+}
+
 HOT struct unwind_rule rule_of_caller(struct unwinder *unwinder, uint64_t pc)
 {
-	struct cached_rule *cached = &unwinder->rules[(pc ^ pc >> 12) % RULE_CACHE_SIZE];
+	struct cached_rule *cached = rule_place(unwinder, pc);
 
 	return likely(cached->pc == pc) ? cached->rule : rule_learn(cached, pc);
 }
@@ -197,14 +206,22 @@ static __attribute__((noinline)) uint32_t callers_check_each(const struct frame 
 	return frame - frames;
 }
 
-HOT uint32_t callers_check(const struct frame *frames, const struct frame *known)
+/* Whether the return addresses of AT and of its callers are all still there. */
+HOT bool frames_stand(const struct frame *frames, const struct frame *at)
 {
-	uint64_t changed = known->checks_rbp;
+	uint64_t changed = 0;
 
-	for (const struct frame *at = known - 1; at > frames && !changed; at -= SENTINELS)
+	for (; at > frames && !changed; at -= SENTINELS)
 		changed = (*at[0].slot ^ at[0].pc) | (*at[-1].slot ^ at[-1].pc) |
 			  (*at[-2].slot ^ at[-2].pc) | (*at[-3].slot ^ at[-3].pc);
-	return unlikely(changed) ? callers_check_each(frames, known) : 0;
+	return !changed;
+}
+
+HOT uint32_t callers_check(const struct frame *frames, const struct frame *known)
+{
+	return !known->checks_rbp && frames_stand(frames, known - 1)
+		       ? 0
+		       : callers_check_each(frames, known);
 }
 
 /* Puts the COUNT fresh frames on top of the first DEPTH. */
@@ -212,7 +229,8 @@ HOT const struct frame *frames_extend(struct unwinder *unwinder, uint32_t depth,
 				      bool involves_rbp)
 {
 	struct frame *frame = &unwinder->frames[depth];
-	uint64_t hash = frame->hash;
+	uint64_t hash = frame->hash, power = frame->power;
+	const struct frame *met = frame;
 
 	involves_rbp |= frame->checks_rbp;
 	for (const struct fresh_frame *first = unwinder->fresh, *fresh = first + count;
@@ -221,7 +239,8 @@ HOT const struct frame *frames_extend(struct unwinder *unwinder, uint32_t depth,
 		frame->slot = fresh->slot;
 		frame->pc = fresh->pc;
 		frame->rbp_slot = fresh->rbp_slot;
-		frame->hash = hash = hash_add(hash, fresh->pc);
+		frame->hash = hash += fresh->pc * power;
+		frame->power = power *= HASH_FACTOR;
 		frame->needs_rbp = frame->checks_rbp = false;
 		unwinder->frame_at[(uint64_t)fresh->slot / 8 % FRAME_HINTS] = ++depth;
 		if (!involves_rbp)
@@ -232,11 +251,16 @@ HOT const struct frame *frames_extend(struct unwinder *unwinder, uint32_t depth,
 		frame->rbp = frame->needs_rbp ? rbp_read(unwinder, frame->rbp_slot) : 0;
 	}
 	unwinder->depth = depth;
+	/* After a long walk, the next stack will show what the new ones have in common. */
+	unwinder->anchor =
+		met > unwinder->frames && count < MAX_STEPS_TO_ANCHOR * 2 / 3 ? met : NULL;
+	if (frame->checks_rbp || !unwinder->is_reusable)
+		unwinder->anchor = NULL;
 	return frame;
 }
 
-const struct frame *unwind(struct unwinder *unwinder, struct unwind_rule rule,
-			   const uint64_t *registers)
+static __attribute__((noinline, flatten)) const struct frame *
+walk(struct unwinder *unwinder, struct unwind_rule rule, const uint64_t *registers)
 {
 	struct cursor cursor = { registers[RSP], &registers[RBP] };
 	uint32_t standing =
@@ -244,6 +268,7 @@ const struct frame *unwind(struct unwinder *unwinder, struct unwind_rule rule,
 	uint32_t count = 0;
 	bool involves_rbp = false;
 
+	unwinder->unlisted = NULL;
 	unwinder->is_reusable = true;
 	for (; likely(count < unwinder->capacity) || frames_grow(unwinder); count++) {
 		struct fresh_frame *caller = &unwinder->fresh[count];
@@ -282,4 +307,48 @@ const struct frame *unwind(struct unwinder *unwinder, struct unwind_rule rule,
 		rule = rule_of_caller(unwinder, pc);
 	}
 	return frames_extend(unwinder, 0, count, involves_rbp);
+}
+
+void unwinder_list(struct unwinder *unwinder)
+{
+	if (unwinder->unlisted)
+		walk(unwinder, unwinder->unlisted_rule, unwinder->unlisted);
+}
+
+/* All between the stack pointer and the anchor is readable, and each step moves towards the anchor.
+ */
+HOT bool anchor_reach(struct unwinder *unwinder, const uint64_t *slot, uint64_t *hash)
+{
+	const struct frame *anchor = unwinder->anchor;
+	const uint64_t *end = anchor->slot;
+	uint64_t start = unwinder->readable_start, size = unwinder->readable_size;
+
+	if (unlikely((uint64_t)slot - start >= size || (uint64_t)end - start >= size ||
+		     (uint64_t)slot % 8))
+		return false;
+	for (int steps = 0; slot < end; steps++) {
+		uint64_t pc = *slot;
+		const struct cached_rule *cached = rule_place(unwinder, pc);
+
+		if (unlikely(cached->pc != pc || cached->rule.kind != RSP ||
+			     steps == MAX_STEPS_TO_ANCHOR))
+			return false;
+		slot = (const uint64_t *)((const char *)slot + cached->rule.cfa_offset);
+		*hash = *hash * HASH_FACTOR + pc;
+	}
+	*hash = *hash * anchor->power + anchor->hash;
+	return likely(slot == end && frames_stand(unwinder->frames, anchor));
+}
+
+uint64_t unwind(struct unwinder *unwinder, struct unwind_rule rule, const uint64_t *registers)
+{
+	uint64_t hash = 0;
+
+	if (!unwinder->anchor || rule.kind != RSP ||
+	    !anchor_reach(unwinder, (const uint64_t *)(registers[RSP] + rule.cfa_offset) - 1,
+			  &hash))
+		return walk(unwinder, rule, registers)->hash;
+	unwinder->unlisted = registers;
+	unwinder->unlisted_rule = rule;
+	return hash;
 }
