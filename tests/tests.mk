@@ -31,13 +31,15 @@ test-programs: $(BUILD)/refcnt-analyze $(BUILD)/presets $(UNIT_TESTS) $(TEST_TOO
 fuzzers: $(FUZZERS)
 
 SANITIZED := CC=clang SANITIZE=address,undefined --no-print-directory
+ANALYZER_SUITES := *_test analyze-usage blame cases damage databases formats reports suppressions \
+	symbolizer symbols
 
 # The collector stays as it is: its tests set limits and kill it, which a sanitizer does not survive.
 check-sanitized: all
 	$(Q)$(MAKE) $(SANITIZED) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' test-programs
 	$(Q)cp -f $(BUILD)/refcnt-collect $(BUILD)/refcnt-agent.so $(BUILD)/sanitized
 	$(Q)REFCNT_BUILD=$(abspath $(BUILD)/sanitized) tests/run-sanitized \
-		$(call suites,$(BUILD)/sanitized,$(or $(TESTS),*))
+		$(call suites,$(BUILD)/sanitized,$(or $(TESTS),$(ANALYZER_SUITES)))
 
 fuzz: all $(BUILD)/tests/tools/trace_flatten
 	$(Q)$(MAKE) $(SANITIZED) BUILD=$(BUILD)/fuzz CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzzers

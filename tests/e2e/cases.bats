@@ -33,7 +33,7 @@ score_all() {
 	local expect name problems
 	problems=$(for expect in "$FIXTURES"/cases/*/expect.json; do
 		name=$(basename "${expect%/*}")
-		[[ $1 != --fixed || -d $FIXTURES/cases/$name/fixed ]] || continue
+		[[ $1 != --fixed || -e $FIXTURES/cases/$name/fix.patch ]] || continue
 		(score_case "$name" "$@") 2>&1 || echo "$name: did not build"
 	done)
 	assert_equal "$problems" ""

@@ -64,7 +64,7 @@ compile_case() {
 	shift
 	find "$folder" -maxdepth 1 -type f -exec cp -t . {} +
 	if [[ ${1-} == --fixed ]]; then
-		cp "$folder"/fixed/* .
+		patch -s -p0 <fix.patch
 		shift
 	fi
 	[[ -e $folder/main.cc ]] && main=main.cc

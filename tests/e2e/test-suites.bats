@@ -8,7 +8,7 @@ setup() {
 	enter_sandbox
 	cp "$FIXTURES"/suite/* .
 	cp "$source/main.c" leaky.c
-	cp "$source/fixed/main.c" tidy.c
+	patch -s -o tidy.c leaky.c "$source/fix.patch"
 }
 
 # recipe HEADING LANGUAGE
