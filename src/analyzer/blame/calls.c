@@ -1,5 +1,9 @@
 #include "analyzer/blame/calls.h"
 
+enum {
+	STARTUP_FRAMES = 3
+};
+
 void calls_init(struct calls *calls)
 {
 	static const struct source_frame nowhere;
@@ -27,7 +31,7 @@ static struct frame frame_describe(struct input *input, struct code_address at,
 	return (struct frame){
 		.source = source,
 		.input = input,
-		.vaddr = at.vaddr & ~TAIL_CALL_NAME_ONLY,
+		.vaddr = at.vaddr & ~(TAIL_CALL_NAME_ONLY | SYMBOL_ONLY),
 		.function = function ? hash_string(function->name, function->line)
 				     : key_mix(input->module_ids.items[at.module], start),
 		.module = at.module,
@@ -74,6 +78,17 @@ static uint32_t node_findnew(struct calls *calls, uint32_t parent, uint32_t fram
 	return entry->value;
 }
 
+/* Whether STACK is the C runtime's, above main or a thread's function. Its parent has a node. */
+static bool is_startup(const struct calls *calls, const struct input *input, uint32_t stack)
+{
+	const struct trace_stack *frame = &input->trace->stacks.items[stack];
+	const char *path = input->trace->modules.items[frame->module].path;
+
+	return path && calls_depth(calls, input->nodes.items[frame->parent]) < STARTUP_FRAMES &&
+	       (!strncmp(lbasename(path), "libc.so", 7) ||
+		!strncmp(lbasename(path), "ld-linux", 8));
+}
+
 static uint32_t address_append(struct calls *calls, struct input *input, uint32_t node,
 			       struct code_address at)
 {
@@ -99,10 +114,15 @@ static uint32_t stack_append(struct calls *calls, struct input *input, uint32_t 
 	uint32_t parent = input->trace->stacks.items[stack].parent;
 	uint32_t node = input->nodes.items[parent];
 	struct code_address at = stack_address(input, stack), missing[TAIL_CALLS_MAX];
-	size_t count = parent ? symbolizer_tail_calls(input->symbolizer,
-						      stack_address(input, parent), at, missing)
-			      : 0;
+	size_t count = 0;
 
+	/* Unpacking libc's debug info takes longer than most analyses, and tells nobody anything.
+	 */
+	if (is_startup(calls, input, stack))
+		at.vaddr |= SYMBOL_ONLY;
+	else if (parent && !is_startup(calls, input, parent))
+		count = symbolizer_tail_calls(input->symbolizer, stack_address(input, parent), at,
+					      missing);
 	for (size_t i = 0; i < count; i++)
 		node = address_append(calls, input, node, missing[i]);
 	return address_append(calls, input, node, at);

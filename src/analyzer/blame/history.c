@@ -1,7 +1,7 @@
 #include "analyzer/blame/history.h"
 
 enum {
-	FIRST_CAPACITY = 13 /* fills a block of malloc's */
+	FIRST_CAPACITY = 12 /* fills a block of malloc's */
 };
 
 static size_t history_size(size_t capacity)

@@ -42,7 +42,7 @@ struct history_annex {
 struct history {
 	struct history_annex *annex;
 	uint32_t type;
-	uint32_t slot; /* for whoever keeps a list of histories */
+	uint32_t slot, class; /* for whoever fills it */
 	uint16_t count, capacity;
 	uint32_t entries[];
 };

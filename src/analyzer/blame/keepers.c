@@ -1,7 +1,7 @@
 #include "analyzer/blame/keepers.h"
 
 enum {
-	MAX_ENTRIES = 1 << 17, /* that are examined, of healthy and of faulty histories each */
+	MAX_ENTRIES = 1 << 16, /* that are examined, of healthy and of faulty histories each */
 	MAX_BETWEEN = 8,       /* events between the two gets */
 };
 

@@ -355,11 +355,6 @@ static void members_select_unpaired(struct match *match)
 			vec_push(members, i);
 }
 
-static int key_compare(const void *a, const void *b)
-{
-	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Pairs what is plain within each calling context, since merging sites will hide the contexts. */
 static void contexts_pair(struct match *match)
 {

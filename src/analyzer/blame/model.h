@@ -123,6 +123,11 @@ static inline bool model_is_due(const struct model *model, uint32_t type)
 	return model_family(model, type)->is_needed && !model_family(model, type)->is_studied;
 }
 
+static inline int key_compare(const void *a, const void *b)
+{
+	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 static inline uint64_t key_pair(uint32_t a, uint32_t b)
 {
 	return (uint64_t)a << 32 | b;

@@ -21,7 +21,6 @@ struct site {
 	int32_t delta;
 	uint16_t tracked; /* the input's id for the type */
 	uint8_t op;	  /* enum op */
-	uint8_t samples;  /* how many of the healthy histories that were kept have it */
 	bool has_killed;  /* an object died here */
 	bool is_refuted;  /* its type turned out to be no reference count */
 };

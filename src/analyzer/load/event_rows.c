@@ -5,22 +5,15 @@
  */
 #include <fnmatch.h>
 
-#include "analyzer/load/state.h"
+#include "analyzer/load/event_writer.h"
 
 enum {
+	JOURNAL_FIRST = 6,
 	JOURNAL_PART = 1 << 14 /* events; more than a history has before it is folded */
 };
 
-struct entry {
-	uint64_t stamp, seq, pair_seq;
-	int64_t count;
-	uint32_t stack, thread, site;
-	int32_t delta, unpaired; /* references */
-	uint8_t op, fault;
-};
-
 struct journal {
-	VEC(struct entry) entries;
+	VEC(struct event_row) entries;
 	struct map claims; /* holder → the seq of its latest get */
 	uint64_t length;
 	size_t limit;
@@ -30,7 +23,7 @@ struct pass {
 	struct replay replay;
 	const struct event_selection *selection;
 	struct map *wanted; /* the objects that selection.query gave */
-	struct table objects, events, unseen;
+	struct event_writer writer;
 };
 
 static struct journal *journal_of(const struct object *object)
@@ -38,7 +31,7 @@ static struct journal *journal_of(const struct object *object)
 	return (struct journal *)object->user;
 }
 
-static struct entry *entry_find(const struct journal *journal, uint64_t seq)
+static struct event_row *entry_find(const struct journal *journal, uint64_t seq)
 {
 	return &journal->entries.items[vec_partition(&journal->entries, it->seq < seq)];
 }
@@ -66,7 +59,7 @@ static bool is_selected(struct pass *pass, const struct object *object, bool is_
 		!fnmatch(selection->type, type, 0));
 }
 
-static void entries_pair(struct entry *get, struct entry *put, int64_t refs)
+static void entries_pair(struct event_row *get, struct event_row *put, int64_t refs)
 {
 	get->pair_seq = put->seq;
 	put->pair_seq = get->seq;
@@ -75,7 +68,7 @@ static void entries_pair(struct entry *get, struct entry *put, int64_t refs)
 }
 
 /* While a get waits for its holder's put, its pair_seq is that holder's get before it. */
-static void journal_claim(struct journal *journal, struct entry *entry, uint64_t holder)
+static void journal_claim(struct journal *journal, struct event_row *entry, uint64_t holder)
 {
 	uint64_t latest = map_find(&journal->claims, holder);
 
@@ -85,7 +78,7 @@ static void journal_claim(struct journal *journal, struct entry *entry, uint64_t
 		return;
 	}
 
-	struct entry *get = entry_find(journal, latest);
+	struct event_row *get = entry_find(journal, latest);
 
 	if (get->seq != latest || get->unpaired <= 0)
 		return;
@@ -152,38 +145,39 @@ static void journal_match(struct pass *pass, const struct object *object, bool i
 			     pairing->refs);
 }
 
-static void entry_store(struct pass *pass, uint32_t object, const struct entry *entry)
+/* Stores what is paired or, given the ROW of an object that has ended, everything. */
+static void journal_store(struct pass *pass, const struct object *object,
+			  const struct object_row *row)
 {
-	static const char *const faults[] = { NULL, "over-release", "use-after-free",
-					      "freed-while-held" };
 	struct load *load = pass->replay.load;
-	bool is_paired = !entry->unpaired || entry->op == OP_FREE;
-
-	table_row(entry->op <= OP_FREE ? &pass->events : &pass->unseen, INTEGER(object),
-		  INTEGER(entry->seq), INTEGER(entry->stamp), INTEGER(entry->thread),
-		  TEXT(op_name(entry->op)), INTEGER(entry->delta), INTEGER(entry->count),
-		  INTEGER(site_rows_want(load, entry->site)),
-		  cell_id(model_resolve(&load->blame.model, entry->site)->nodes.stack),
-		  cell_id(is_paired ? entry->pair_seq : 0), TEXT(faults[entry->fault]));
-}
-
-static void journal_store(struct pass *pass, const struct object *object, bool is_last)
-{
 	struct journal *journal = journal_of(object);
-	bool is_wanted = is_selected(pass, object, true);
+	struct object_row unfinished = { .id = pass->replay.input->object_base + object->id };
 	size_t kept = 0;
 
-	if (is_wanted)
-		journal_match(pass, object, is_last);
+	journal_match(pass, object, row);
 	vec_for_each(entry, &journal->entries) {
-		if (is_wanted && !is_last && entry->unpaired > 0)
+		if (!row && entry->unpaired > 0) {
 			journal->entries.items[kept++] = *entry;
-		else if (is_wanted)
-			entry_store(pass, pass->replay.input->object_base + object->id, entry);
+			continue;
+		}
+		entry->stack = model_resolve(&load->blame.model, site_rows_want(load, entry->site))
+				       ->nodes.stack;
+		vec_push(&pass->writer.filling.rows, *entry);
 	}
 	journal->entries.count = kept;
-	journal->limit = 2 * kept + JOURNAL_PART;
-	pass->replay.has_failed = pass->events.has_failed;
+	event_writer_end_part(&pass->writer, row ?: &unfinished);
+	pass->replay.has_failed = pass->writer.has_failed;
+}
+
+static void journal_trim(struct pass *pass, const struct object *object)
+{
+	struct journal *journal = journal_of(object);
+
+	if (is_selected(pass, object, true))
+		journal_store(pass, object, NULL);
+	else
+		journal->entries.count = 0;
+	journal->limit = 2 * journal->entries.count + JOURNAL_PART;
 }
 
 static void on_event(void *context, struct object *object, const struct event *event)
@@ -196,6 +190,7 @@ static void on_event(void *context, struct object *object, const struct event *e
 			return;
 		journal = XCNEW(struct journal);
 		journal->limit = JOURNAL_PART;
+		vec_reserve(&journal->entries, JOURNAL_FIRST);
 		object->user = (uintptr_t)journal;
 	} else if (event->op == OP_NEW) {
 		/* The constructor in which the object was found has returned. */
@@ -217,7 +212,7 @@ static void on_event(void *context, struct object *object, const struct event *e
 	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
 		journal_claim(journal, vec_last(&journal->entries), event->holder);
 	if (journal->entries.count >= journal->limit)
-		journal_store(context, object, false);
+		journal_trim(context, object);
 }
 
 static void on_end(void *context, struct object *object, enum fate fate)
@@ -229,10 +224,10 @@ static void on_end(void *context, struct object *object, enum fate fate)
 		return;
 	if (is_selected(pass, object, true)) {
 		struct subject subject = replay_subject(&pass->replay, object, fate);
+		struct object_row row = object_row_of(pass->replay.load, &subject,
+						      replay_type(&pass->replay, object->class));
 
-		journal_store(pass, object, true);
-		object_row_add(pass->replay.load, &pass->objects, &subject,
-			       replay_type(&pass->replay, object->class));
+		journal_store(pass, object, &row);
 	}
 	vec_fini(&journal->entries);
 	map_fini(&journal->claims);
@@ -244,16 +239,15 @@ static int input_store(struct load *load, struct input *input,
 {
 	struct pass pass = { .replay = { .load = load, .input = input, .stage = "storing events" },
 			     .selection = selection,
-			     .wanted = wanted,
-			     .objects = { .db = load->db, .name = "objects" },
-			     .events = { .db = load->db, .name = "events" },
-			     .unseen = { .db = load->db, .name = "unseen_changes" } };
+			     .wanted = wanted };
+
+	event_writer_init(&pass.writer, load->db);
+
 	int result = replay_run(&pass.replay,
 				(struct lifecycle_sink){ .event = on_event, .end = on_end });
 
 	replay_fini(&pass.replay);
-	return result | table_close(&pass.objects) | table_close(&pass.events) |
-	       table_close(&pass.unseen);
+	return result | event_writer_close(&pass.writer);
 }
 
 static int on_wanted_row(void *context, int count, char **values, char **names)

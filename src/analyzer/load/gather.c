@@ -7,13 +7,30 @@
 #include "analyzer/load/state.h"
 
 enum {
-	SAMPLES_PER_SITE = 12,
+	SPARE_MAX_ENTRIES = 32,
+	SAMPLES_PER_SITE = 8,
 	SAMPLE_MAX_BYTES = 6 << 20,
 	TIMELINE_MAX_SAMPLES = 256, /* per process */
 };
 
+/*
+ * The site that a stack last had, and its events since. Unlike the sites and their index, these are
+ * small enough to stay in the processor's cache.
+ */
+struct recent_site {
+	uint32_t site, class;
+	uint16_t events;
+	int16_t delta;
+	uint8_t op;
+	bool has_killed;
+};
+
 struct gather {
 	struct replay replay;
+	VEC(struct recent_site) recent; /* by stack */
+	u32_vec recent_stacks;		/* those that this process has used */
+	byte_vec site_samples; /* how many of the healthy histories that were kept have each */
+	struct history *spare; /* an object mostly ends because the next is born at its address */
 	size_t sample_bytes;
 	u64_vec unseen;			       /* by class, in this process */
 	VEC(struct object_class) last_classes; /* as the last process left them */
@@ -72,7 +89,7 @@ static void entry_move(struct gather *gather, uint32_t *entry, uint32_t site)
 {
 	site_at(gather, *entry)->events--;
 	site_at(gather, site)->events++;
-	site_at(gather, site)->has_killed |= site_at(gather, *entry)->has_killed;
+
 	*entry = site | (*entry & ENTRY_SETTLED);
 }
 
@@ -90,20 +107,31 @@ static void history_retype(struct gather *gather, const struct object *object)
 	}
 }
 
-static struct history *history_findnew(struct gather *gather, struct object *object)
+static struct history *history_prepare(struct gather *gather, struct object *object)
 {
 	uint32_t type = replay_type(&gather->replay, object->class);
 	struct history *history = history_of(object);
 
 	if (!history) {
-		history = history_new(type);
+		history = take(gather->spare) ?: history_new(type);
+		history->type = type;
+		history->count = 0;
 		history->slot = gather->objects.count;
 		if (gather->follows_time)
 			vec_push(&gather->objects, object);
 	} else if (history->type != type) {
 		history_retype(gather, object);
 	}
+	history->class = object->class;
 	return history;
+}
+
+static inline struct history *history_findnew(struct gather *gather, struct object *object)
+{
+	struct history *history = history_of(object);
+
+	return history && history->class == object->class ? history
+							  : history_prepare(gather, object);
 }
 
 static void fault_note(struct gather *gather, struct history *history, const struct event *event)
@@ -119,10 +147,46 @@ static void fault_note(struct gather *gather, struct history *history, const str
 		if (!death--)
 			return;
 		if (death && site_at(gather, history->entries[death])->op == OP_FREE &&
-		    site_at(gather, history->entries[death - 1])->has_killed)
+		    site_at(gather, history->entries[death - 1])->op == OP_PUT &&
+		    event->count == event->delta)
 			death--;
 	}
 	annex->death_site = history->entries[death] & ~ENTRY_SETTLED;
+}
+
+static void recent_flush(struct gather *gather, struct recent_site *recent)
+{
+	struct site *site = site_at(gather, recent->site);
+
+	site->events += recent->events;
+	site->has_killed |= recent->has_killed;
+	*recent = (struct recent_site){ 0 };
+}
+
+static uint32_t site_count(struct gather *gather, const struct object *object,
+			   const struct event *event)
+{
+	if (event->stack >= gather->recent.count)
+		vec_resize(&gather->recent, gather->replay.input->trace->stacks.count);
+
+	struct recent_site *recent = &gather->recent.items[event->stack];
+
+	if (!recent->site || recent->class != object->class || recent->op != event->op ||
+	    recent->delta != event->delta || recent->events == UINT16_MAX) {
+		if (!recent->site)
+			vec_push(&gather->recent_stacks, event->stack);
+		recent_flush(gather, recent);
+		recent->site =
+			replay_site(&gather->replay, object, event->stack, event->op, event->delta);
+		recent->class = object->class;
+		recent->delta = (int16_t)event->delta;
+		/* A delta that does not fit must not be taken for another. */
+		recent->op = recent->delta == event->delta ? event->op : UINT8_MAX;
+	}
+	recent->events++;
+	/* Without branches, since gets and puts come in no order that a processor can predict. */
+	recent->has_killed |= (event->op == OP_FREE) | ((event->op == OP_PUT) & !event->count);
+	return recent->site;
 }
 
 static void on_event(void *context, struct object *object, const struct event *event)
@@ -130,22 +194,16 @@ static void on_event(void *context, struct object *object, const struct event *e
 	struct gather *gather = context;
 	struct history *history = history_findnew(gather, object);
 
-	if (event->op == OP_NEW && history->count) {
+	if ((event->op == OP_NEW) & (history->count > 0)) {
 		if (!history_folded(history))
 			entry_move(gather, history->entries,
 				   replay_site(&gather->replay, object, event->stack, OP_NEW,
 					       site_at(gather, history->entries[0])->delta));
 		return;
 	}
-
-	uint32_t id = replay_site(&gather->replay, object, event->stack, event->op, event->delta);
-	struct site *site = site_at(gather, id);
-
-	site->events++;
-	site->has_killed |= event->op == OP_FREE || (event->op == OP_PUT && !event->count);
-	history = history_append(history, id);
+	history = history_append(history, site_count(gather, object, event));
 	object->user = (uintptr_t)history;
-	if (event->holder && abs(event->delta) == 1 && site_is_seen(site))
+	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
 		history_claim(history, event->holder, event->delta > 0);
 	if (event->fault)
 		fault_note(gather, history, event);
@@ -162,16 +220,24 @@ static void on_event(void *context, struct object *object, const struct event *e
 static void sample_offer(struct gather *gather, const struct history *history)
 {
 	unsigned enough = gather->sample_bytes < SAMPLE_MAX_BYTES / 2 ? SAMPLES_PER_SITE : 1;
-	size_t at = 0;
+	size_t sites = gather->replay.load->blame.model.sites.list.count;
+	unsigned fewest = enough;
 
-	while (at < history->count && site_at(gather, history->entries[at])->samples >= enough)
-		at++;
-	if (at == history->count || gather->sample_bytes > SAMPLE_MAX_BYTES)
+	if (gather->sample_bytes > SAMPLE_MAX_BYTES)
 		return;
-	for (at = 0; at < history->count; at++) {
-		struct site *site = site_at(gather, history->entries[at]);
+	if (gather->site_samples.count < sites)
+		vec_resize(&gather->site_samples, sites);
 
-		site->samples += site->samples < SAMPLES_PER_SITE;
+	uint8_t *samples = gather->site_samples.items;
+
+	for (size_t at = 0; at < history->count; at++)
+		fewest = MIN(fewest, samples[history->entries[at] & ~ENTRY_SETTLED]);
+	if (fewest >= enough)
+		return;
+	for (size_t at = 0; at < history->count; at++) {
+		uint8_t *count = &samples[history->entries[at] & ~ENTRY_SETTLED];
+
+		*count += *count < SAMPLES_PER_SITE;
 	}
 	gather->sample_bytes += sizeof(*history) * 2 + history->count * sizeof(uint32_t);
 	if (history->annex)
@@ -201,7 +267,11 @@ static void on_end(void *context, struct object *object, enum fate fate)
 		blame->model.sites.types.items[subject.history->type].deaths++;
 		sample_offer(gather, subject.history);
 	}
-	history_free(subject.history);
+	if (gather->spare || subject.history->annex ||
+	    subject.history->capacity > SPARE_MAX_ENTRIES)
+		history_free(subject.history);
+	else
+		gather->spare = subject.history;
 }
 
 static void on_checkpoint(void *context, const char *name, uint64_t stamp)
@@ -235,6 +305,9 @@ static void on_process_end(void *context, uint32_t process)
 	struct replay *replay = &gather->replay;
 	struct load *load = replay->load;
 
+	vec_for_each(stack, &gather->recent_stacks)
+		recent_flush(gather, &gather->recent.items[*stack]);
+	gather->recent_stacks.count = 0;
 	vec_resize(&gather->last_classes, replay->lifecycle.classes.count);
 	vec_resize(&gather->unseen, replay->lifecycle.classes.count);
 	for (uint32_t class = 0; class < replay->lifecycle.classes.count; class ++) {
@@ -325,6 +398,10 @@ int gather(struct load *load, struct input *input)
 	if (input + 1 < load->inputs + load->input_count)
 		input[1].object_base = input->object_base + gather.replay.lifecycle.objects;
 	replay_fini(&gather.replay);
+	vec_fini(&gather.recent);
+	vec_fini(&gather.recent_stacks);
+	vec_fini(&gather.site_samples);
+	history_free(gather.spare);
 	vec_fini(&gather.unseen);
 	vec_fini(&gather.last_classes);
 	vec_fini(&gather.objects);

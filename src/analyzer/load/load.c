@@ -3,6 +3,10 @@
 
 EMBED(schema_tables, "schema/tables.sql");
 
+enum {
+	LARGE_TRACE_BYTES = 1 << 20
+};
+
 static bool on_blame_progress(void *context, uint64_t done, uint64_t total)
 {
 	return load_progress(context, "pairing", done, total);
@@ -52,6 +56,10 @@ static int inputs_open(struct load *load, const char *const *paths, size_t count
 
 static int load_fill(struct load *load)
 {
+	/* Large pages take rows faster, but would bloat a small database. */
+	if (load->options.detail >= DETAIL_SITES && load->total_bytes > LARGE_TRACE_BYTES &&
+	    sql_run(load->db, "PRAGMA page_size = 16384"))
+		return -1;
 	for (size_t i = 0; i < load->input_count; i++)
 		if (gather(load, &load->inputs[i]))
 			return -1;

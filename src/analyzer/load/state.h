@@ -32,6 +32,14 @@ struct site_total {
 	uint64_t bytes;
 };
 
+struct object_row {
+	const char *type;
+	uint64_t address;
+	int64_t count, size; /* the size is -1 for a type without one */
+	uint32_t id, process, serial, birth_node, cause;
+	enum fate fate;
+};
+
 enum {
 	ROW_WANTED = 1,
 	ROW_STORED,
@@ -129,9 +137,9 @@ uint32_t stack_rows_want(struct load *load, struct input *input, uint32_t stack)
 int site_rows_store(struct load *load);
 const char *op_name(enum op op);
 
-/* verdict_rows.c */
-void object_row_add(struct load *load, struct table *objects, const struct subject *subject,
-		    uint32_t type);
+/* verdict_rows.c. object_row_add touches nothing but its table, so another thread may call it. */
+struct object_row object_row_of(struct load *load, const struct subject *subject, uint32_t type);
+void object_row_add(struct table *objects, const struct object_row *row);
 
 /* settle.c: whether DB has the tables of views.sql. */
 bool database_is_settled(sqlite3 *db);

@@ -2,28 +2,44 @@
 #include "analyzer/blame/holders.h"
 #include "analyzer/load/state.h"
 
-void object_row_add(struct load *load, struct table *objects, const struct subject *subject,
-		    uint32_t type)
+struct object_row object_row_of(struct load *load, const struct subject *subject, uint32_t type)
+{
+	bool is_sized = subject->input->trace->types.items[subject->tracked].flags & TYPE_SIZED;
+
+	return (struct object_row){ .type = load_type_name(load, type),
+				    .address = subject->address,
+				    .count = subject->count,
+				    .size = is_sized ? (int64_t)subject->size : -1,
+				    .id = subject->id,
+				    .process = subject->process,
+				    .serial = subject->serial,
+				    .birth_node = stack_rows_want(load, subject->input,
+								  subject->birth_stack),
+				    .cause = subject->cause,
+				    .fate = subject->fate };
+}
+
+void object_row_add(struct table *objects, const struct object_row *row)
 {
 	static const char *const fates[] = { "freed", "leaked",	   "open",
 					     "kept",  "inherited", "execed" };
-	bool is_sized = subject->input->trace->types.items[subject->tracked].flags & TYPE_SIZED;
 
-	table_row(objects, INTEGER(subject->id), INTEGER(subject->process),
-		  TEXT(load_type_name(load, type)), INTEGER(subject->serial),
-		  INTEGER(subject->address), cell_if(is_sized, subject->size),
-		  TEXT(fates[subject->fate]), INTEGER(subject->count),
-		  cell_id(stack_rows_want(load, subject->input, subject->birth_stack)),
-		  cell_id(subject->cause));
+	table_row(objects, INTEGER(row->id), INTEGER(row->process), TEXT(row->type),
+		  INTEGER(row->serial), INTEGER(row->address), cell_if(row->size >= 0, row->size),
+		  TEXT(fates[row->fate]), INTEGER(row->count), cell_id(row->birth_node),
+		  cell_id(row->cause));
 }
 
 static int objects_store(struct load *load)
 {
 	struct table table = { .db = load->db, .name = "objects" };
 
-	vec_for_each(subject, &load->blame.subjects)
-		if (subject->history)
-			object_row_add(load, &table, subject, subject->history->type);
+	for (size_t id = 1; id < load->blame.subjects.count; id++) {
+		const struct subject *subject = &load->blame.subjects.items[id];
+		struct object_row row = object_row_of(load, subject, subject->history->type);
+
+		object_row_add(&table, &row);
+	}
 	return table_close(&table);
 }
 
@@ -182,19 +198,35 @@ static uint64_t function_key(const struct model *model, uint32_t site)
 	return key_mix(model_owner(model, site)->function, model_site(model, site)->type);
 }
 
-/* A finding's totals and fingerprint depend on all that its function did to the type. */
+static uint64_t line_key(const struct model *model, uint32_t site)
+{
+	return key_pair(model_owner(model, site)->place, model_site(model, site)->type);
+}
+
+/*
+ * A finding's totals depend on every site of its line. Its fingerprint depends on which other lines
+ * its function has, so one site of each role is enough for those.
+ */
 static void neighbours_want(struct load *load)
 {
 	const struct model *model = &load->blame.model;
 	auto_map struct map blamed = { 0 };
+	auto_map struct map shown = { 0 };
 
-	vec_for_each(cause, &load->blame.causes)
-		if (cause->site)
+	vec_for_each(cause, &load->blame.causes) {
+		if (cause->site) {
 			map_findnew(&blamed, function_key(model, cause->site))->value = 1;
-	for (uint32_t id = 1; id < model->views.count; id++)
+			map_findnew(&blamed, line_key(model, cause->site))->value = 1;
+		}
+	}
+	for (uint32_t id = 1; id < model->views.count; id++) {
+		uint64_t role = key_pair(model_view(model, id)->role, model_site(model, id)->type);
+
 		if (model_view(model, id)->role && model_site(model, id)->events &&
-		    map_find(&blamed, function_key(model, id)))
+		    map_find(&blamed, function_key(model, id)) &&
+		    (map_find(&blamed, line_key(model, id)) || !map_findnew(&shown, role)->value++))
 			site_rows_want(load, id);
+	}
 }
 
 int verdict_rows_store(struct load *load)
