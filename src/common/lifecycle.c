@@ -115,6 +115,8 @@ const char *lifecycle_type_refuted(const struct lifecycle *lifecycle, uint32_t t
 		return NULL;
 	if (!conduct->falls_to_zero)
 		return "no object's count ever fell to zero";
+	if (conduct->deaths_at_zero * 2 < conduct->falls_to_zero)
+		return "objects live on after their count has fallen to zero";
 	if (conduct->faulty_objects * 2 > conduct->objects)
 		return "most objects outlive their count, or die before it";
 	return NULL;

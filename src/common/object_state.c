@@ -93,6 +93,8 @@ void object_begin(struct tracker *tracker, struct object *object, struct site *s
 	uint32_t class = site_class(tracker, site);
 	bool is_sized = tracker->lifecycle->trace->types.items[site->type].flags & TYPE_SIZED;
 
+	object_conduct(tracker, object)->deaths_at_zero +=
+		(object->flags & OBJECT_DEAD) == OBJECT_FELL_TO_ZERO && op == OP_NEW;
 	object_end(tracker, object, FATE_FREED);
 	*object = (struct object){
 		.address = object->address,
@@ -143,6 +145,7 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 
 void object_free(struct tracker *tracker, struct object *object, enum fault fault)
 {
+	object_conduct(tracker, object)->deaths_at_zero += !!(object->flags & OBJECT_FELL_TO_ZERO);
 	object_vanish(tracker, object);
 	object->flags |= OBJECT_FREED;
 	emit(tracker, object, OP_FREE, 0, fault);

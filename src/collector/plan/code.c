@@ -32,6 +32,13 @@ static void relocations_read(struct code *code, Elf_Scn *section, const GElf_Shd
 	}
 }
 
+uint32_t code_export_find(const struct code *code, const char *name)
+{
+	const struct symbol *symbol = map_find_pointer(&code->definitions, hash_string(name, 0));
+
+	return symbol ? symbol->vaddr : 0;
+}
+
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind)
 {
 	GElf_Shdr header;
@@ -46,6 +53,8 @@ void code_init(struct code *code, struct binary *binary, const struct unwind_tab
 		if (symbol->is_function && symbol->is_exported && !symbol->is_ifunc)
 			map_findnew(&code->definitions, hash_string(symbol->name, 0))->pointer =
 				symbol;
+	code->is_libc = code_export_find(code, "gnu_get_libc_version");
+	code->is_loader = code_export_find(code, "_dl_debug_state");
 }
 
 void code_fini(struct code *code)
@@ -122,10 +131,7 @@ uint32_t code_callee(struct code *code, const struct insn *insn)
 
 	if (function && function->start == insn->target && (here || !*name))
 		return insn->target;
-
-	const struct symbol *symbol = map_find_pointer(&code->definitions, hash_string(name, 0));
-
-	return symbol ? symbol->vaddr : 0;
+	return code_export_find(code, name);
 }
 
 bool code_continues(struct code *code, const struct insn *insn)

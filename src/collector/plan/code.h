@@ -15,12 +15,15 @@ struct code {
 	struct map definitions;	 /* the hash of a function's name to its symbol */
 	struct map callee_names; /* by vaddr; "" for none */
 	bool has_text_relocations;
+	bool is_libc, is_loader;
 };
 
 /* BINARY and UNWIND must outlast CODE. */
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind);
 void code_fini(struct code *code);
 
+/* The vaddr of the function that the module exports by this name, or 0. */
+uint32_t code_export_find(const struct code *code, const char *name);
 /* The function that covers VADDR, or NULL. */
 const struct function *code_function_find(const struct code *code, uint64_t vaddr);
 /* Appends the instructions from START to END, as far as they decode. */

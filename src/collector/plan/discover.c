@@ -17,8 +17,11 @@ static bool is_library_type(const struct counter *counter)
 
 static bool is_count(const struct counter *counter)
 {
+	bool is_countdown = !counter->increments && !counter->hints;
 	bool goes_both_ways = counter->increments && counter->decrements && !counter->other_changes;
 
+	if (counter->is_length && counter->rank < NAME_LIKELY)
+		return false;
 	switch (counter->rank) {
 	case NAME_SURE:
 		return counter->increments || counter->decrements || counter->other_changes ||
@@ -28,7 +31,7 @@ static bool is_count(const struct counter *counter)
 		       (counter->hints && !counter->increments);
 	case NAME_POSSIBLE:
 		return counter->is_destroyed_after_decrement &&
-		       (counter->hints || !counter->other_changes);
+		       (counter->hints || !counter->other_changes) && !is_countdown;
 	default:
 		return counter->is_freed_after_decrement && goes_both_ways;
 	}
@@ -105,10 +108,10 @@ static void counter_track(struct planner *planner, struct counter *counter, cons
 				  .layout = counter->layout,
 				  .section = -1 };
 	bool has_vtable = counter->layout.flags & TYPE_VTABLE;
-	bool is_sure = counter->rank == NAME_SURE ? counter->decrements || counter->hints ||
-							    counter->is_destroyed_after_decrement
-						  : counter->rank == NAME_LIKELY &&
-							    counter->is_destroyed_after_decrement;
+	bool is_sure =
+		counter->rank == NAME_SURE
+			? counter->decrements || counter->hints || counter->other_changes
+			: counter->rank == NAME_LIKELY && counter->is_destroyed_after_decrement;
 
 	type.layout.flags |= TYPE_DISCOVERED | (is_sure ? 0 : TYPE_DOUBTFUL);
 	type.size = has_vtable || counter->derived ? 0 : counter->record->size;

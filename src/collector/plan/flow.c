@@ -291,6 +291,25 @@ static void blocks_order(struct solver *solver, uint32_t root)
 		solver->blocks.items[solver->order.items[at]].rank = at + 1;
 }
 
+static void merge_note(struct solver *solver, struct value merged, struct value source,
+		       bool is_looping)
+{
+	if (merged.id % ID_MERGED < REG_COUNT && source.id != VALUE_CONSTANT &&
+	    source.id != merged.id)
+		map_findnew(&solver->flow->merges, merged.id)->value =
+			(uint64_t)(uint32_t)source.addend << 32 | (uint64_t)is_looping << 31 |
+			source.id;
+}
+
+bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value, bool *is_looping)
+{
+	uint64_t packed = id < ID_SUM && id & ID_MERGED ? map_find(&flow->merges, id) : 0;
+
+	*value = (struct value){ packed & INT32_MAX, (int32_t)(packed >> 32) };
+	*is_looping = packed >> 31 & 1;
+	return packed;
+}
+
 static void edge_follow(struct solver *solver, const struct block *from, const struct state *out,
 			struct block *to)
 {
@@ -306,6 +325,8 @@ static void edge_follow(struct solver *solver, const struct block *from, const s
 		    to->in.at[at].id == UNSET)
 			continue;
 		if (to->rank > from->rank) {
+			merge_note(solver, merged, to->in.at[at].id ? to->in.at[at] : out->at[at],
+				   false);
 			to->in.at[at] = out->at[at].id == UNSET ? out->at[at] : merged;
 		} else if (!(to->looping >> at & 1)) {
 			to->looping |= 1ULL << at;
@@ -320,6 +341,9 @@ static void block_enter(struct solver *solver, struct block *block, bool is_entr
 						    solver->flow->insns.items[block->first].vaddr);
 
 	for (unsigned at = 0; at < LOCATIONS && (block->looping || !block->is_reached); at++) {
+		if (block->looping >> at & 1 && block->is_reached)
+			merge_note(solver, value_new(block->first, ID_MERGED + at),
+				   block->in.at[at], true);
 		if (block->looping >> at & 1 || (!block->is_reached && !is_entry && at < REG_COUNT))
 			block->in.at[at] = value_new(block->first, ID_MERGED + at);
 		else if (!block->is_reached)
@@ -369,6 +393,7 @@ void flow_run(struct dataflow *flow, struct code *code, uint32_t entry)
 	flow->steps.count = flow->insns.count;
 	flow->sums.count = 0;
 	map_fini(&flow->sum_ids);
+	map_fini(&flow->merges);
 	if (!flow->insns.count)
 		return;
 	code_indirect_targets(code, &flow->insns, &indirect);
@@ -391,6 +416,7 @@ void flow_fini(struct dataflow *flow)
 	vec_fini(&flow->steps);
 	vec_fini(&flow->sums);
 	map_fini(&flow->sum_ids);
+	map_fini(&flow->merges);
 }
 
 static ssize_t maker_of(uint32_t id, unsigned location)
@@ -462,6 +488,9 @@ enum shape flow_shape(const struct dataflow *flow, size_t index, int32_t *delta)
 		*delta = value_plus(operand, -(uint32_t)step->registers[RAX].addend).addend;
 		return SHAPE_STEP;
 	case INSN_MOVE:
+		if (step->moved.id < ID_SUM && step->moved.id & ID_MERGED &&
+		    (step->moved.addend == 1 || step->moved.addend == -1))
+			*delta = step->moved.addend;
 		if (!source || !flow_same(flow, source->address, step->address))
 			return SHAPE_SET;
 		*delta = step->moved.addend;

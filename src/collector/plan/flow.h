@@ -35,6 +35,7 @@ struct dataflow {
 	VEC(struct step) steps;
 	VEC(struct sum) sums;
 	struct map sum_ids;
+	struct map merges; /* the id of a register where paths meet, to one value that it may be */
 };
 
 /* Analyzes flow->insns, which the caller has filled. FLOW can be used again for another function.
@@ -47,13 +48,17 @@ const struct step *flow_load_of(const struct dataflow *flow, uint32_t id);
 const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id);
 const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id);
 
+/* Gives one of the values that meet in ID, and whether a loop changes it from there. */
+bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value, bool *is_looping);
+
 /* Whether two values are the same, or were loaded from the same place. */
 bool flow_same(const struct dataflow *flow, struct value a, struct value b);
 
 enum shape {
 	SHAPE_STEP,   /* adds a known amount to what was there */
 	SHAPE_CHANGE, /* adds an unknown one, or swaps */
-	SHAPE_SET,
+	SHAPE_SET,    /* with a delta: of a value that may have been kept in a register since it was
+			 loaded */
 };
 
 /* How the instruction at INDEX, which must store, changes memory. */

@@ -14,32 +14,25 @@ static const struct {
 	{ "fexecve", HOOK_FEXECVE }, { "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
 };
 
-static uint32_t export_find(const struct planner *planner, const char *name)
-{
-	const struct symbol *symbol =
-		map_find_pointer(&planner->code.definitions, hash_string(name, 0));
-
-	return symbol ? symbol->vaddr : 0;
-}
-
 void hooks_plan(struct planner *planner)
 {
 	uint32_t function;
 
-	if (export_find(planner, "_dl_debug_state") || export_find(planner, "gnu_get_libc_version"))
+	if (planner->code.is_libc || planner->code.is_loader)
 		planner->plan->data = (struct vaddr_range){ 0 };
 	/* A debugger keeps a breakpoint on the function itself. */
-	if ((function = export_find(planner, "_dl_debug_state")))
+	if ((function = code_export_find(&planner->code, "_dl_debug_state")))
 		probe_callers(planner, function, (struct probe){ .kind = HOOK_LOADER });
 	/* Any module may bring the allocator. Others that define free only pass it on. */
-	if (export_find(planner, "malloc") && (function = export_find(planner, "free")))
+	if (code_export_find(&planner->code, "malloc") &&
+	    (function = code_export_find(&planner->code, "free")))
 		probe_entry(planner, function, (struct probe){ .kind = HOOK_FREE });
-	if (!export_find(planner, "gnu_get_libc_version"))
+	if (!planner->code.is_libc)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(libc_hooks); i++)
-		if ((function = export_find(planner, libc_hooks[i].function)))
+		if ((function = code_export_find(&planner->code, libc_hooks[i].function)))
 			probe_entry(planner, function,
 				    (struct probe){ .kind = libc_hooks[i].kind });
-	if ((function = export_find(planner, "sigaction")))
+	if ((function = code_export_find(&planner->code, "sigaction")))
 		probe_returns(planner, function, &(struct probe){ .kind = HOOK_SIGACTION_DONE }, 1);
 }

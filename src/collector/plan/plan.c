@@ -22,6 +22,8 @@ static bool wants_dwarf(const struct planner *planner)
 {
 	const struct plan_request *request = planner->request;
 
+	if (planner->code.is_libc)
+		return false;
 	vec_for_each(section, &planner->sections) {
 		bool is_users = !(section->spec->layout.flags & TYPE_PRESET);
 

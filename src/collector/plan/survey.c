@@ -76,8 +76,10 @@ static void destruction_find_after(struct pass *pass, size_t index, struct value
 	struct zero_test test;
 
 	if (insn->flow == FLOW_NEXT && insn->op != INSN_COMPARE_SWAP) {
-		if (zero_test_find(flow, index, &test))
-			destruction_find(pass, test.if_zero, object, counter);
+		if (!zero_test_find(flow, index, &test))
+			return;
+		counter->is_length |= zero_test_ends_loop(flow, index, &test);
+		destruction_find(pass, test.if_zero, object, counter);
 		return;
 	}
 	while (++index < flow->insns.count && flow->insns.items[index].flow <= FLOW_CALL)
@@ -97,15 +99,19 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 	struct counter *counter = write->counter;
 	int32_t delta = counter->layout.is_negated ? -write->delta : write->delta;
 
-	if (write->shape == SHAPE_SET && !counter->layout.count_shift &&
+	if (write->shape == SHAPE_SET && !delta && !counter->layout.count_shift &&
 	    counter->layout.count_bits % 8 == 0) {
 		vec_push(&pass->set_here, counter);
 		return;
 	}
+	vec_for_each(sum, &pass->typing.flow.sums)
+		counter->is_length |= write->insn.op == INSN_MOVE && write->shape == SHAPE_STEP &&
+				      sum->scale > 1 &&
+				      sum->index == pass->typing.flow.steps.items[index].moved.id;
 	counter->increments += delta > 0 && delta <= MAX_STEP;
 	counter->decrements += delta < 0 && delta >= -MAX_STEP;
 	counter->other_changes +=
-		write->shape != SHAPE_STEP || delta > MAX_STEP || delta < -MAX_STEP;
+		(write->shape != SHAPE_STEP && !delta) || delta > MAX_STEP || delta < -MAX_STEP;
 	if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY))
 		destruction_find_after(
 			pass, index,
@@ -130,7 +136,7 @@ static bool is_count_like(const struct dataflow *flow, size_t index, const struc
 	if (write->shape == SHAPE_STEP)
 		return write->delta >= -MAX_STEP && write->delta <= MAX_STEP &&
 		       (write->delta || write->insn.op == INSN_MOVE);
-	return write->shape == SHAPE_CHANGE && write->insn.is_locked;
+	return write->shape == SHAPE_CHANGE ? write->insn.is_locked : write->delta != 0;
 }
 
 /* A wide store may cover several members. */

@@ -192,6 +192,9 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	const struct insn *call = flow_call_of(&typing->flow, address.id);
 	const struct sum *sum = flow_sum_of(&typing->flow, address.id);
 	struct ctypes *types = &typing->index->types;
+	size_t known = readings->count;
+	struct value incoming;
+	bool is_looping;
 
 	if (address.id <= VALUE_MODULE)
 		fixed_readings_add(typing, address, index, is_indexed, readings);
@@ -220,6 +223,11 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 				scalar_find(&typing->index->counters, source->type, source->offset)
 					.pointee,
 				address.addend, is_indexed);
+	} else if (readings->count == known && depth < MAX_DERIVATION &&
+		   flow_merge_of(&typing->flow, address.id, &incoming, &is_looping)) {
+		incoming.addend = (int32_t)((uint32_t)incoming.addend + address.addend);
+		readings_add(typing, incoming, index, is_indexed || is_looping, depth + 1,
+			     readings);
 	} else if (sum && depth < MAX_DERIVATION) {
 		readings_add(typing, (struct value){ sum->base, address.addend }, index, true,
 			     depth + 1, readings);
@@ -229,19 +237,20 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	}
 }
 
-/* A value that passes through a typed slot of the frame has that type, as all do without
- * optimization. */
-static void slots_sight(struct typing *typing)
+/* A value has the type of each pointer that it is stored in, and of each variable that it is loaded
+ * from. */
+static void moves_sight(struct typing *typing)
 {
-	for (size_t i = 0; i < typing->flow.insns.count && typing->locals.count; i++) {
+	for (size_t i = 0; i < typing->flow.insns.count; i++) {
 		const struct insn *insn = &typing->flow.insns.items[i];
 		const struct step *step = &typing->flow.steps.items[i];
 		struct readings readings = { .count = 0 };
 
-		if (insn->op != INSN_MOVE || !insn->has_memory || step->address.id != VALUE_FRAME ||
-		    insn->to.width != 8)
+		if (insn->op != INSN_MOVE || !insn->has_memory || insn->to.width != 8 ||
+		    step->moved.id <= VALUE_MODULE ||
+		    (!insn->store_width && step->address.id != VALUE_FRAME))
 			continue;
-		fixed_readings_add(typing, step->address, i, false, &readings);
+		readings_add(typing, step->address, i, false, 0, &readings);
 		for (struct reading *reading = readings.items;
 		     reading < readings.items + readings.count; reading++)
 			sighting_add(typing, step->moved,
@@ -315,7 +324,7 @@ void typing_run(struct typing *typing, Dwarf_Die *function)
 	function_decode(typing, function);
 	flow_run(&typing->flow, typing->code, entry);
 	scope_add(typing, function, scope_extent(function, (struct vaddr_range){ 0 }), 0);
-	slots_sight(typing);
+	moves_sight(typing);
 	result_sight(typing, function);
 }
 

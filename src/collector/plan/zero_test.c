@@ -2,6 +2,7 @@
 
 enum {
 	TEST_REACH = 24, /* instructions; without optimization a test takes a dozen */
+	CARRIED_REACH = 4,
 	BYPASS_REACH = 64,
 	MAX_TAINTED = 2 * TEST_REACH + 2,
 };
@@ -51,9 +52,17 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 	size_t start = flow->insns.items[index].op == INSN_MOVE && load
 			       ? (size_t)(load - flow->steps.items)
 			       : index;
-	struct taint taint = { .address = flow->steps.items[index].address };
+	struct taint taint = { { flow->steps.items[index].moved.id },
+			       1,
+			       flow->steps.items[index].address };
 	bool is_in_flags = false, is_inverted = false;
 
+	/* A count that is kept in a register may be decremented and tested a little before its
+	 * store. */
+	while (!load && flow->insns.items[index].op == INSN_MOVE && start &&
+	       index - start < CARRIED_REACH && flow->insns.items[start - 1].flow <= FLOW_BRANCH &&
+	       flow->insns.items[start - 1].flow != FLOW_CALL)
+		start--;
 	for (size_t at = start; at + 1 < MIN(flow->insns.count, start + TEST_REACH); at++) {
 		const struct insn *insn = &flow->insns.items[at];
 		bool reads_count =
@@ -65,9 +74,10 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 
 			test->branch = at;
 			/* A branch out of the function is the tail call that it makes. */
-			test->if_zero = is_taken_at_zero(insn) == is_inverted ? at + 1
-					: target < 0			      ? at
-									      : (size_t)target;
+			size_t taken = target < 0 ? at : (size_t)target;
+
+			test->if_zero = is_taken_at_zero(insn) == is_inverted ? at + 1 : taken;
+			test->otherwise = test->if_zero == taken ? at + 1 : taken;
 			return true;
 		}
 		if (insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH)
@@ -85,6 +95,22 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 		}
 	}
 	return false;
+}
+
+bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct zero_test *test)
+{
+	size_t at = test->otherwise;
+
+	for (int steps = 0; steps < BYPASS_REACH && at < flow->insns.count && at != index;
+	     steps++) {
+		const struct insn *insn = &flow->insns.items[at];
+
+		if (insn->flow == FLOW_JUMP)
+			at = insn_find(&flow->insns, insn->target);
+		else
+			at = insn->flow <= FLOW_CALL ? at + 1 : SIZE_MAX;
+	}
+	return at == index;
 }
 
 static bool is_written_after(const struct dataflow *flow, size_t from, struct value address)

@@ -4,13 +4,17 @@
 #include "collector/plan/flow.h"
 
 struct zero_test {
-	size_t branch;	/* the index of a conditional branch on the count */
-	size_t if_zero; /* of the instruction that follows when the count has run out */
+	size_t branch;	  /* the index of a conditional branch on the count */
+	size_t otherwise; /* of the one that follows when it has not */
+	size_t if_zero;	  /* of the instruction that follows when the count has run out */
 };
 
 /* For the decrement that the store at INDEX makes. False if nothing soon after it tests the count.
  */
 bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test);
+
+/* Whether the test is all that ends a loop around the decrement at INDEX. */
+bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct zero_test *test);
 
 /*
  * A compiler drops the store of a count that has run out, since the object is freed next. Returns

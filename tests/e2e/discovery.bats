@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# refcnt-collect with no options.
+
+load helpers
+
+BUILDS=('gcc -O0' 'gcc -O2' 'gcc -Os' 'gcc -flto' 'clang -O0' 'clang -O2')
+
+compile_kinds() {
+	need_package glib-2.0
+	read -ra glib < <(pkg-config --cflags --libs glib-2.0)
+	compile prog discovery/kinds.c "$@" "${glib[@]}"
+}
+
+KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"from_zero":1,"plain":1,"with_downward":1,"with_glib":1,"with_kref":1}'
+
+@test "a count is found however it is spelled" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile_kinds "${build#* }"
+		refcnt-collect ./prog
+		assert_equal "$build $(report_json leaks '[.leaked, .unseen]')" "$build [$KINDS,0]"
+		assert_equal "$(report_json imbalance .findings)" '[]'
+	done
+}
+
+@test "C++ objects are named by their most-derived class" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/classes.cc "${build#* }"
+		refcnt-collect ./prog
+		assert_equal "$build $(report_json leaks '[.leaked, .unseen]')" "$build "'[{"Font":1,"ui::Button":1,"ui::Label":1},0]'
+	done
+}
+
+@test "a wrong guess gives no finding" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/impostors.c "${build#* }"
+		refcnt-collect ./prog
+		assert_equal "$build $(report_json check '[.leaked, .findings]')" "$build [{},[]]"
+	done
+}
+
+@test "--list runs nothing, says why, and gives a spec that tracks the same" {
+	compile_kinds
+	refcnt-collect --list ./prog >listed.spec
+	[[ ! -e trace.zst ]]
+	assert_contains "$(<listed.spec)" 'count = struct with_kref.ref'
+	assert_contains "$(<listed.spec)" '# discovered: users may be a count by its name'
+	refcnt-collect --spec listed.spec ./prog
+	assert_equal "$(report_json leaks .leaked)" "$KINDS"
+}
+
+@test "--type narrows structs, classes and GTypes" {
+	compile_kinds
+	refcnt-collect --type 'with_*b' --type plain ./prog
+	assert_equal "$(report_json leaks .leaked)" '{"plain":1,"with_glib":1}'
+
+	compile prog discovery/classes.cc
+	refcnt-collect --type '*Button' ./prog
+	assert_equal "$(report_json leaks .leaked)" '{"ui::Button":1}'
+
+	compile_case gobject-closure-cycle
+	refcnt-collect --type 'DemoC*' ./prog
+	assert_equal "$(query 'SELECT DISTINCT type FROM objects')" DemoClock
+}
+
+@test "a program without debug info gets advice, and no clean verdict" {
+	compile prog discovery/classes.cc -g0
+	run -0 refcnt-collect ./prog
+	assert_contains "$output" 'has no debug info; build it with -g'
+	run -3 refcnt-analyze leaks trace.zst
+}
+
+@test "a type is found in the program's own library, and followed into the program" {
+	printf '%s\n' '#include <stdlib.h>' 'struct page { long id; int refs; };' \
+		'struct page *page_new(void); void page_put(struct page *);' >page.h
+	printf '%s\n' '#include "page.h"' \
+		'struct page *page_new(void) { struct page *p = malloc(sizeof(*p)); p->refs = 1; return p; }' \
+		'void page_put(struct page *p) { if (!--p->refs) free(p); }' >page.c
+	printf '%s\n' '#include "page.h"' 'int main(void) {' 'struct page *p = page_new();' \
+		'p->refs++;' 'page_put(p);' 'return 0; }' >main.c
+	compile libpage.so page.c -shared -fPIC
+	compile prog main.c -L. -lpage -Wl,-rpath,"$PWD"
+	refcnt-collect ./prog
+	assert_equal "$(query 'SELECT op FROM events ORDER BY seq' | xargs)" 'new get put'
+	assert_equal "$(report_json leaks '[.leaked, .unseen]')" '[{"page":1},0]'
+}
+
+@test "make check reports on the tests, not on the tools that ran" {
+	need make openssl
+	cp "$FIXTURES/cases/error-path-early-return/main.c" .
+	printf '%s\n' 'check: prog' '	openssl dgst -sha256 prog | cat' '	sh -c ./prog' \
+		'prog: main.c' '	gcc -g -O2 main.c -o prog' >Makefile
+	refcnt-collect make check
+	assert_equal "$(report_json leaks '[.complete, .leaked]')" '[true,{"endpoint":2}]'
+}
+
+@test "a plan is made once, and again when the spec changes" {
+	use_empty_cache
+	compile_case error-path-early-return
+	refcnt-collect ./prog
+	find "$XDG_CACHE_HOME" -name '*.plan' -printf '%i %p\n' | sort >first
+	[[ -s first ]]
+	refcnt-collect ./prog
+	find "$XDG_CACHE_HOME" -name '*.plan' -printf '%i %p\n' | sort | cmp first -
+	sed 's/\[endpoint/[phone/' types.spec >renamed.spec
+	refcnt-collect --spec renamed.spec ./prog
+	assert_equal "$(report_json leaks .leaked)" '{"phone":2}'
+}
