@@ -33,7 +33,8 @@ static inline uint64_t hash_string(const char *string, uint64_t seed)
 
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
-	return key * 0x9e3779b97f4a7c15 >> (__builtin_clzll(map->capacity) + 1);
+	key *= 0x9e3779b97f4a7c15;
+	return (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> (__builtin_clzll(map->capacity) + 1);
 }
 
 static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
@@ -58,7 +59,7 @@ static inline void *map_find_pointer(const struct map *map, uint64_t key)
 /* If the entry's value is 0 it is new, and the caller sets it before using the map again. */
 static inline struct map_entry *map_findnew(struct map *map, uint64_t key)
 {
-	if (map->count * 3 >= map->capacity * 2)
+	if (map->count * 2 >= map->capacity)
 		map_grow(map);
 
 	struct map_entry *entry = map_probe(map, key);

@@ -124,12 +124,10 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 	struct type_conduct *conduct = object_conduct(tracker, object);
 
 	object->count += delta;
-	if (op == OP_GET)
-		object_class(tracker, object)->gets += delta;
-	else if (op == OP_PUT)
-		object_class(tracker, object)->puts -= delta;
-	else
-		conduct->unseen++;
+	/* Without branches, since gets and puts come in no order that a processor can predict. */
+	object_class(tracker, object)->gets += delta * (op == OP_GET);
+	object_class(tracker, object)->puts -= delta * (op == OP_PUT);
+	conduct->unseen += op == OP_UNSEEN;
 	conduct->changes++;
 	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
 		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);

@@ -13,7 +13,8 @@ enum {
 	MAX_BIRTH_COUNT = 255, /* a larger number stored in fresh memory is poison or a pointer */
 	MAX_FOUND_COUNT = 1 << 20, /* likewise for an object first met in mid-life */
 	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
-	PREFETCH_ROWS = 8,
+	FORESEEN_ROWS = 64,
+	CACHE_LINE = 64,
 };
 
 static struct trace_process *tracker_process(const struct tracker *tracker)
@@ -312,10 +313,12 @@ static void on_notice(struct tracker *tracker, const struct site *site, const st
 	}
 }
 
-static inline void on_row(struct tracker *tracker, struct site *site, const struct row *row)
+static inline void on_row(struct tracker *tracker, struct site *site, const struct row *row,
+			  struct object *foreseen)
 {
 	struct object *object =
-		map_find_pointer(&tracker->objects, object_key(row->object, site->type));
+		foreseen
+			?: map_find_pointer(&tracker->objects, object_key(row->object, site->type));
 
 	tracker->event.stamp++;
 	tracker->event.stack = site->stack;
@@ -348,28 +351,57 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	}
 }
 
-static inline void row_prefetch(const struct tracker *tracker, const struct stream *stream,
-				const struct row *row)
+/*
+ * An event leads from the map to its object, and on to the sink's data. Following that path for
+ * many rows at once overlaps the waits for memory. A record never leaves its key, so what is found
+ * here stays right. Where nothing is found, it takes a second look.
+ */
+static void objects_foresee(const struct tracker *tracker, const struct stream *stream,
+			    const struct row *rows, size_t count, struct object **objects)
 {
-	if (row->site < SITE_FIRST || !tracker->objects.capacity)
-		return;
+	const struct map *map = &tracker->objects;
+	uint64_t keys[FORESEEN_ROWS];
 
-	uint64_t key = object_key(row->object, stream->sites.items[row->site - SITE_FIRST].type);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t site = rows[i].site - SITE_FIRST;
 
-	__builtin_prefetch(&tracker->objects.entries[map_home(&tracker->objects, key)]);
+		keys[i] =
+			object_key(rows[i].object,
+				   site < stream->sites.count ? stream->sites.items[site].type : 0);
+		if (map->capacity)
+			__builtin_prefetch(&map->entries[map_home(map, keys[i])]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		objects[i] = map_find_pointer(map, keys[i]);
+		__builtin_prefetch(objects[i]);
+		__builtin_prefetch(
+			(const char *)((uintptr_t)objects[i] + sizeof(struct object) - 1));
+	}
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t user = objects[i] ? objects[i]->user : 0;
+
+		__builtin_prefetch((const void *)user);
+		__builtin_prefetch((const void *)(user + CACHE_LINE - 1));
+	}
 }
 
 void tracker_feed(struct tracker *tracker, struct stream *stream, const struct row *rows,
 		  size_t count)
 {
-	for (const struct row *row = rows; row < rows + count; row++) {
-		if (rows + count - row > PREFETCH_ROWS)
-			row_prefetch(tracker, stream, row + PREFETCH_ROWS);
+	struct object *objects[FORESEEN_ROWS];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = &rows[i];
+
+		if (i % FORESEEN_ROWS == 0)
+			objects_foresee(tracker, stream, row, MIN(count - i, FORESEEN_ROWS),
+					objects);
 		if (row->site >= SITE_FIRST) {
 			tracker->event.thread = stream->thread;
 			tracker->event.holder = stream->holder;
 			stream->holder = 0;
-			on_row(tracker, &stream->sites.items[row->site - SITE_FIRST], row);
+			on_row(tracker, &stream->sites.items[row->site - SITE_FIRST], row,
+			       objects[i % FORESEEN_ROWS]);
 		} else if (row->site == SITE_THREAD) {
 			stream->thread = row->object;
 		} else if (row->site == SITE_HOLDER) {
