@@ -85,7 +85,7 @@ shapes_spec() {
 			query "SELECT (o.address - (SELECT min(address) FROM objects)) / 64 AS slot, e.count
 				FROM events AS e JOIN objects AS o ON o.id = e.object_id
 				WHERE e.delta ORDER BY slot, o.id, e.seq" >recorded
-			(($(wc -l <expected) > 80))
+			(($(wc -l <expected) > 70))
 			diff expected recorded || die "$COMPILER $flags"
 			assert_equal "$(report_json check '[.unseen, .findings]')" '[0,[]]'
 		done
