@@ -128,10 +128,11 @@ struct exit_message {
 			uint64_t object, tag;
 			int64_t count;
 			uint32_t size,
-				prefix; /* bytes from and before `object`, by its type system */
+				prefix;	   /* bytes from and before `object`, by its type system */
+			uint32_t kept_bit; /* likewise */
 			uint16_t type;
 			bool has_count;
-		} survivors[2048];
+		} survivors[1536];
 	};
 };
 

@@ -117,6 +117,7 @@ enum probe_kind {
 	PROBE_NEW,  /* `value` is the size, for TYPE_SIZED */
 	PROBE_FREE,
 	PROBE_KEEP,
+	PROBE_HOLD, /* `subject` will hold the next reference to the type that this thread takes */
 	PROBE_CHECKPOINT, /* `subject` is the name */
 	PROBE_ENTER,	  /* saves the arguments for the probes on the function's return */
 	PROBE_LEAVE,
@@ -126,6 +127,7 @@ enum probe_kind {
 	PROBE_TAG_PARENT,
 	PROBE_TAG_SIZE,
 	PROBE_TAG_PREFIX,
+	PROBE_TAG_KEPT,
 
 	/* The agent's own hooks, on functions of libc and the loader. */
 	HOOK_FREE,
@@ -153,6 +155,25 @@ enum comparison {
 	IF_AT_LEAST,
 };
 
+enum {
+	MAX_CONDITIONS = 2
+};
+
+struct condition {
+	struct operand tested;
+	int32_t against;
+	uint8_t comparison; /* enum comparison */
+	bool is_wide;	    /* all 64 bits are compared, and not an int */
+	uint8_t padding[2];
+};
+
+/* How the kernel is asked whether what a put releases exists. */
+enum verification {
+	VERIFY_NOTHING,
+	VERIFY_DESCRIPTOR,
+	VERIFY_MAPPING,
+};
+
 struct probe {
 	uint64_t bias;	/* of its module; the agent sets it */
 	uint32_t vaddr; /* the innermost frame of its events */
@@ -163,13 +184,11 @@ struct probe {
 	uint8_t width;	      /* of the write, in bytes */
 	uint8_t skip;	      /* bytes of a wide store that lie before the count */
 	uint8_t sp_adjust;    /* bytes that were pushed on the way to the trampoline */
-	uint8_t comparison;   /* enum comparison: it fires only if `tested`, an int, meets `against`
-			       */
 	bool is_derived;      /* a PROBE_STORE of the count plus a constant */
 	bool needs_arguments; /* an operand starts from BASE_ARGUMENT */
 	bool has_next;	      /* the next probe in memory fires at the same moment */
-	int32_t against;
-	struct operand subject, value, tested;
+	struct operand subject, value;
+	struct condition conditions[MAX_CONDITIONS]; /* it fires only if all hold */
 };
 
 /* What the agent needs to know of a type. */
@@ -184,7 +203,8 @@ struct probe_type {
 	bool is_signed;
 	bool is_negated;      /* it counts downwards from 0, as GLib's grefcount does */
 	uint8_t handle_width; /* bytes, for TYPE_HANDLE */
-	uint8_t padding[2];
+	uint8_t verification; /* enum verification */
+	uint8_t padding;
 };
 
 /* The count in WORD, the count_width bytes at count_offset. */

@@ -49,9 +49,8 @@ static int mistake(struct parser *parser, int line, const char *format, ...)
 
 const char *role_name(unsigned role)
 {
-	static const char *const names[] = {
-		"new", "init", "get", "put", "free", "tags", "helpers"
-	};
+	static const char *const names[] = { "new",  "init",	"get",	   "put",	  "free",
+					     "tags", "holders", "helpers", "deallocators" };
 
 	return names[role];
 }
@@ -67,7 +66,7 @@ bool spec_has_role(const struct spec_type *type, unsigned role)
 bool spec_is_helpers(const struct spec_type *type)
 {
 	vec_for_each(call, &type->calls)
-		if (call->role != ROLE_HELPER)
+		if (call->role < ROLE_HELPER)
 			return false;
 	return type->calls.count && type->count_source != COUNT_GIVEN;
 }
@@ -199,9 +198,7 @@ static void read_tag_root(struct scanner *in, struct spec_type *type)
 
 static void read_kept(struct scanner *in, struct spec_type *type)
 {
-	type->kept = read_field(in);
-	scan_expect(in, "&", "'&' and a mask");
-	type->kept_mask = scan_number(in, 1, INT64_MAX, "a mask");
+	type->kept_bit = scan_flag_bit(in);
 }
 
 static void read_size(struct scanner *in, struct spec_type *type)
@@ -216,10 +213,20 @@ static void read_revives(struct scanner *in, struct spec_type *type)
 
 static void read_births(struct scanner *in, struct spec_type *type)
 {
-	if (scan_accept(in, "some"))
+	type->has_births_in_code = scan_accept(in, "code");
+	if (type->has_births_in_code || scan_accept(in, "some"))
 		type->layout.flags |= TYPE_UNSEEN_BIRTHS;
 	else
-		scan_expect(in, "all", "all or some");
+		scan_expect(in, "all", "all, some or code");
+}
+
+static void read_verify(struct scanner *in, struct spec_type *type)
+{
+	type->layout.verification = VERIFY_DESCRIPTOR;
+	if (scan_accept(in, "descriptor"))
+		return;
+	type->layout.verification = VERIFY_MAPPING;
+	scan_expect(in, "mapping", "descriptor or mapping");
 }
 
 static void read_inline(struct scanner *in, struct spec_type *type)
@@ -241,15 +248,15 @@ static const struct {
 	{ "bits", read_bits },	   { "immortal", read_immortal }, { "handle", read_handle },
 	{ "tag", read_tag },	   { "tag-root", read_tag_root }, { "kept", read_kept },
 	{ "size", read_size },	   { "revives", read_revives },	  { "births", read_births },
-	{ "inline", read_inline }, { "requires", read_requires },
+	{ "inline", read_inline }, { "requires", read_requires }, { "verify", read_verify },
 };
 
 static void key_reject(struct parser *parser)
 {
-	const char *known[ROLE_HELPER + 1 + ARRAY_SIZE(keys)];
+	const char *known[SPEC_ROLE_COUNT + ARRAY_SIZE(keys)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		known[i] = i <= ROLE_HELPER ? role_name(i) : keys[i - ROLE_HELPER - 1].name;
+		known[i] = i < SPEC_ROLE_COUNT ? role_name(i) : keys[i - SPEC_ROLE_COUNT].name;
 
 	const char *meant = nearest_word(parser->key, known, ARRAY_SIZE(known));
 
@@ -263,7 +270,7 @@ static void key_reject(struct parser *parser)
 
 static void type_key_read(struct parser *parser, struct scanner *in, struct spec_type *type)
 {
-	for (unsigned role = 0; role <= ROLE_HELPER; role++) {
+	for (unsigned role = 0; role < SPEC_ROLE_COUNT; role++) {
 		if (!strcasecmp(parser->key, role_name(role))) {
 			read_calls(in, type, role, parser->key_line);
 			return;

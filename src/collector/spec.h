@@ -9,7 +9,10 @@ enum {
 	SPEC_MAX_SIZE = 1 << 20,
 	/* Functions that a spec names for other reasons than an enum role. */
 	ROLE_TAGS = ROLE_COUNT, /* registers a type with a run-time type system */
+	ROLE_HOLDER,		/* takes a reference on behalf of its first argument */
 	ROLE_HELPER,		/* changes whichever count its first argument points to */
+	ROLE_DEALLOCATOR,	/* takes back memory, and with it whichever object lies there */
+	SPEC_ROLE_COUNT,
 };
 
 /* The order of PROBE_TAG_*. */
@@ -18,20 +21,20 @@ enum tag_fact {
 	FACT_PARENT,
 	FACT_SIZE,
 	FACT_PREFIX,
+	FACT_KEPT, /* 1 + the number of the bit, from the start of the object, that marks it as kept
+		    */
 	FACT_COUNT,
 };
 
 /* Operands start from BASE_ARGUMENT + N, RAX for the result, BASE_OBJECT or BASE_NONE. */
 struct spec_call {
 	char *name;    /* may be a glob, or a qualified C++ name */
-	unsigned role; /* enum role, ROLE_TAGS or ROLE_HELPER */
+	unsigned role; /* enum role, or one of those above */
 	int line;
 	struct operand subject;		  /* the object, or the tag */
 	struct operand facts[FACT_COUNT]; /* FACT_SIZE is also that of a new object */
 	unsigned given_facts;		  /* a bit for each */
-	struct operand tested;
-	enum comparison comparison;
-	int32_t against;
+	struct condition conditions[MAX_CONDITIONS];
 };
 
 enum count_source {
@@ -49,12 +52,12 @@ struct spec_type {
 	enum count_source count_source;
 	char *record, *member;
 	bool has_offset;
+	bool has_births_in_code;
 	bool is_inlined;       /* the library's header changes the count in its users' code */
 	char *required_symbol; /* the section applies only to modules that define it */
 	struct probe_type layout;
 	uint32_t size;
-	struct operand kept; /* an object is kept on purpose if this has a bit of kept_mask set */
-	uint64_t kept_mask;
+	uint32_t kept_bit; /* as FACT_KEPT; 0 for none */
 };
 
 struct spec_file {

@@ -134,6 +134,22 @@ struct operand scan_operand(struct scanner *scanner)
 	return scan_sum(scanner, 0);
 }
 
+uint32_t scan_flag_bit(struct scanner *scanner)
+{
+	struct operand field = scan_operand(scanner);
+
+	if (field.base != BASE_OBJECT || field.loads != 1 || field.offsets[0] < 0 ||
+	    field.offsets[1])
+		scan_fail(scanner, "a field such as *(object+8)");
+	scan_expect(scanner, "&", "'&' and a mask");
+
+	int64_t mask = scan_number(scanner, 1, INT64_MAX, "a mask of one bit");
+
+	if (mask & (mask - 1))
+		scan_fail(scanner, "a mask of one bit");
+	return 1 + (uint32_t)field.offsets[0] * 8 + __builtin_ctzll(mask);
+}
+
 char *scan_name(struct scanner *scanner)
 {
 	const char *start = scan_is_done(scanner) ? "" : scanner->at, *end = start;
@@ -154,7 +170,7 @@ char *scan_name(struct scanner *scanner)
 
 static void scan_arguments(struct scanner *scanner, struct spec_call *call)
 {
-	static const char *const facts[] = { "name", "parent", "size", "prefix" };
+	static const char *const facts[] = { "name", "parent", "size", "prefix", "kept" };
 
 	if (scan_accept(scanner, ")"))
 		return;
@@ -168,19 +184,24 @@ static void scan_arguments(struct scanner *scanner, struct spec_call *call)
 			fact++;
 		if (fact == FACT_COUNT) {
 			scan_fail(scanner, call->role == ROLE_TAGS
-						   ? "name=, parent=, size= or prefix="
+						   ? "name=, parent=, size=, prefix= or kept="
 					   : call->role <= ROLE_INIT ? "size="
 								     : "')'");
 			return;
 		}
 		scan_expect(scanner, "=", "'='");
-		call->facts[fact] = scan_operand(scanner);
+		if (fact == FACT_KEPT)
+			call->facts[fact] =
+				(struct operand){ .base = BASE_NONE,
+						  .offsets = { (int32_t)scan_flag_bit(scanner) } };
+		else
+			call->facts[fact] = scan_operand(scanner);
 		call->given_facts |= 1U << fact;
 	}
 	scan_expect(scanner, ")", "')'");
 }
 
-static void scan_condition(struct scanner *scanner, struct spec_call *call)
+static void scan_condition(struct scanner *scanner, struct condition *condition)
 {
 	/* The agent knows four comparisons; the others are those against the next number. */
 	static const struct {
@@ -191,14 +212,17 @@ static void scan_condition(struct scanner *scanner, struct spec_call *call)
 			  { ">=", IF_AT_LEAST, 0 }, { "<=", IF_LESS, 1 },
 			  { ">", IF_AT_LEAST, 1 },  { "<", IF_LESS, 0 } };
 
-	call->tested = scan_operand(scanner);
+	condition->tested = scan_operand(scanner);
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
 		if (!scan_accept(scanner, operators[i].token))
 			continue;
-		call->comparison = operators[i].comparison;
-		call->against =
-			(int32_t)scan_number(scanner, INT32_MIN, INT32_MAX - 1, "a number") +
-			operators[i].add;
+		condition->comparison = operators[i].comparison;
+		condition->is_wide =
+			condition->comparison <= IF_NOT_EQUAL && scan_accept(scanner, "NULL");
+		if (!condition->is_wide)
+			condition->against = (int32_t)scan_number(scanner, INT32_MIN, INT32_MAX - 1,
+								  "a number") +
+					     operators[i].add;
 		return;
 	}
 	scan_fail(scanner, "==, !=, <, <=, > or >=");
@@ -213,7 +237,9 @@ struct spec_call scan_call(struct scanner *scanner, unsigned role)
 		scan_arguments(scanner, &call);
 	if (call.subject.base == BASE_OBJECT || call.subject.base == BASE_NONE)
 		scan_fail(scanner, "the object to come from an argument or from return");
-	if (scan_accept(scanner, "if"))
-		scan_condition(scanner, &call);
+	for (int i = 0; i < MAX_CONDITIONS && scan_accept(scanner, i ? "and" : "if"); i++)
+		scan_condition(scanner, &call.conditions[i]);
+	if (scan_accept(scanner, "and"))
+		scan_fail(scanner, "at most two conditions, after 'if'");
 	return call;
 }

@@ -15,7 +15,9 @@ void scan_expect(struct scanner *scanner, const char *token, const char *error);
 bool scan_is_done(struct scanner *scanner);
 int64_t scan_number(struct scanner *scanner, int64_t min, int64_t max, const char *error);
 struct operand scan_operand(struct scanner *scanner);
+/* A flag such as *(object+16) & 4. Returns 1 + the number of its bit from the object's start. */
+uint32_t scan_flag_bit(struct scanner *scanner);
 /* A function's name or glob, malloc'd. */
 char *scan_name(struct scanner *scanner);
-/* NAME [ "(" OPERAND ["," FACT "=" OPERAND]... ")" ] [ "if" OPERAND COMPARISON NUMBER ] */
+/* NAME [ "(" OPERAND ["," FACT "=" OPERAND]... ")" ] [ "if" CONDITION [ "and" CONDITION ] ] */
 struct spec_call scan_call(struct scanner *scanner, unsigned role);

@@ -7,19 +7,13 @@ enum {
 	OFFSET_TO_TOP = -16, /* in a C++ vtable */
 };
 
-static bool is_kept(struct remote *remote, const struct spec_type *spec, uint64_t object)
+static bool is_kept(struct remote *remote, const struct spec_type *spec,
+		    const struct exit_survivor *listed)
 {
-	if (!spec || !spec->kept_mask)
-		return false;
+	uint32_t kept_bit = listed->kept_bit ?: spec ? spec->kept_bit : 0;
+	uint64_t bit = listed->object * 8 + kept_bit - 1, word;
 
-	uint64_t value = object + spec->kept.offsets[0], word;
-
-	for (unsigned load = 1; load <= spec->kept.loads; load++) {
-		if (!remote_word(remote, value & ~7ULL, &word))
-			return false;
-		value = (word >> value % 8 * 8) + spec->kept.offsets[load];
-	}
-	return value & spec->kept_mask;
+	return kept_bit && remote_word(remote, bit / 64 * 8, &word) && word >> bit % 64 & 1;
 }
 
 static struct extent survivor_extent(struct remote *remote, const struct exit_survivor *listed,
@@ -47,7 +41,7 @@ static void survivor_record(struct remote *remote, const struct exit_survivor *l
 			    const struct run_type *type)
 {
 	unsigned flags = (listed->has_count ? 0 : SURVIVOR_NO_COUNT) |
-			 (is_kept(remote, type->spec, listed->object) ? SURVIVOR_KEPT : 0);
+			 (is_kept(remote, type->spec, listed) ? SURVIVOR_KEPT : 0);
 	uint64_t tag = listed->tag, tag_module = 0;
 
 	vec_for_each(loaded, &remote->process->loaded) {

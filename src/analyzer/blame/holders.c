@@ -76,6 +76,28 @@ static void kinds_check(struct holders *holders, uint32_t target, uint32_t *coun
 		counts[arc->label] = 0;
 }
 
+/*
+ * Whether a library made it while the loader started that library. Such tables, as of GObject's
+ * signal handlers, point at objects that they do not own, and would hide their leaks.
+ */
+static bool is_library_index(const struct subject *subject)
+{
+	const struct trace *trace = subject->input->trace;
+
+	if (!(trace->types.items[subject->tracked].flags & TYPE_PRESET))
+		return false;
+	for (uint32_t at = subject->birth_stack; at; at = trace->stacks.items[at].parent) {
+		const struct trace_module *module =
+			&trace->modules.items[trace->stacks.items[at].module];
+
+		if (module->flags & MODULE_PROGRAM)
+			return false;
+		if (module->path && !strncmp(lbasename(module->path), "ld-linux", 8))
+			return true;
+	}
+	return false;
+}
+
 static void pointers_add(struct holders *holders, const struct trace_process *process)
 {
 	uint32_t first = holders->inward.vertices.first;
@@ -85,6 +107,8 @@ static void pointers_add(struct holders *holders, const struct trace_process *pr
 					  ? 0
 					  : map_find(&holders->by_address, pointer->holder);
 
+		if (holder && map_find(&holders->indexes, holder))
+			continue;
 		for (uint32_t target = map_find(&holders->by_address, pointer->target);
 		     holder && target; target = holders->twins.items[target - first])
 			pointer_add(holders, pointer, holder, target);
@@ -106,6 +130,8 @@ void holders_init(struct holders *holders, struct blame *blame, struct span subj
 
 		holders->twins.items[id - subjects.first] = entry->value;
 		entry->value = id;
+		if (is_library_index(subject_at(holders, id)))
+			map_findnew(&holders->indexes, id)->value = true;
 	}
 	for (uint32_t id = subjects.first; id < subjects.end; id++)
 		claims_add(holders, id);
@@ -129,6 +155,7 @@ void holders_fini(struct holders *holders)
 	vec_fini(&holders->twins);
 	map_fini(&holders->kind_labels);
 	map_fini(&holders->by_address);
+	map_fini(&holders->indexes);
 }
 
 /* Which of BIDS a pointer of KIND is part of. When all are in use, the last one takes the rest. */

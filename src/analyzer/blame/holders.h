@@ -12,6 +12,7 @@ struct holders {
 	struct graph inward; /* from each subject to those that point at it; labels index `kinds` */
 	struct graph outward; /* the reverse */
 	VEC(struct link_kind *) kinds;
+	struct map indexes; /* subjects whose pointers own nothing */
 	struct map kind_labels;
 	struct map by_address; /* → the last live subject there */
 	u32_vec twins;	       /* the live subject before each one at the same address, or 0 */

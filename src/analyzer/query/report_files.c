@@ -33,6 +33,7 @@
 	each(suppress) \
 	each(suppressible) \
 	each(suppressible_births) \
+	each(suppressible_functions) \
 	each(suppressible_globals) \
 	each(tree_objects) \
 	each(tree_types) \

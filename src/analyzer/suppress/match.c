@@ -9,6 +9,10 @@
 #include "analyzer/query/stacks.h"
 #include "common/map.h"
 
+enum {
+	MAX_HELPER_FRAMES = 4 /* between a get function and its write of the count */
+};
+
 /* A global that points at an object or, without a module, an object that none points at. */
 struct pointer {
 	int64_t object;
@@ -19,7 +23,7 @@ struct cause {
 	int64_t id, process, objects;
 	char *type;
 	unsigned kind; /* kind_bit */
-	uint32_t stack, owner_stack;
+	uint32_t stack, owner_stack, caller_stack;
 	bool is_excused;
 	u32_vec birth_stacks;
 	VEC(struct pointer) pointers; /* by object; empty if no global points at any */
@@ -65,6 +69,7 @@ static bool frame_matches(const struct term *term, const struct frame *frame)
 	case TERM_FILE:
 		return path_matches(term, frame->path) || path_matches(term, frame->file);
 	case TERM_MODULE:
+	case TERM_CALLER:
 		return path_matches(term, frame->module_path);
 	case TERM_LEAK:
 		return sanitizer_function_matches(term, frame->function) ||
@@ -152,6 +157,8 @@ static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
 		return name_matches(sieve->term, cause->type);
 	case TERM_OWNER:
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
+	case TERM_CALLER:
+		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->caller_stack));
 	case TERM_GLOBAL:
 		return globals_match(sieve->term, cause);
 	case TERM_LEAK:
@@ -263,6 +270,52 @@ static void pointers_load(struct matcher *matcher, struct database *database)
 	}
 }
 
+/* Which frames are of functions that specs and presets name, worked out as they are met. */
+struct named_frames {
+	string_vec globs;
+	uint8_t *answers; /* enum answer, by frame */
+};
+
+static bool is_named(struct named_frames *named, const struct stacks *stacks, uint32_t stack)
+{
+	uint8_t *answer = &named->answers[stacks->nodes.items[stack].frame];
+	const char *function = stack_frame(stacks, stack)->function;
+
+	if (!*answer) {
+		*answer = ANSWER_NO;
+		vec_for_each(glob, &named->globs)
+			if (function && !fnmatch(*glob, function, 0))
+				*answer = ANSWER_YES;
+	}
+	return *answer == ANSWER_YES;
+}
+
+/* The frame that called the innermost named functions, which may go by other names. */
+static uint32_t caller_find(struct named_frames *named, const struct stacks *stacks, uint32_t stack)
+{
+	uint32_t innermost = stack;
+
+	for (int depth = 0; !is_named(named, stacks, stack); stack = stack_parent(stacks, stack))
+		if (++depth > MAX_HELPER_FRAMES)
+			return stack_parent(stacks, innermost);
+	while (stack && is_named(named, stacks, stack))
+		stack = stack_parent(stacks, stack);
+	return stack;
+}
+
+static void callers_load(struct matcher *matcher, struct database *database)
+{
+	auto_query struct query query = query_open(database, "suppressible_functions");
+	auto_free uint8_t *answers = xcalloc(matcher->stacks.frames.count + 1, 1);
+	struct named_frames named = { .answers = answers };
+
+	while (query_next(&query))
+		vec_push(&named.globs, xstrdup(query_text(&query, "name") ?: ""));
+	vec_for_each(cause, &matcher->causes)
+		cause->caller_stack = caller_find(&named, &matcher->stacks, cause->stack);
+	string_vec_fini(&named.globs);
+}
+
 static bool rules_use(const rule_vec *rules, enum term_key key)
 {
 	vec_for_each(rule, rules)
@@ -297,6 +350,8 @@ void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses
 	causes_load(&matcher, database);
 	if (rules_use(rules, TERM_LEAK))
 		births_load(&matcher, database);
+	if (rules_use(rules, TERM_CALLER))
+		callers_load(&matcher, database);
 	if (rules_use(rules, TERM_GLOBAL))
 		pointers_load(&matcher, database);
 	vec_for_each(rule, rules)

@@ -22,6 +22,7 @@ static void survivor_measure(struct exit_survivor *survivor)
 	for (int depth = 0; facts && depth < MAX_ANCESTORS;
 	     depth++, facts = tag_find(facts->parent)) {
 		survivor->size = survivor->size ?: facts->size;
+		survivor->kept_bit = survivor->kept_bit ?: facts->kept_bit;
 		survivor->prefix += (facts->prefix + PREFIX_ALIGNMENT - 1) & -PREFIX_ALIGNMENT;
 	}
 }

@@ -3,6 +3,9 @@
  * the analyzer could: it filters just enough to keep unrelated writes and duplicates out of the
  * trace.
  */
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "collector/agent/hooks.h"
 #include "collector/agent/modules.h"
 #include "collector/agent/operand.h"
@@ -201,6 +204,10 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	if (state != state_after(hit.count) &&
 	    (hit.count <= 0 || !hit.key.flags || hit.key.action != ACTION_SET))
 		shadow_mark(hit.object, id, state_after(hit.count));
+	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && !hit.key.flags) {
+		hit.holder = stream->next_holder;
+		stream->next_held_type = 0;
+	}
 	stream->newborn =
 		hit.key.action == ACTION_SET && !hit.key.flags && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
@@ -247,6 +254,31 @@ static bool call_is_suspect(const struct probe *probe, const struct hit *hit,
 	return state == COUNT_LIVE && (hit->key.flags & SITE_NO_COUNT || hit->count < is_put);
 }
 
+/* Completes the put of an acquire/release pair. False if it is no event. */
+static bool release_describe(const struct moment *moment, struct hit *hit, enum count_state state)
+{
+	const struct probe_type *type = type_of(hit->key.type);
+	uint64_t caller;
+
+	hit->is_first_sight = false;
+	if (state == COUNT_LIVE)
+		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
+	/* The kernel's answer stands in for a count, which tells a successor from a second put. */
+	if (type->verification) {
+		long error = type->verification == VERIFY_DESCRIPTOR
+				     ? sys(fcntl, hit->object, F_GETFD)
+				     : sys(msync, hit->object, 1, MS_ASYNC);
+
+		hit->key.flags &= ~SITE_NO_COUNT;
+		hit->count = error < 0 ? -1 : 0;
+		return true;
+	}
+	/* An allocator frees blocks again as it empties its caches, and realloc may call free. */
+	return state == COUNT_LIVE || !(type->flags & TYPE_PRESET) ||
+	       !host_read(moment->registers->general[RSP], 8, &caller) ||
+	       module_find(caller) != module_find(moment->registers->pc);
+}
+
 static void on_get_or_put(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
 	const struct probe *probe = moment->probe;
@@ -269,9 +301,8 @@ static void on_get_or_put(struct stream *stream, const struct moment *moment, st
 	hit->holder = operand_start(moment, &probe->value);
 	hit->is_first_sight = state != COUNT_LIVE;
 	if (type_of(probe->type)->flags & TYPE_PAIR) {
-		if (state == COUNT_LIVE)
-			shadow_mark(hit->object, probe->type, COUNT_FREED);
-		hit->is_first_sight = false;
+		if (!release_describe(moment, hit, state))
+			return;
 	} else if (!(hit->key.flags & SITE_NO_COUNT)) {
 		hit->count += hit->key.delta;
 		stream->claimed_count = address;
@@ -334,7 +365,8 @@ HOT bool hit_begin(struct hit *hit, unsigned id, uint64_t object, unsigned flags
 
 	if (unlikely(type->handle_width == 4)) {
 		object = (int32_t)object;
-		if ((int64_t)object < 0)
+		/* The child of vfork shares our memory, but has descriptors of its own. */
+		if ((int64_t)object < 0 || (type->verification && !process_is_self()))
 			return false;
 	} else if (!object || object == UINT64_MAX) {
 		return false;
@@ -381,18 +413,20 @@ static void on_leave(struct stream *stream, const struct moment *moment)
 		call[0] = call[1];
 }
 
-static bool condition_holds(const struct moment *moment)
+static bool condition_holds(const struct moment *moment, const struct condition *condition)
 {
-	const struct probe *probe = moment->probe;
-	uint64_t value;
+	uint64_t word;
 
-	if (likely(probe->comparison == IF_ALWAYS))
+	if (likely(condition->comparison == IF_ALWAYS))
 		return true;
-	if (!operand_read(moment, &probe->tested, &value))
+	if (!operand_read(moment, &condition->tested, &word))
 		return false;
-	if (probe->comparison == IF_EQUAL || probe->comparison == IF_NOT_EQUAL)
-		return ((int32_t)value == probe->against) == (probe->comparison == IF_EQUAL);
-	return ((int32_t)value < probe->against) == (probe->comparison == IF_LESS);
+
+	int64_t value = condition->is_wide ? (int64_t)word : (int32_t)word;
+
+	if (condition->comparison == IF_EQUAL || condition->comparison == IF_NOT_EQUAL)
+		return (value == condition->against) == (condition->comparison == IF_EQUAL);
+	return (value < condition->against) == (condition->comparison == IF_LESS);
 }
 
 static void on_checkpoint(struct stream *stream, const struct moment *moment, uint64_t name)
@@ -423,11 +457,15 @@ static void on_call(struct stream *stream, struct moment *moment)
 	if (!operand_read(moment, &probe->subject, &subject))
 		return;
 	moment->object = subject;
-	if (!condition_holds(moment))
+	if (!condition_holds(moment, &probe->conditions[0]) ||
+	    !condition_holds(moment, &probe->conditions[1]))
 		return;
 	if (probe->kind >= PROBE_TAG_NAME) {
 		if (operand_read(moment, &probe->value, &value))
 			tag_learn(stream, probe->kind, subject, value);
+	} else if (probe->kind == PROBE_HOLD) {
+		stream->next_holder = subject;
+		stream->next_held_type = probe->type;
 	} else if (probe->kind == PROBE_CHECKPOINT) {
 		on_checkpoint(stream, moment, subject);
 	} else if (!hit_begin(&hit, probe->type ?: cell_read(subject) >> CELL_TYPE_SHIFT, subject,
@@ -497,11 +535,11 @@ __attribute__((used, hot)) void probe_fire(const struct probe *probe, struct reg
 		if (unlikely(!agent.is_tracking) && probe->kind < HOOK_ALWAYS)
 			continue;
 		if (probe->kind == HOOK_FREE) {
-			cell found = cell_read(registers->general[RDI]);
+			uint64_t block = operand_start(&moment, &probe->subject);
+			cell found = cell_read(block);
 
 			if (found & CELL_OBJECT)
-				on_allocator_free(&moment, registers->general[RDI],
-						  found >> CELL_TYPE_SHIFT);
+				on_allocator_free(&moment, block, found >> CELL_TYPE_SHIFT);
 		} else if (probe->kind == PROBE_SWAPPED) {
 			on_swapped(registers);
 		} else if (probe->kind <= PROBE_WRITTEN) {

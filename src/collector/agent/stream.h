@@ -48,6 +48,9 @@ struct stream {
 	struct stream *next, *for_handler;
 	struct unwinder unwinder;
 
+	uint64_t next_holder; /* of the next reference taken to an object of next_held_type */
+	uint32_t next_held_type;
+
 	uint32_t call_count;
 	struct call {
 		uint64_t sp, function;

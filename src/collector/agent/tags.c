@@ -85,6 +85,8 @@ SLOW void tag_learn(struct stream *stream, enum probe_kind kind, uint64_t tag, u
 		facts->parent = value;
 	else if (facts && kind == PROBE_TAG_SIZE)
 		facts->size = value;
+	else if (facts && kind == PROBE_TAG_KEPT)
+		facts->kept_bit = value;
 	else if (facts)
 		facts->prefix = value;
 }

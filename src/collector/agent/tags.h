@@ -6,8 +6,9 @@
 struct tag_facts {
 	_Atomic uint64_t tag;
 	uint64_t parent;
-	uint32_t size;	 /* of an instance */
-	uint32_t prefix; /* of private data that this type adds before an instance */
+	uint32_t size;	   /* of an instance */
+	uint32_t prefix;   /* of private data that this type adds before an instance */
+	uint32_t kept_bit; /* as a spec's FACT_KEPT */
 };
 
 /* NULL if nothing is known. */

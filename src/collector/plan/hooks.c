@@ -26,7 +26,8 @@ void hooks_plan(struct planner *planner)
 	/* Any module may bring the allocator. Others that define free only pass it on. */
 	if (code_export_find(&planner->code, "malloc") &&
 	    (function = code_export_find(&planner->code, "free")))
-		probe_entry(planner, function, (struct probe){ .kind = HOOK_FREE });
+		probe_entry(planner, function,
+			    (struct probe){ .kind = HOOK_FREE, .subject.base = RDI });
 	if (!planner->code.is_libc)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(libc_hooks); i++)

@@ -62,7 +62,8 @@ void inlined_frees_find(struct typing *typing, void *context)
 			Dwarf_Die parameter;
 
 			if (inlined->call->role != ROLE_FREE || object->base < BASE_ARGUMENT ||
-			    object->loads || object->offsets[0] || inlined->call->comparison)
+			    object->loads || object->offsets[0] ||
+			    inlined->call->conditions[0].comparison)
 				continue;
 			vec_for_each(instance, &typing->instances)
 				if (is_same_die(instance, &inlined->die) &&

@@ -7,18 +7,20 @@
 
 static struct probe probe_of(const struct spec_call *call, enum probe_kind kind, uint16_t type)
 {
-	return (struct probe){ .kind = kind,
-			       .type = type,
-			       .subject = call->subject,
-			       .value.base = BASE_NONE,
-			       .tested = call->tested,
-			       .comparison = call->comparison,
-			       .against = call->against };
+	struct probe probe = {
+		.kind = kind, .type = type, .subject = call->subject, .value.base = BASE_NONE
+	};
+
+	memcpy(probe.conditions, call->conditions, sizeof(probe.conditions));
+	return probe;
 }
 
 static bool uses_result(const struct spec_call *call)
 {
-	return call->subject.base == RAX || (call->comparison && call->tested.base == RAX);
+	for (int i = 0; i < MAX_CONDITIONS; i++)
+		if (call->conditions[i].comparison && call->conditions[i].tested.base == RAX)
+			return true;
+	return call->subject.base == RAX;
 }
 
 static void call_probe(struct planner *planner, const struct match *match,
@@ -106,8 +108,15 @@ static void match_plan(struct planner *planner, const struct section *section,
 	case ROLE_FREE:
 		call_probe(planner, match, &probe, 1);
 		break;
+	case ROLE_HOLDER:
+		probe_entry(planner, match->symbol->vaddr,
+			    probe_of(match->call, PROBE_HOLD, section->type));
+		break;
 	case ROLE_TAGS:
 		tags_plan(planner, match);
+		break;
+	case ROLE_DEALLOCATOR:
+		probe_entry(planner, match->symbol->vaddr, probe_of(match->call, HOOK_FREE, 0));
 		break;
 	default:
 		vec_for_each(found, &match->writes)
@@ -245,6 +254,8 @@ static void section_plan(struct planner *planner, struct section *section)
 	if (counter)
 		counter_claim(counter, section, &type.layout);
 	functions_plan(planner, section);
+	if (spec->has_births_in_code && section->matches.count && type.layout.count_width)
+		births_plan(planner, section->type);
 }
 
 void sections_plan(struct planner *planner)

@@ -71,7 +71,8 @@ void probe_callers(struct planner *planner, uint32_t function, struct probe prob
 
 void probe_entry(struct planner *planner, uint32_t function, struct probe probe)
 {
-	struct operand *operands[] = { &probe.subject, &probe.value, &probe.tested };
+	struct operand *operands[] = { &probe.subject, &probe.value, &probe.conditions[0].tested,
+				       &probe.conditions[1].tested };
 	auto_vec insn_vec first = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(operands); i++) {
@@ -122,7 +123,8 @@ void probe_returns(struct planner *planner, uint32_t function, const struct prob
 
 		probe.needs_arguments = uses_arguments(&probe.subject) ||
 					uses_arguments(&probe.value) ||
-					uses_arguments(&probe.tested);
+					uses_arguments(&probe.conditions[0].tested) ||
+					uses_arguments(&probe.conditions[1].tested);
 		needs_arguments |= probe.needs_arguments;
 		vec_push(&chain, probe);
 	}

@@ -79,6 +79,8 @@ void inlined_frees_find(struct typing *typing, void *planner);
 /* layout.c: works out where a section's count is, and returns the counter that DWARF has for it. */
 struct counter *section_layout(struct planner *planner, struct section *section,
 			       struct probe_type *layout);
+/* births.c: probes the places where TYPE gets its first count, in functions that have no name. */
+void births_plan(struct planner *planner, uint16_t type);
 /* named.c */
 void sections_plan(struct planner *planner);
 /* discover.c */

@@ -1,0 +1,10 @@
+# json-c. jansson and json-glib have functions of the same names.
+
+[json_object]
+new = json_object_new_*
+get = json_object_get
+put = json_object_put
+count = auto
+requires = json_tokener_parse
+births = code
+revives = no
