@@ -86,6 +86,7 @@ enum site_flag {
 	SITE_ALLOCATOR = 1 << 5, /* the object's memory went back to the allocator */
 	SITE_SUSPECT = 1 << 6,	 /* a call recorded only because its object did not look alive */
 	SITE_IN_CONSTRUCTOR = 1 << 7, /* a named new or init function is on the stack */
+	SITE_IN_HANDLER = 1 << 8, /* of a signal, so it races with the code that it interrupted */
 };
 
 /* What refcnt-collect says about the run. Each is this number, a length, and the fields. */

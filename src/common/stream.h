@@ -10,8 +10,8 @@ struct site {
 	uint32_t class; /* 1 + the class of its objects, once the tracker has looked it up */
 	int32_t delta;
 	uint16_t type;
+	uint16_t flags; /* enum site_flag */
 	uint8_t action; /* enum action */
-	uint8_t flags;	/* enum site_flag */
 };
 
 struct stream {

@@ -161,7 +161,8 @@ static void on_change(struct tracker *tracker, struct object *object, struct sit
 {
 	int64_t before = (int64_t)row->count - site->delta;
 
-	if (is_alive(object) && object->last_thread != tracker->event.thread)
+	if (is_alive(object) &&
+	    (object->last_thread != tracker->event.thread || site->flags & SITE_IN_HANDLER))
 		object->flags |= OBJECT_SHARED;
 	if (!is_alive(object) ||
 	    (before != object->count && !(site->flags & SITE_NO_COUNT) &&

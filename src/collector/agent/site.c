@@ -80,7 +80,7 @@ static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t 
 	}
 	/* The agent's frame stands in for a constructor that made a tail call, and is left out. */
 	if (pc + 1 == (uint64_t)tail_call_return) {
-		node->is_in_constructor = true;
+		node->flags |= SITE_IN_CONSTRUCTOR;
 		return true;
 	}
 
@@ -90,7 +90,10 @@ static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t 
 		return false;
 	node->hash = hash * HASH_FACTOR;
 	node->id = ++stream->nodes;
-	node->is_in_constructor |= module && module_is_constructor(module, pc);
+	if (module && module_is_constructor(module, pc))
+		node->flags |= SITE_IN_CONSTRUCTOR;
+	if (unwind_rule_find(pc).kind == RULE_SIGNAL)
+		node->flags |= SITE_IN_HANDLER;
 	id_table_add(&stream->node_ids, *node);
 	return true;
 }
@@ -118,12 +121,10 @@ SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t h
 	if (!stack_define(stream, key.pc, &node))
 		return SITE_NOTHING;
 
-	uint64_t fields[8] = {
-		DEFINE_SITE, stream->nodes - node.id,
-		key.action,  key.flags | (node.is_in_constructor ? SITE_IN_CONSTRUCTOR : 0),
-		key.type,    zigzag(key.delta),
-		0,	     key.tag
-	};
+	uint64_t fields[8] = { DEFINE_SITE, stream->nodes - node.id,
+			       key.action,  key.flags | node.flags,
+			       key.type,    zigzag(key.delta),
+			       0,	    key.tag };
 
 	if (agent.channel->types[key.type].flags & TYPE_VTABLE)
 		address_split(key.tag, fields + 6);

@@ -16,7 +16,8 @@ struct id_table {
 	struct id_entry {
 		uint64_t hash;
 		uint32_t id; /* 0 for an unused entry */
-		bool is_in_constructor;
+		uint16_t
+			flags; /* enum site_flag: those that a frame gives to every site below it */
 	} * entries;
 	uint32_t mask, count;
 };
@@ -42,9 +43,9 @@ struct stream {
 
 	uint32_t serial, unloads; /* agent.serial and agent.unloads, as last seen */
 	uint32_t number, nodes, sites, turns;
-	_Atomic uint32_t thread; /* 0 for a handler's stream */
+	_Atomic uint32_t thread; /* 0 for a handler's stream, or while it changes hands */
 	uint32_t announced_thread;
-	void *owner; /* the address of the thread's own pointer to it */
+	void *_Atomic owner; /* the address of the thread's own pointer to it */
 	struct stream *next, *for_handler;
 	struct unwinder unwinder;
 
