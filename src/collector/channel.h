@@ -62,10 +62,17 @@ struct events_chunk {
 	uint8_t packed[BLOCK_MAX_PACKED];
 };
 
+/* A process as it knows itself. */
+struct identity {
+	uint64_t foreign_namespace; /* the inode of its pid namespace; 0 if that is refcnt-collect's
+				     */
+	uint32_t pid;
+};
+
 struct hello_message {
-	uint32_t slot, pid, parent_pid;
+	struct identity sender;
+	uint32_t slot, parent_pid;
 	uint32_t forked_from; /* a serial, or 0 after exec */
-	bool is_foreign;      /* its pid belongs to another namespace */
 	uint32_t arguments_size;
 	char arguments[PAGE - 32];
 };
@@ -97,14 +104,25 @@ struct patch_failed_message {
 	uint32_t module, failure;
 };
 
+/* What would keep a new image from loading the agent or reaching the channel. */
+enum barrier {
+	BARRIER_NONE,
+	BARRIER_EFFECTIVE_USER,
+	BARRIER_PATH,
+	BARRIER_NAMESPACE,
+	BARRIER_ADDRESS_SPACE,
+};
+
 /* The chunk stays claimed through the exec, for the new environment. */
 struct exec_message {
-	uint32_t pid, uid;
+	struct identity sender;
+	uint32_t uid;
 	uint32_t parent; /* the serial of the process, or of its nearest ancestor that has one */
 	int32_t directory_fd;
-	int32_t error;	     /* for MESSAGE_EXEC_FAILED */
-	bool is_cut_off;     /* the new image could not load the agent or reach the channel */
-	bool should_preload; /* answer */
+	int32_t error;	  /* for MESSAGE_EXEC_FAILED */
+	uint32_t barrier; /* enum barrier */
+	bool is_runnable;
+	bool should_preload;		  /* answer */
 	char first_library[NAME_MAX + 1]; /* answer: one that insists on being loaded first */
 	char path[PATH_MAX];
 	char preload[64 << 10];
@@ -122,6 +140,8 @@ struct exit_message {
 	uint32_t command; /* enum exit_command */
 	uint32_t count;	  /* survivors listed; or, for a read, a bit for each readable page */
 	uint64_t address;
+	uint32_t unsettled_count;
+	uint64_t unsettled[MAX_CHUNKS]; /* objects that another thread may be about to change */
 	union {
 		uint8_t memory[READ_SIZE];
 		struct exit_survivor {
@@ -153,6 +173,7 @@ struct process_slot {
 	_Atomic uint64_t lost_events;
 	_Atomic uint32_t ending; /* enum ending */
 	int32_t status;
+	bool has_called_exit;
 };
 
 typedef _Atomic uint64_t bitmap_word;
@@ -178,6 +199,11 @@ struct channel {
 
 _Static_assert(sizeof(struct events_chunk) <= CHUNK_SIZE, "events fit in a chunk");
 _Static_assert(sizeof(struct exec_message) <= CHUNK_SIZE, "an environment fits in a chunk");
+
+static inline size_t channel_size(const struct channel *channel)
+{
+	return channel->chunks_offset + (size_t)channel->chunk_count * CHUNK_SIZE;
+}
 
 /* The kernel clears the owner of a robust mutex when that dies, by SIGKILL too. */
 static inline bool channel_is_attended(struct channel *channel)

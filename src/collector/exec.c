@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
+#include "collector/proc.h"
 #include "collector/run.h"
 
 enum {
@@ -121,15 +122,15 @@ const char *program_obstacle(const char *path, struct exec_message *exec)
 	return NULL;
 }
 
-static char *exec_path(const struct exec_message *exec)
+static char *exec_path(const struct exec_message *exec, uint32_t pid)
 {
 	auto_free char *path = xstrndup(exec->path, sizeof(exec->path));
 	auto_free char *base = exec->directory_fd == AT_FDCWD
-				       ? xasprintf("/proc/%u/cwd", exec->pid)
-				       : xasprintf("/proc/%u/fd/%d", exec->pid, exec->directory_fd);
+				       ? xasprintf("/proc/%u/cwd", pid)
+				       : xasprintf("/proc/%u/fd/%d", pid, exec->directory_fd);
 
 	if (!strncmp(path, "/proc/self/", 11))
-		return xasprintf("/proc/%u/%s", exec->pid, path + 11);
+		return xasprintf("/proc/%u/%s", pid, path + 11);
 	return *path == '/' ? take(path) : concat(base, *path ? "/" : "", path, NULL);
 }
 
@@ -149,27 +150,37 @@ static bool channel_admit(const struct run *run, uid_t uid)
 
 void exec_answer(struct run *run, uint32_t chunk)
 {
+	static const char *const barriers[] = {
+		[BARRIER_EFFECTIVE_USER] =
+			"its effective user or group is not its real one, so the loader ignores the agent",
+		[BARRIER_PATH] =
+			"from its root directory, or as its user, refcnt's agent cannot be read",
+		[BARRIER_NAMESPACE] =
+			"it is in another IPC namespace; run refcnt-collect inside that",
+		[BARRIER_ADDRESS_SPACE] =
+			"its limit on address space leaves no room for the agent; set the limit outside refcnt-collect",
+	};
 	struct exec_message *exec = run_chunk(run, chunk);
-	auto_free char *path = exec_path(exec);
-	const char *obstacle = program_obstacle(path, exec);
+	uint32_t pid = proc_pid(exec->sender);
+	auto_free char *path = exec_path(exec, pid);
+	const char *barrier = barriers[exec->barrier % ARRAY_SIZE(barriers)];
+	/* The agent must then be left out, or the loader would complain on standard error. */
+	const char *obstacle = program_obstacle(path, exec) ?: barrier;
 
-	/* Out of reach, the agent must be left out, or the loader would complain on standard error.
-	 */
-	if (!obstacle && (exec->is_cut_off || !channel_admit(run, exec->uid)))
-		obstacle =
-			"from its root directory, namespace or user, refcnt's agent is out of reach";
+	if (!obstacle && !channel_admit(run, exec->uid))
+		obstacle = barrier = "it runs as another user";
 	exec->should_preload = !obstacle;
 	vec_push(&run->execs,
-		 { exec->pid, chunk, exec->parent, clock_ns(CLOCK_MONOTONIC), !obstacle });
-	if (!obstacle || access(path, X_OK))
+		 { exec->sender, pid, chunk, exec->parent, clock_ns(CLOCK_MONOTONIC), !obstacle });
+	if (!obstacle || !exec->is_runnable)
 		return;
 
 	auto_free char *real = realpath(path, NULL);
 
 	/* Build scripts run ldconfig and the like, which are no part of what is being tested. */
 	run_note(run, map_find_pointer(&run->processes, exec->parent),
-		 exec->is_cut_off || !path_is_system(real ?: path), "%s was not traced: %s",
-		 real ?: path, obstacle);
+		 barrier || !path_is_system(real ?: path), "%s was not traced: %s", real ?: path,
+		 obstacle);
 }
 
 static void exec_forget(struct run *run, struct pending_exec *exec)
@@ -190,12 +201,13 @@ void exec_failed(struct run *run, uint32_t chunk)
 			exec_forget(run, exec);
 }
 
-uint32_t exec_finish(struct run *run, uint32_t pid)
+uint32_t exec_finish(struct run *run, struct identity sender)
 {
 	vec_for_each(exec, &run->execs) {
 		uint32_t parent = exec->parent;
 
-		if (exec->pid != pid)
+		if (exec->sender.pid != sender.pid ||
+		    exec->sender.foreign_namespace != sender.foreign_namespace)
 			continue;
 		channel_release(run->channel, exec->chunk);
 		exec_forget(run, exec);
@@ -204,12 +216,17 @@ uint32_t exec_finish(struct run *run, uint32_t pid)
 	return 0;
 }
 
+bool exec_is_alive(const struct pending_exec *exec)
+{
+	return exec->pid && (!kill((pid_t)exec->pid, 0) || errno != ESRCH);
+}
+
 void execs_expire(struct run *run)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	for (size_t i = run->execs.count; i--;)
 		if (now_ns - run->execs.items[i].since_ns > EXEC_PATIENCE_NS &&
-		    kill((pid_t)run->execs.items[i].pid, 0) && errno == ESRCH)
-			exec_finish(run, run->execs.items[i].pid);
+		    !exec_is_alive(&run->execs.items[i]))
+			exec_finish(run, run->execs.items[i].sender);
 }

@@ -113,6 +113,17 @@ static int child_start(struct run *run, char *const *environment)
 	return error;
 }
 
+/* The other end of a pipe must notice when the command closes its own. */
+static void standard_streams_release(const struct run *run)
+{
+	auto_close int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null <= STDERR_FILENO || run->options->should_list)
+		return;
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+}
+
 int command_launch(struct run *run)
 {
 	const char *name = run->options->command[0];
@@ -134,8 +145,10 @@ int command_launch(struct run *run)
 		return EXIT_OWN_FAILURE;
 	}
 	errno = child_start(run, (char *const *)exec->environment);
-	if (!errno)
+	if (!errno) {
+		standard_streams_release(run);
 		return 0;
+	}
 
 	int status = !run->child       ? EXIT_OWN_FAILURE
 		     : errno == ENOENT ? EXIT_NOT_FOUND

@@ -224,8 +224,10 @@ void modules_answer(struct run *run, struct run_process *process, struct modules
 			continue;
 		vec_push(&process->loaded, { found[i], entry->bias });
 		process->is_tracking |= found[i]->starts_tracking;
+		process->has_own_code |= found[i]->flags & MODULE_OWN;
 		load_record(run, process, found[i]);
 	}
+	run->tracks_own_code |= process->is_tracking && process->has_own_code;
 	/* Nothing of the program has run yet, and with --list nothing will. */
 	if (run->options->should_list) {
 		kill(run->child, SIGKILL);

@@ -136,6 +136,7 @@ enum probe_kind {
 	HOOK_MMAP,
 	HOOK_BRK,
 	HOOK_SHMDT,
+	HOOK_VFORK,
 	HOOK_SIGACTION,
 	HOOK_SIGACTION_DONE,
 	HOOK_ALWAYS, /* the hooks from here on run in processes with nothing to track too */
@@ -145,6 +146,7 @@ enum probe_kind {
 	HOOK_EXECVE,
 	HOOK_EXECVEAT,
 	HOOK_FEXECVE,
+	HOOK_SYSCALL,
 };
 
 enum comparison {

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "collector/chunk.h"
+#include "collector/proc.h"
 #include "collector/run.h"
 
 enum {
@@ -29,22 +30,24 @@ static struct run_process *living_find(const struct run *run, uint32_t pid)
 }
 
 /* Ends the image that has made way for this one, and returns the new one's parent. */
-static struct run_process *exec_parent(struct run *run, const struct hello_message *hello)
+static struct run_process *exec_parent(struct run *run, const struct hello_message *hello,
+				       uint32_t pid)
 {
-	struct run_process *before = hello->is_foreign ? NULL : living_find(run, hello->pid);
+	struct run_process *before = living_find(run, pid);
 
 	if (before)
 		process_end(run, before, ENDING_EXEC);
 
-	uint32_t announcer = hello->is_foreign ? 0 : exec_finish(run, hello->pid);
+	uint32_t announcer = exec_finish(run, hello->sender);
 
-	return map_find_pointer(&run->processes, announcer) ?: before ?: living_find(run, hello->parent_pid);
+	return map_find_pointer(&run->processes, announcer) ?: before ?: living_find(run, hello->sender.foreign_namespace ? 0 : hello->parent_pid);
 }
 
 static void process_inherit(struct run *run, struct run_process *process,
 			    const struct run_process *parent)
 {
 	process->is_tracking = parent->is_tracking;
+	process->has_own_code = parent->has_own_code;
 	vec_append(&process->loaded, parent->loaded.items, parent->loaded.count);
 	vec_append(&process->ever_loaded, parent->ever_loaded.items, parent->ever_loaded.count);
 	vec_for_each(module, &process->ever_loaded)
@@ -58,20 +61,21 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 	output_start(&run->output);
 
 	bool is_forked = hello->forked_from;
+	uint32_t pid = proc_pid(hello->sender);
 	const struct run_process *parent =
 		is_forked ? map_find_pointer(&run->processes, hello->forked_from)
-			  : exec_parent(run, hello);
+			  : exec_parent(run, hello, pid);
 	struct run_process *process = XNEW(struct run_process);
 
 	*process = (struct run_process){
 		.id = ++run->process_count,
 		.serial = serial,
 		.slot = hello->slot % MAX_SLOTS,
-		.pid = hello->pid,
+		.pid = pid ?: hello->sender.pid,
 		.command = is_forked && parent ? xstrdup(parent->command) : arguments_quote(hello),
 	};
 
-	long pidfd = hello->is_foreign ? -EPERM : sys(pidfd_open, process->pid, 0);
+	long pidfd = pid ? sys(pidfd_open, pid, 0) : -EPERM;
 
 	process->pidfd = pidfd < 0 ? -1 : (int)pidfd;
 	process->was_dead = pidfd == -ESRCH;
@@ -83,6 +87,13 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 	record_finish(&run->output, RECORD_PROCESS);
 	if (is_forked && parent)
 		process_inherit(run, process, parent);
+	if ((pid_t)pid == run->child)
+		run->command_process = process;
+	if (run->stepper)
+		stepper_meet(run, process, parent);
+	/* From here on the file is a trace, whatever becomes of the run. */
+	if (process->id == 1)
+		output_flush(&run->output);
 }
 
 struct block events_since(const struct run *run, uint32_t chunk, struct written_part *part)
@@ -170,9 +181,13 @@ void process_end(struct run *run, struct run_process *process, enum ending fallb
 
 	if (!slot->ending && has_announced_exec(run, process))
 		ending = ENDING_EXEC;
-	if (ending == ENDING_CRASH && (pid_t)process->pid == run->child && run->has_child_ended)
+	if (ending == ENDING_CRASH && process == run->command_process && run->has_child_ended) {
 		status = WIFSIGNALED(run->wait_status) ? -WTERMSIG(run->wait_status)
 						       : WEXITSTATUS(run->wait_status);
+		/* LeakSanitizer, for one, ends an exit by a system call of its own. */
+		if (!status || (status > 0 && slot->has_called_exit))
+			ending = ENDING_EXIT;
+	}
 	/* A process that still runs keeps writing to its chunks and its slot. */
 	if (fallback != ENDING_RUNNING)
 		chunks_reclaim(run, process);

@@ -35,7 +35,7 @@ struct run_process {
 	uint32_t serial, slot, pid;
 	int pidfd;     /* -1 if its death cannot be watched */
 	bool was_dead; /* by the time its hello was read */
-	bool is_tracking, has_ended;
+	bool is_tracking, has_own_code, has_ended;
 	char *command;
 	VEC(struct loaded_module) loaded; /* now */
 	u32_vec ever_loaded;
@@ -45,7 +45,9 @@ struct run_process {
 
 /* An exec that has been announced, whose new image has not spoken yet. */
 struct pending_exec {
-	uint32_t pid, chunk, parent;
+	struct identity sender;
+	uint32_t pid; /* here; 0 if unknown */
+	uint32_t chunk, parent;
 	uint64_t since_ns;
 	bool is_traceable;
 };
@@ -75,6 +77,8 @@ struct run {
 	pid_t child;
 	int wait_status;
 	bool has_child_ended;
+	const struct run_process *command_process; /* the child's latest image */
+	bool tracks_own_code;
 
 	VEC(struct run_module *) modules;
 	struct map module_index;
@@ -84,6 +88,7 @@ struct run {
 	VEC(struct run_process *) living;
 	uint32_t process_count;
 	VEC(struct pending_exec) execs;
+	u32_vec checkpoints; /* chunks whose answer waits until the trace is up to date */
 	struct stepper *stepper;
 };
 
@@ -133,8 +138,10 @@ void process_end(struct run *run, struct run_process *process, enum ending fallb
 /* exec.c */
 void exec_answer(struct run *run, uint32_t chunk);
 void exec_failed(struct run *run, uint32_t chunk);
-/* Forgets the exec that PID announced, and returns the serial of the process that made it, or 0. */
-uint32_t exec_finish(struct run *run, uint32_t pid);
+/* Forgets the exec that SENDER announced, and returns the serial of the process that made it, or 0.
+ */
+uint32_t exec_finish(struct run *run, struct identity sender);
+bool exec_is_alive(const struct pending_exec *exec);
 void execs_expire(struct run *run);
 /* Returns why the program at PATH cannot be traced, or NULL. May fill in exec->first_library. */
 const char *program_obstacle(const char *path, struct exec_message *exec);
@@ -159,6 +166,9 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 
 /* stepper.c: --break. */
 int stepper_open(struct run *run);
+/* Gives a new process its number. PARENT may be NULL. */
+void stepper_meet(struct run *run, const struct run_process *process,
+		  const struct run_process *parent);
 void stepper_follow(struct run *run, const struct run_process *process, uint32_t chunk);
 void stepper_answer(struct run *run, struct run_process *process, struct step_message *step);
 void stepper_close(struct run *run);

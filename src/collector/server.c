@@ -7,11 +7,11 @@
 #include <stdarg.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "collector/chunk.h"
 #include "collector/preload.h"
+#include "collector/proc.h"
 #include "collector/run.h"
 
 enum {
@@ -43,13 +43,6 @@ void run_note(struct run *run, const struct run_process *process, bool is_loss, 
 	record_begin(&run->output, process ? process->id : 0, is_loss);
 	record_string(&run->output, text);
 	record_finish(&run->output, RECORD_NOTE);
-}
-
-static uint64_t namespace_of(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) ? 0 : status.st_ino;
 }
 
 /* The channel costs address space, not memory. Under a limit on that, it takes an eighth. */
@@ -86,8 +79,8 @@ int channel_open(struct run *run)
 	channel->magic = CHANNEL_MAGIC;
 	channel->chunk_count = run->chunk_count;
 	channel->chunks_offset = run->chunks_offset;
-	channel->pid_namespace = namespace_of("/proc/self/ns/pid");
-	channel->ipc_namespace = namespace_of("/proc/self/ns/ipc");
+	channel->pid_namespace = proc_namespace("/proc/self/ns/pid");
+	channel->ipc_namespace = proc_namespace("/proc/self/ns/ipc");
 	channel->has_avx = __builtin_cpu_supports("avx");
 	channel->is_stepping = run->stepper;
 	channel->types[0].immortal_min = 1;
@@ -147,7 +140,9 @@ static void chunk_handle(struct run *run, uint32_t chunk)
 		stepper_answer(run, process, data);
 	else if (message == MESSAGE_CHECKPOINT)
 		checkpoint_record(run, data);
-	if (message >= MESSAGE_MODULES)
+	if (message == MESSAGE_CHECKPOINT)
+		vec_push(&run->checkpoints, chunk);
+	else if (message >= MESSAGE_MODULES)
 		channel_answer(run, chunk);
 	else
 		channel_release(run->channel, chunk);
@@ -192,7 +187,9 @@ static bool posted_handle(struct run *run)
 static void open_chunks_save(struct run *run)
 {
 	auto_vec posting_vec open = { 0 };
+	auto_vec u32_vec checkpoints = run->checkpoints;
 
+	run->checkpoints = (u32_vec){ 0 };
 	/* A reader takes a run for whole if it has any of it. */
 	vec_for_each(process, &run->living)
 		run->channel->slots[(*process)->slot].cuts++;
@@ -209,6 +206,8 @@ static void open_chunks_save(struct run *run)
 			events_save(run, process, each->chunk, false);
 	}
 	output_flush(&run->output);
+	vec_for_each(chunk, &checkpoints)
+		channel_answer(run, *chunk);
 }
 
 static void dead_bury(struct run *run)
@@ -240,14 +239,32 @@ static size_t stragglers_count(const struct run *run)
 
 	shmctl(run->channel_id, IPC_STAT, &status);
 	vec_for_each(exec, &run->execs)
-		count += exec->is_traceable && !kill((pid_t)exec->pid, 0);
+		count += exec->is_traceable && exec_is_alive(exec);
 	return count + status.shm_nattch - 1;
+}
+
+/* Whether reports would show the process: it has something to track, and is no bystander. */
+static bool is_subject(const struct run *run, const struct run_process *process)
+{
+	return process && process->is_tracking && (process->has_own_code || !run->tracks_own_code);
+}
+
+/* A forked child is unknown until its first event, and is taken for one of the command's. */
+static bool stragglers_matter(const struct run *run, size_t stragglers)
+{
+	vec_for_each(process, &run->living)
+		if (is_subject(run, *process))
+			return true;
+	return stragglers > run->living.count && is_subject(run, run->command_process);
 }
 
 static void run_finish(struct run *run, size_t stragglers)
 {
 	dead_bury(run);
 	open_chunks_save(run);
+
+	bool is_cut_short = stragglers && stragglers_matter(run, stragglers);
+
 	while (run->living.count)
 		process_end(run, run->living.items[0], stragglers ? ENDING_RUNNING : ENDING_CRASH);
 	pthread_mutex_unlock(&run->channel->presence);
@@ -255,7 +272,7 @@ static void run_finish(struct run *run, size_t stragglers)
 		return;
 	if (stragglers)
 		run_note(
-			run, NULL, false,
+			run, NULL, is_cut_short,
 			"%zu process%s outlived the command, and recording stopped there; --wait SECONDS waits longer",
 			stragglers, stragglers == 1 ? "" : "es");
 	if (run->channel->untraced_processes)
@@ -280,7 +297,7 @@ void run_serve(struct run *run)
 			dead_bury(run);
 			buried_ns = now_ns;
 		}
-		if (now_ns - saved_ns > SAVE_EVERY_NS) {
+		if (run->checkpoints.count || now_ns - saved_ns > SAVE_EVERY_NS) {
 			open_chunks_save(run);
 			saved_ns = now_ns;
 		}

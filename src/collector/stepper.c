@@ -2,8 +2,10 @@
  * --break: follows lifecycles while the program runs, with the code that the analyzer uses, so that
  * thread#2 and its events mean the same here as in a report. Each event waits for its answer.
  */
+#include <fnmatch.h>
 #include <signal.h>
 
+#include "collector/proc.h"
 #include "collector/run.h"
 #include "common/trace_records.h"
 #include "common/tracker.h"
@@ -22,6 +24,9 @@ struct stepper {
 	struct lifecycle_sink sink;
 	struct map followed; /* by process */
 	struct followed *current;
+	struct map numbers; /* of processes, as a run without a debugger has them; 0 for a
+			       debugger's own */
+	uint32_t last_number;
 	struct {
 		uint64_t ticket;
 		struct written_part part;
@@ -102,6 +107,36 @@ static struct followed *followed_findnew(struct stepper *stepper, uint32_t proce
 	return followed;
 }
 
+static uint32_t number_of(const struct stepper *stepper, const struct run_process *process)
+{
+	return process ? map_find(&stepper->numbers, process->id) : 0;
+}
+
+static bool is_debugger(const struct run_process *process)
+{
+	auto_free char *program = xstrndup(process->command, strcspn(process->command, " "));
+
+	return !fnmatch("?(*-)@(gdb|gdbserver|lldb)?(-*)", lbasename(program), FNM_EXTMATCH);
+}
+
+/* A debugger starts its program through `$SHELL -c 'exec ...'`, and each start numbers anew. */
+void stepper_meet(struct run *run, const struct run_process *process,
+		  const struct run_process *parent)
+{
+	struct stepper *stepper = run->stepper;
+
+	if (is_debugger(process))
+		return;
+	if (parent && !number_of(stepper, parent)) {
+		if (!proc_is_being_debugged(process->pid) || strstr(process->command, " -c 'exec "))
+			return;
+		map_fini(&stepper->numbers);
+		stepper->last_number = 0;
+		run->channel->is_stepping = true;
+	}
+	map_findnew(&stepper->numbers, process->id)->value = ++stepper->last_number;
+}
+
 void stepper_follow(struct run *run, const struct run_process *process, uint32_t chunk)
 {
 	struct stepper *stepper = run->stepper;
@@ -127,26 +162,18 @@ void stepper_follow(struct run *run, const struct run_process *process, uint32_t
 	}
 }
 
-static bool is_being_debugged(uint32_t pid)
-{
-	auto_free char *path = xasprintf("/proc/%u/status", pid);
-	size_t size;
-	auto_free char *status = file_read(path, 1 << 20, &size);
-
-	return status && !strstr(status, "\nTracerPid:\t0\n");
-}
-
 void stepper_answer(struct run *run, struct run_process *process, struct step_message *step)
 {
 	struct stepper *stepper = run->stepper;
+	uint32_t number = number_of(stepper, process);
 
 	stepper->is_due = false;
 	stepper_follow(run, process, step->chunk % run->chunk_count);
-	if (!stepper->is_due || (stepper->process && stepper->process != process->id))
+	if (!stepper->is_due || !number || (stepper->process && stepper->process != number))
 		return;
 	stepper->has_stopped = true;
 	run->channel->is_stepping = false;
-	step->signal = is_being_debugged(process->pid) ? SIGTRAP : SIGSTOP;
+	step->signal = proc_is_being_debugged(process->pid) ? SIGTRAP : SIGSTOP;
 	if (step->signal == SIGTRAP)
 		warn_user("this is event %lu of %s#%lu", stepper->event, stepper->class,
 			  stepper->serial);

@@ -81,7 +81,10 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	const struct exit_message *message = process ? run_chunk(run, chunk) : NULL;
 	auto_vec VEC(struct exit_survivor) listed = { 0 };
 	auto_vec survivor_vec survivors = { 0 };
+	struct map unsettled = { 0 };
 
+	for (uint32_t i = 0; message && i < MIN(message->unsettled_count, MAX_CHUNKS); i++)
+		map_findnew(&unsettled, message->unsettled[i])->value = true;
 	while (message) {
 		size_t count = MIN(message->count, ARRAY_SIZE(message->survivors));
 
@@ -93,12 +96,14 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	vec_for_each(each, &listed) {
 		if (!each->type || each->type >= run->types.count)
 			continue;
+		each->has_count &= !map_find(&unsettled, each->object);
 		survivor_record(&remote, each, &run->types.items[each->type]);
 		vec_push(&survivors,
 			 { each->object,
 			   survivor_extent(&remote, each, &run->types.items[each->type]),
 			   each->type });
 	}
+	map_fini(&unsettled);
 	extents_separate(&survivors);
 	if (survivors.count)
 		pointers_record(&remote, &survivors);

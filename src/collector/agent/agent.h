@@ -45,14 +45,15 @@ struct process {
 	_Atomic uint32_t state; /* enum process_state */
 	uint32_t pid;
 	_Atomic uint32_t last_stream;
+	_Atomic uint32_t exiting_thread;
 	bool has_called_exit;
 	struct stream *_Atomic streams;
 };
 
 /* A forked child inherits this. */
 struct agent {
-	bool is_tracking; /* some module has probes; first, for entry.S */
-	bool is_foreign;
+	bool is_tracking;	    /* some module has probes; first, for entry.S */
+	uint64_t foreign_namespace; /* as in struct identity */
 	struct channel *channel;
 	struct process *process;
 	uint32_t serial; /* of the process or, until that has joined, of its nearest ancestor */
@@ -68,6 +69,7 @@ void process_start(char **arguments);
 void process_stop(void);
 /* False in a vfork child, which runs in its parent's memory. */
 bool process_is_self(void);
+struct identity process_identity(void);
 /* The inode number of one of /proc/self/ns, or 0. */
 uint64_t namespace_id(const char *path);
 

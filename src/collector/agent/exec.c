@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collector/agent/hooks.h"
@@ -29,12 +30,21 @@ static bool environment_is_readable(const char *const *environment)
 	return true;
 }
 
-static bool is_cut_off(const struct channel *channel)
+static enum barrier barrier_find(const struct channel *channel)
 {
 	uint64_t ipc_namespace = namespace_id("/proc/self/ns/ipc");
+	struct rlimit address_space = { RLIM_INFINITY, RLIM_INFINITY };
 
-	return sys(access, channel->agent_path, R_OK) ||
-	       (ipc_namespace && ipc_namespace != channel->ipc_namespace);
+	if (sys(getuid) != sys(geteuid) || sys(getgid) != sys(getegid))
+		return BARRIER_EFFECTIVE_USER;
+	if (sys(access, channel->agent_path, R_OK))
+		return BARRIER_PATH;
+	if (ipc_namespace && ipc_namespace != channel->ipc_namespace)
+		return BARRIER_NAMESPACE;
+	sys(prlimit64, 0, RLIMIT_AS, 0, &address_space);
+	/* The program must be left most of what it was meant to have. */
+	return address_space.rlim_cur / 4 < channel_size(channel) ? BARRIER_ADDRESS_SPACE
+								  : BARRIER_NONE;
 }
 
 /* Returns the chunk that holds refcnt-collect's answer, or -1. */
@@ -51,11 +61,12 @@ static int exec_announce(int directory_fd, const char *path)
 
 	struct exec_message *exec = chunk_data(channel, chunk);
 
-	exec->pid = sys(getpid);
+	exec->sender = process_identity();
 	exec->uid = sys(geteuid);
 	exec->parent = agent.serial;
 	exec->directory_fd = directory_fd;
-	exec->is_cut_off = is_cut_off(channel);
+	exec->barrier = barrier_find(channel);
+	exec->is_runnable = !*path || !sys(faccessat, directory_fd, path, X_OK);
 	text_append(exec->path, exec->path + sizeof(exec->path), path);
 	return chunk_ask(channel, chunk) ? chunk : -1;
 }

@@ -3,11 +3,13 @@
 
 #include "collector/agent/hooks.h"
 #include "collector/agent/operand.h"
+#include "collector/agent/stream.h"
 #include "collector/agent/tags.h"
 
 enum {
 	MAX_ANCESTORS = 256,
 	PREFIX_ALIGNMENT = 16,
+	SETTLE_TRIES = 500, /* a millisecond apart */
 };
 
 struct listing {
@@ -93,6 +95,30 @@ static void memory_copy(struct exit_message *message)
 	}
 }
 
+/* A probe comes before its instruction, so a living thread's last event may not have happened yet.
+ */
+static void threads_settle(struct exit_message *message)
+{
+	const struct process *process = agent.process;
+	int tries = 0;
+
+	message->unsettled_count = 0;
+	for (const volatile struct stream *stream = process->streams; stream;
+	     stream = stream->next) {
+		if (stream == thread_stream || sys(tgkill, process->pid, stream->thread, 0))
+			continue;
+		while (stream->busy_at && tries++ < SETTLE_TRIES)
+			sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
+
+		const struct events_chunk *chunk = stream->header ? stream->chunk : NULL;
+		uint32_t rows = stream->rows;
+
+		if (chunk && rows && message->unsettled_count < MAX_CHUNKS)
+			message->unsettled[message->unsettled_count++] =
+				chunk->rows[rows - 1].object;
+	}
+}
+
 static void commands_serve(void)
 {
 	struct channel *channel = agent.channel;
@@ -104,6 +130,9 @@ static void commands_serve(void)
 
 	struct exit_message *message = chunk_data(channel, chunk);
 
+	threads_settle(message);
+	/* The program is done with these objects, and may have unmapped them by any means. */
+	shadow_forget_all_pages();
 	survivors_list(message, &listing);
 
 	bool has_survivors = message->count;
@@ -117,16 +146,40 @@ static void commands_serve(void)
 	channel_release(channel, chunk);
 }
 
+void exit_begin(void)
+{
+	agent.process->has_called_exit = true;
+	if (process_is_self() && agent.process->state == PROCESS_RECORDING)
+		agent.process->slot->has_called_exit = true;
+}
+
+/* Untraced, the thread would be dead by now. Running on, it would change counts unrecorded. */
+void exit_yield(void)
+{
+	uint32_t exiting = agent.process->exiting_thread;
+
+	if (!exiting || exiting == sys(gettid) || !process_is_self())
+		return;
+	signals_block();
+	for (;;)
+		sys(pause);
+}
+
 void exit_report(int status)
 {
 	struct process *process = agent.process;
-	uint32_t state = PROCESS_RECORDING;
+	uint32_t nobody = 0;
 
-	if (!process_is_self() ||
-	    !atomic_compare_exchange_strong(&process->state, &state, PROCESS_STOPPED))
+	if (!process_is_self())
 		return;
+	if (process->state != PROCESS_RECORDING ||
+	    !atomic_compare_exchange_strong(&process->exiting_thread, &nobody, sys(gettid))) {
+		exit_yield();
+		return;
+	}
+	/* For good: a signal that comes after _exit has no effect. */
+	signals_block();
 
-	WITHOUT_SIGNALS;
 	bool is_orderly = process->has_called_exit || !status;
 
 	process_stop();

@@ -13,9 +13,9 @@ static void heap_shrink(uint64_t end)
 		shadow_forget_pages(end, old_end - end);
 }
 
-SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
+static void call_follow(enum probe_kind hook, const uint64_t *arguments)
 {
-	uint64_t first = registers[RDI], second = registers[RSI], third = registers[RDX];
+	uint64_t first = arguments[0], second = arguments[1], third = arguments[2];
 
 	switch (hook) {
 	case HOOK_MUNMAP:
@@ -26,14 +26,18 @@ SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
 			shadow_forget_pages(first, second);
 		break;
 	case HOOK_MMAP:
-		if (registers[RCX] & MAP_FIXED)
+		if (arguments[3] & MAP_FIXED)
 			shadow_forget_pages(first, second);
 		break;
 	case HOOK_BRK:
 		heap_shrink(first);
 		break;
 	case HOOK_SHMDT:
-		shadow_forget_pages(first, UINT64_MAX);
+		shadow_forget_all_pages();
+		break;
+	case HOOK_VFORK:
+		/* Or else the child, which shares this memory, could join in the parent's place. */
+		process_join();
 		break;
 	case HOOK_SIGACTION:
 		crash_unwatch((int)first);
@@ -45,7 +49,7 @@ SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
 		modules_sync();
 		break;
 	case HOOK_EXIT:
-		agent.process->has_called_exit = true;
+		exit_begin();
 		break;
 	case HOOK_EXIT_NOW:
 		exit_report((int)first & 0xff);
@@ -54,8 +58,8 @@ SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
 		exec_follow(AT_FDCWD, (const char *)first, second, third, 0);
 		break;
 	case HOOK_EXECVEAT:
-		exec_follow((int)first, (const char *)second, third, registers[RCX],
-			    (int)registers[R8]);
+		exec_follow((int)first, (const char *)second, third, arguments[3],
+			    (int)arguments[4]);
 		break;
 	case HOOK_FEXECVE:
 		exec_follow((int)first, "", second, third, AT_EMPTY_PATH);
@@ -63,4 +67,29 @@ SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
 	default:
 		break;
 	}
+}
+
+SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
+{
+	static const struct {
+		uint16_t number;
+		uint8_t hook;
+	} by_number[] = {
+		{ SYS_munmap, HOOK_MUNMAP },	   { SYS_mremap, HOOK_MUNMAP },
+		{ SYS_mprotect, HOOK_MPROTECT },   { SYS_mmap, HOOK_MMAP },
+		{ SYS_exit_group, HOOK_EXIT_NOW }, { SYS_execve, HOOK_EXECVE },
+		{ SYS_execveat, HOOK_EXECVEAT },
+	};
+	uint64_t arguments[ARGUMENT_REGISTERS];
+
+	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
+		arguments[i] = registers[argument_register(i)];
+	if (hook != HOOK_SYSCALL) {
+		call_follow(hook, arguments);
+		return;
+	}
+	for (size_t i = 0; i < sizeof(by_number) / sizeof(*by_number); i++)
+		if (by_number[i].number == arguments[0] &&
+		    (agent.is_tracking || by_number[i].hook >= HOOK_ALWAYS))
+			call_follow(by_number[i].hook, arguments + 1);
 }

@@ -10,8 +10,12 @@ void hook_run(enum probe_kind hook, const uint64_t *registers);
 void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_t environment,
 		 int flags);
 
-/* exit.c: the process is about to end with STATUS, and every destructor has run. */
+/* exit.c: the host has called exit(). */
+void exit_begin(void);
+/* The process is about to end with STATUS, and every destructor has run. */
 void exit_report(int status);
+/* Never returns to a thread that is overtaken by another's exit_report. */
+void exit_yield(void);
 
 /* crash.c: catches each fatal signal that is left at its default, to record where it struck. */
 void crash_watch(void);

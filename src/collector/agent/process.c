@@ -13,6 +13,16 @@ uint64_t namespace_id(const char *path)
 	return status.st_ino;
 }
 
+struct identity process_identity(void)
+{
+	uint64_t namespace = namespace_id("/proc/self/ns/pid");
+
+	if (!namespace)
+	namespace = sys(getppid) ? agent.foreign_namespace : UINT64_MAX;
+	else if (namespace == agent.channel->pid_namespace) namespace = 0;
+	return (struct identity){ namespace, sys(getpid) };
+}
+
 static void arguments_copy(struct hello_message *hello, char **arguments)
 {
 	size_t size = 0;
@@ -44,20 +54,19 @@ static bool hello_send(char **arguments)
 	}
 
 	struct hello_message *hello = chunk_data(channel, chunk);
-	uint64_t pid_namespace = namespace_id("/proc/self/ns/pid");
 
 	hello->slot = slot;
-	hello->pid = process->pid = sys(getpid);
+	hello->sender = process_identity();
+	process->pid = hello->sender.pid;
+	agent.foreign_namespace = hello->sender.foreign_namespace;
 	hello->parent_pid = sys(getppid);
 	hello->forked_from = agent.serial;
-	agent.is_foreign |=
-		!hello->parent_pid || (pid_namespace && pid_namespace != channel->pid_namespace);
-	hello->is_foreign = agent.is_foreign;
 	arguments_copy(hello, arguments);
 	chunk_post(channel, chunk);
 
 	agent.serial = serial;
 	process->slot = &channel->slots[slot];
+	process->slot->has_called_exit = process->has_called_exit;
 	process->epoch = (uint64_t)serial << 32;
 	return true;
 }

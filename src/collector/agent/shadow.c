@@ -70,6 +70,14 @@ void shadow_forget_pages(uint64_t address, uint64_t size)
 		agent.process->epoch++;
 }
 
+void shadow_forget_all_pages(void)
+{
+	for (struct region *region = shadow_list; region; region = region->next)
+		memset(region->is_readable, 0, sizeof(region->is_readable));
+	if (agent.process->epoch)
+		agent.process->epoch++;
+}
+
 void shadow_mark(uint64_t object, unsigned type, enum count_state state)
 {
 	const struct probe_type *layout = &agent.channel->types[type];

@@ -55,6 +55,7 @@ bool shadow_start(void);
 bool shadow_learn_page(uint64_t address);
 /* To be called before pages are unmapped or made unreadable. */
 void shadow_forget_pages(uint64_t address, uint64_t size);
+void shadow_forget_all_pages(void);
 /* Asks the kernel, and remembers nothing. */
 bool page_is_readable_now(uint64_t address);
 

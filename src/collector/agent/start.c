@@ -56,9 +56,7 @@ static struct channel *channel_attach(const char *digits)
 	if (sys_failed((long)channel))
 		return NULL;
 	if (channel->magic == CHANNEL_MAGIC && channel_is_attended(channel)) {
-		sys(madvise, channel,
-		    channel->chunks_offset + (size_t)channel->chunk_count * CHUNK_SIZE,
-		    MADV_DONTDUMP);
+		sys(madvise, channel, channel_size(channel), MADV_DONTDUMP);
 		return channel;
 	}
 	sys(shmdt, channel);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "collector/agent/hooks.h"
 #include "collector/agent/site.h"
 
 enum {
@@ -34,9 +35,14 @@ static struct stream *stream_new(uint32_t thread)
 	return stream;
 }
 
+/* No thread may see the new thread beside the old owner, or it could take the stream as well. */
 static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
 {
-	return atomic_compare_exchange_strong(&stream->thread, &from, thread);
+	if (!from || !atomic_compare_exchange_strong(&stream->thread, &from, 0))
+		return false;
+	stream->owner = &thread_stream;
+	stream->thread = thread;
+	return true;
 }
 
 /* A thread has surely ended if this one has inherited its thread-local storage. Else ask. */
@@ -73,12 +79,12 @@ static struct stream *stream_for_thread(void)
 		stream = stream_new(thread);
 		if (!stream)
 			return NULL;
+		stream->owner = &thread_stream;
 		stream->next = agent.process->streams;
 		while (!atomic_compare_exchange_weak(&agent.process->streams, &stream->next,
 						     stream))
 			;
 	}
-	stream->owner = &thread_stream;
 	for (struct stream *level = stream; level; level = level->for_handler) {
 		level->busy_at = level->call_count = 0;
 		level->is_swapping = false;
@@ -142,8 +148,10 @@ static bool stream_refresh(struct stream *stream, uint32_t thread)
 
 SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 {
-	if (!process_join())
+	if (!process_join()) {
+		exit_yield();
 		return NULL;
+	}
 
 	WITHOUT_SIGNALS;
 
@@ -154,6 +162,7 @@ SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 
 	if (!stream || !stream_refresh(stream, thread_stream->thread)) {
 		agent.process->slot->lost_events += agent.process->state == PROCESS_RECORDING;
+		exit_yield();
 		return NULL;
 	}
 	stream->busy_at = sp;
@@ -257,6 +266,13 @@ SLOW void stream_step(struct stream *stream)
 			signal = step->signal;
 		channel_release(channel, chunk);
 	}
-	if (signal)
-		sys(tkill, stream->announced_thread, signal);
+	if (!signal)
+		return;
+
+	/* The thread itself may block the signal. */
+	uint64_t others = ~(1ULL << (signal - 1) % 64), mask = 0;
+
+	sys(rt_sigprocmask, SIG_SETMASK, &others, &mask, sizeof(mask));
+	sys(tkill, stream->announced_thread, signal);
+	signals_restore(&mask);
 }
