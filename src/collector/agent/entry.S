@@ -70,9 +70,10 @@ function probe_entry
 	.cfi_offset \number, -HOST_STACK - REGISTERS + 8 * \number
 	.endr
 	call probe_fire
-	.cfi_undefined rip
 
+	/* In a signal frame, gdb takes the rules at the return address itself. */
 	mov rax, SAVED_FLAGS
+	.cfi_undefined rip
 	add al, 0x7f
 	sahf
 	mov rax, SAVED(0)
