@@ -8,10 +8,14 @@ static const struct {
 	const char *function;
 	enum probe_kind kind;
 } libc_hooks[] = {
-	{ "munmap", HOOK_MUNMAP },   { "mremap", HOOK_MUNMAP },	    { "mprotect", HOOK_MPROTECT },
-	{ "mmap", HOOK_MMAP },	     { "brk", HOOK_BRK },	    { "shmdt", HOOK_SHMDT },
-	{ "exit", HOOK_EXIT },	     { "_exit", HOOK_EXIT_NOW },    { "execve", HOOK_EXECVE },
-	{ "fexecve", HOOK_FEXECVE }, { "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
+	{ "munmap", HOOK_MUNMAP },     { "mremap", HOOK_MUNMAP },
+	{ "mprotect", HOOK_MPROTECT }, { "mmap", HOOK_MMAP },
+	{ "brk", HOOK_BRK },	       { "shmdt", HOOK_SHMDT },
+	{ "exit", HOOK_EXIT },	       { "_exit", HOOK_EXIT_NOW },
+	{ "execve", HOOK_EXECVE },     { "fexecve", HOOK_FEXECVE },
+	{ "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
+	{ "syscall", HOOK_SYSCALL },   { "vfork", HOOK_VFORK },
+	{ "posix_spawn", HOOK_VFORK }, { "posix_spawnp", HOOK_VFORK },
 };
 
 void hooks_plan(struct planner *planner)
