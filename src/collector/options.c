@@ -60,6 +60,8 @@ static int option_reject(const char *given, bool lacks_value)
 
 	const char *meant = strlen(name) > 1 ? nearest_word(name, names, ARRAY_SIZE(names)) : NULL;
 
+	if (meant && !strcmp(meant, name) && given[1] == '-')
+		return fail("--%s takes no value", name);
 	if (meant)
 		return fail("cannot use option %s; did you mean --%s?", given, meant);
 	return fail("unknown option %s; see refcnt-collect --help", given);
