@@ -79,7 +79,7 @@ main;play;sell;order_fill;item_new 6'
 		refcnt-analyze $command --format json >>all.json || (($? == 1))
 	done
 	run -1 grep -c $'\e' text
-	iconv -f UTF-8 text all.json >/dev/null
+	iconv -f UTF-8 -t UTF-8 text all.json >/dev/null
 	assert_equal "$(jq -rs '.[0].findings[-1] | .type, .blame.file' all.json)" $'=1+<i>"&</script>\n<b>&"\\;\e[31m\\xff %s.c'
 	assert_contains "$(refcnt-analyze summary --format csv)" "\"'=1+<i>\"\"&</script>\","
 	assert_contains "$(refcnt-analyze check --format sarif | jq -r '.. | .uri? // empty')" '%3Cb%3E%26%22%5C%3B%1B%5B31m%FF%20%25s.c'
