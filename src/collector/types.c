@@ -1,6 +1,8 @@
 /* The types of the run. Modules are planned one by one, and a type that several share is one type.
  */
 #include "collector/presets.h"
+#include <fnmatch.h>
+
 #include "collector/run.h"
 
 static bool has_same_count(const struct probe_type *a, const struct probe_type *b)
@@ -186,8 +188,28 @@ static void nothing_report(struct run *run)
 		 run->options->type_globs.count ? " in a type that --type matches" : "");
 }
 
+static void glob_suggest(struct run *run, const char *glob)
+{
+	auto_vec string_vec names = { 0 };
+
+	vec_for_each(module, &run->modules) {
+		vec_for_each(type, &(*module)->plan.types)
+			if (!fnmatch(glob, type->name, 0))
+				return;
+		vec_append(&names, (*module)->plan.passed_over.items,
+			   (*module)->plan.passed_over.count);
+	}
+
+	const char *meant = nearest_word(glob, (const char *const *)names.items, names.count);
+
+	if (meant)
+		run_note(run, NULL, false, "--type %s: did you mean '%s'?", glob, meant);
+}
+
 void missing_report(struct run *run)
 {
+	vec_for_each(glob, &run->options->type_globs)
+		glob_suggest(run, *glob);
 	vec_for_each(spec, &run->spec.types)
 		if (type_is_wanted(&run->options->type_globs, spec->name))
 			section_report(run, spec);

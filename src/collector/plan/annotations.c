@@ -16,7 +16,7 @@ enum {
 static uint16_t annotated_type(struct planner *planner, const char *name)
 {
 	name += strncmp(name, "struct ", 7) ? 0 : 7;
-	if (!type_is_wanted(planner->request->type_globs, name))
+	if (!planner_wants(planner, name))
 		return 0;
 	vec_for_each(type, &planner->plan->types)
 		if (!strcmp(type->name, name))

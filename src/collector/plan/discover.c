@@ -154,8 +154,7 @@ void discover(struct planner *planner)
 		name += name[0] == '_' && isupper((unsigned char)name[1]);
 		if (!counter->is_claimed && is_count(counter) && !is_library_type(counter) &&
 		    !is_outranked(planner, counter) && !is_taken(planner, name) &&
-		    (type_is_wanted(planner->request->type_globs, name) ||
-		     counter->layout.flags & TYPE_VTABLE))
+		    (planner_wants(planner, name) || counter->layout.flags & TYPE_VTABLE))
 			counter_track(planner, counter, name);
 	}
 }

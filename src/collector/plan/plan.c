@@ -126,8 +126,8 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 	plan->data = extent_of(binary_elf(binary), PF_W);
 	code_init(&planner.code, binary, unwind);
 	vec_for_each(type, &request->spec->types)
-		if (type_is_wanted(request->type_globs, type->name) ||
-		    type->layout.flags & TYPE_TAGGED || spec_is_helpers(type))
+		if (planner_wants(&planner, type->name) || type->layout.flags & TYPE_TAGGED ||
+		    spec_is_helpers(type))
 			vec_push(&planner.sections, { .spec = type });
 	sections_match_symbols(&planner);
 	debug_index_init(&planner.index, &planner.code,

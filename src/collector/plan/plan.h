@@ -46,6 +46,7 @@ struct plan {
 	VEC(struct plan_function) functions;
 	VEC(struct plan_probe) probes;
 	VEC(struct plan_note) notes;
+	string_vec passed_over;	   /* the names of the types that --type left out */
 	struct vaddr_range extent; /* of the module in memory */
 	struct vaddr_range
 		data; /* its globals; empty for libc, whose allocator points everywhere */

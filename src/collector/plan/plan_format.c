@@ -73,6 +73,9 @@ static void code_plan(struct codec *codec, struct plan *plan)
 		code_string(codec, &note->text);
 		code_field(codec, note->is_loss);
 	}
+	code_size(codec, &plan->passed_over);
+	vec_for_each(name, &plan->passed_over)
+		code_string(codec, name);
 	code_field(codec, plan->extent);
 	code_field(codec, plan->data);
 	code_field(codec, plan->has_debug_info);
@@ -106,6 +109,9 @@ void plan_fini(struct plan *plan)
 		free(probe->function);
 	vec_for_each(note, &plan->notes)
 		free(note->text);
+	vec_for_each(name, &plan->passed_over)
+		free(*name);
+	vec_fini(&plan->passed_over);
 	vec_fini(&plan->image);
 	vec_fini(&plan->types);
 	vec_fini(&plan->functions);

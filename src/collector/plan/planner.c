@@ -17,6 +17,15 @@ void planner_note(struct planner *planner, bool is_loss, const char *format, ...
 	vec_push(&planner->plan->notes, { take(text), is_loss });
 }
 
+bool planner_wants(struct planner *planner, const char *name)
+{
+	bool is_wanted = type_is_wanted(planner->request->type_globs, name);
+
+	if (!is_wanted)
+		vec_push(&planner->plan->passed_over, xstrdup(name));
+	return is_wanted;
+}
+
 uint16_t planner_add_type(struct planner *planner, struct plan_type type)
 {
 	vec_push(&planner->plan->types, type);

@@ -54,6 +54,8 @@ struct planner {
 
 /* planner.c: adding to the plan. */
 void planner_note(struct planner *planner, bool is_loss, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Whether --type lets a type of this name be tracked. If not, the plan remembers the name. */
+bool planner_wants(struct planner *planner, const char *name);
 /* Takes TYPE's strings, and returns its number. */
 uint16_t planner_add_type(struct planner *planner, struct plan_type type);
 struct probe_type *planner_layout(const struct planner *planner, uint16_t type);
