@@ -48,7 +48,7 @@ static void finds_where_a_reference_goes(UNUSED_STATE)
 	assert_name(get("push(&box->queue, t_get(x));", "").slot, "queue");
 	assert_false(get("push(&box->queue, t_get(x));", "").is_stored);
 	assert_name(get("later(box, on_done, t_get(x));", "").companions[0], "on_done");
- assert_true(get("*out = t_get(x);", "").is_output);
+	assert_true(get("*out = t_get(x);", "").is_output);
 	assert_true(get("x = t_new();", "t_put(x);").is_released);
 }
 

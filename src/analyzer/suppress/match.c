@@ -46,10 +46,12 @@ static bool name_matches(const struct term *term, const char *name)
 
 static bool path_matches(const struct term *term, const char *path)
 {
-	for (; path; path = strchr(path, '/'), path += path != NULL)
-		if (name_matches(term, path))
-			return true;
-	return false;
+	while (path && !name_matches(term, path)) {
+		const char *slash = strchr(path, '/');
+
+		path = slash ? slash + 1 : NULL;
+	}
+	return path;
 }
 
 /* LeakSanitizer's names have parameters and ours do not, so a pattern is cut at its own. */

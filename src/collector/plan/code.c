@@ -170,6 +170,15 @@ bool code_is_frameless(const struct code *code, uint32_t vaddr)
 	return rule.kind == RULE_END || (rule.kind == RSP && rule.cfa_offset == 8);
 }
 
+/* Whether TARGET is no entry of a jump table: it is not code, or is a pointer to a function. */
+static bool table_ends_at(const struct code *code, uint64_t target, unsigned width)
+{
+	const struct function *function = code_function_find(code, target);
+
+	return function ? width == 8 && function->start == target
+			: !code_function_find(code, target - 1);
+}
+
 /* Reads entries for as long as they lead into code. WIDTH 4 means offsets from the table. */
 static void table_read(const struct code *code, const insn_vec *insns, uint32_t table,
 		       unsigned width, u32_vec *targets)
@@ -184,13 +193,13 @@ static void table_read(const struct code *code, const insn_vec *insns, uint32_t 
 
 		memcpy(&offset, bytes + at, 4);
 		memcpy(&target, bytes + at, width);
-		target = width == 4 ? table + (uint64_t)offset : map_find(&code->pointers, table + at) ?: target;
+		if (width == 4)
+			target = table + (uint64_t)offset;
+		else
+			target = map_find(&code->pointers, table + at) ?: target;
 		if (insn_find(insns, target) >= 0)
 			vec_push(targets, target);
-		else if (!code_function_find(code, target) && !code_function_find(code, target - 1))
-			return;
-		else if (width == 8 && code_function_find(code, target) &&
-			 code_function_find(code, target)->start == target)
+		else if (table_ends_at(code, target, width))
 			return;
 	}
 }

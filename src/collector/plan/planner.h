@@ -77,7 +77,7 @@ void hooks_plan(struct planner *planner);
 /* annotations.c: those of refcnt.h. */
 void annotations_plan(struct planner *planner);
 /* inlined_free.c: a visitor for the survey, which finds where destructors were inlined. */
-void inlined_frees_find(struct typing *typing, void *planner);
+void inlined_frees_find(struct typing *typing, void *context);
 /* layout.c: works out where a section's count is, and returns the counter that DWARF has for it. */
 struct counter *section_layout(struct planner *planner, struct section *section,
 			       struct probe_type *layout);

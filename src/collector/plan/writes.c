@@ -35,7 +35,7 @@ static bool may_be_foreign_count(const struct planner *planner, const struct wri
 
 static bool is_weak(const struct planner *planner, const struct write *write)
 {
-	for (uint16_t type = 1; type <= planner->plan->types.count; type++)
+	for (size_t type = 1; type <= planner->plan->types.count; type++)
 		if (may_write(planner, write, type))
 			return true;
 	return may_be_foreign_count(planner, write);
