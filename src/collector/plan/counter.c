@@ -44,6 +44,7 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 						   *counter->member ? "." : "", member->name, NULL);
 	}
 	layout->count_offset = (int32_t)(path->leaf_offset - path->steps[owner].offset);
+	counter->is_wrapped = is_wrapper(path, path->depth - 1) && owner < path->depth - 1;
 	layout->count_width = path->leaf_size;
 	layout->count_shift = leaf->shift;
 	layout->count_bits = leaf->bits ?: path->leaf_size * 8;

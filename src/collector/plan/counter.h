@@ -14,10 +14,11 @@ struct counter {
 	struct ctype *record;
 	struct probe_type layout;
 	enum name_rank rank;
-	char *derived; /* the class that a CRTP base stands for, or NULL */
+	bool is_wrapped; /* so code that knows only the wrapper may change it */
+	char *derived;	 /* the class that a CRTP base stands for, or NULL */
 
 	/* The survey fills these. */
-	uint32_t increments, decrements, other_changes, hints;
+	uint32_t sets, increments, decrements, other_changes, hints;
 	bool is_length;		       /* it indexes an array, or a loop runs it down */
 	bool is_freed_after_decrement; /* by the allocator itself */
 	bool is_destroyed_after_decrement;

@@ -25,7 +25,7 @@ static bool is_count(const struct counter *counter)
 	switch (counter->rank) {
 	case NAME_SURE:
 		return counter->increments || counter->decrements || counter->other_changes ||
-		       counter->hints;
+		       counter->hints || (counter->is_wrapped && counter->sets);
 	case NAME_LIKELY:
 		return counter->decrements || counter->is_destroyed_after_decrement ||
 		       (counter->hints && !counter->increments);

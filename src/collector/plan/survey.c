@@ -101,6 +101,7 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 
 	if (write->shape == SHAPE_SET && !delta && !counter->layout.count_shift &&
 	    counter->layout.count_bits % 8 == 0) {
+		counter->sets++;
 		vec_push(&pass->set_here, counter);
 		return;
 	}
