@@ -156,6 +156,19 @@ static bool change_reconcile(struct tracker *tracker, struct object *object,
 	return is_alive(object);
 }
 
+/* A put is stamped before it is made, so a weak reference may yet be taken ahead of the last. */
+static bool overtakes_last_put(const struct tracker *tracker, const struct object *object,
+			       const struct site *site, int64_t before)
+{
+	if (!object || (object->flags & (OBJECT_DEAD | OBJECT_FAULTED)) != OBJECT_FELL_TO_ZERO ||
+	    site->delta < 0 || site->flags & SITE_NO_COUNT || before < 1 ||
+	    before > MAX_BIRTH_COUNT)
+		return false;
+	return (object->flags & OBJECT_SHARED || object->last_thread != tracker->event.thread) &&
+	       !(type_flags(tracker, site->type) & TYPE_UNSEEN_BIRTHS) &&
+	       !object_conduct(tracker, object)->unseen_births;
+}
+
 static void on_change(struct tracker *tracker, struct object *object, struct site *site,
 		      const struct row *row)
 {
@@ -164,9 +177,11 @@ static void on_change(struct tracker *tracker, struct object *object, struct sit
 	if (is_alive(object) &&
 	    (object->last_thread != tracker->event.thread || site->flags & SITE_IN_HANDLER))
 		object->flags |= OBJECT_SHARED;
-	if (!is_alive(object) ||
-	    (before != object->count && !(site->flags & SITE_NO_COUNT) &&
-	     !(object->flags & OBJECT_SHARED) && !change_reconcile(tracker, object, site, before)))
+	if (overtakes_last_put(tracker, object, site, before))
+		object->flags |= OBJECT_SHARED;
+	else if (!is_alive(object) || (before != object->count && !(site->flags & SITE_NO_COUNT) &&
+				       !(object->flags & OBJECT_SHARED) &&
+				       !change_reconcile(tracker, object, site, before)))
 		object = change_resolve(tracker, object, site, row);
 	if (!object)
 		return;
