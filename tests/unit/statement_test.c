@@ -58,6 +58,8 @@ static void knows_what_is_returned(UNUSED_STATE)
 	assert_true(get("x = t_new();", "y = x; return y;").is_returned);
 	assert_true(get("box->items[0] = t_new();", "return box->items[0];").is_returned);
 	assert_false(get("box->items[0] = t_new();", "return t_get(box->items[0]);").is_returned);
+	assert_false(read_in("if (!box->item)", "box->item = t_new();", "return box->item;", true).is_returned);
+	assert_true(read_in("if (box->item) return t_get(box->item);", "box->item = t_new();", "return box->item;", true).is_returned);
 	assert_false(get("x = t_new();", "t_get(x); return x;").is_returned);
 	assert_false(get("y->parent = t_get(x);", "return y;").is_returned);
 	assert_false(get("x = t_new();", "return x->next;").is_returned);

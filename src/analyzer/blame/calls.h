@@ -61,6 +61,11 @@ static inline const char *frame_base_name(const struct frame *frame)
 	return frame->source->function ? frame->source->function->base_name : NULL;
 }
 
+static inline bool frame_is_in_own_module(const struct frame *frame)
+{
+	return frame->input && frame->input->trace->modules.items[frame->module].flags & MODULE_OWN;
+}
+
 /* NULL without DWARF. */
 static inline const struct function_types *frame_types(const struct frame *frame)
 {

@@ -60,12 +60,6 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 	return COST_FAR + frames_cost(up + down - 2);
 }
 
-static bool stays_local(const struct statement *get)
-{
-	return get->variable && !get->is_stored && !get->is_passed && !get->is_returned &&
-	       !get->is_unclaimed;
-}
-
 static int cost_by_statements(const struct statement *get, const struct statement *put,
 			      bool is_same_function)
 {
@@ -77,9 +71,9 @@ static int cost_by_statements(const struct statement *get, const struct statemen
 		return get->is_stored ? -14 : -22;
 	if (is_same_function && (get->variable || get->slot) && (put->variable || put->slot))
 		return get->variable ? 14 : 24;
-	if (!is_same_function && stays_local(get))
+	if (!is_same_function && statement_stays_local(get))
 		return 12;
-	if (get->is_stored)
+	if (get->is_stored && put->is_known)
 		return put->is_stored ? 6 : 4;
 	return same_variable ? -2 - 6 * get->is_unclaimed : 0;
 }
@@ -109,8 +103,9 @@ static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 		return cost - 4 * (from->function == to->function);
 	if (from->source->file && from->source->file == to->source->file)
 		cost -= 2;
-	return cost -
-	       4 * !!words_shared(from->source->function->name, to->source->function->name, type);
+	return cost - 4 * (int)MIN(words_shared(from->source->function->name,
+						to->source->function->name, type),
+				   2);
 }
 
 /* Roles that come together, and as often as each other, tend to be partners. */
@@ -170,8 +165,10 @@ static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
  */
 static int cost_by_death(struct model *model, uint32_t get, uint32_t put)
 {
+	const struct statement *statement = model_role(model, get)->statement;
+
 	for (uint32_t at = model_view(model, put)->death; at; at = model->deaths.items[at].next)
-		if (model_role(model, get)->statement->is_stored &&
+		if ((statement->is_stored || !statement->is_known) &&
 		    model_owner_handles(model, get, model->deaths.items[at].type))
 			return -14;
 	return 0;
@@ -234,7 +231,7 @@ static int holding_by_source(const struct role_facts *role, const struct link_ki
 		return 0;
 	if (statement->is_stored)
 		return kind->member && !kind->hops ? 10 : 0;
-	return stays_local(statement) ? 14 : 0;
+	return statement_stays_local(statement) ? 14 : 0;
 }
 
 static int holding_by_habit(const struct model *model, uint32_t get, const struct link_kind *kind)
@@ -249,6 +246,9 @@ static int holding_by_habit(const struct model *model, uint32_t get, const struc
 		return 25;
 	if (role->returned_by_dying > 0.9F * role->returned)
 		return 15;
+	/* Many such references came back, and none because such a holder died. */
+	if (role->returned >= 3)
+		return 7;
 	if (map_find(&model->type_releases, key_pair(kind->holder_type, site->type)))
 		return -6;
 	if (!model->sites.types.items[kind->holder_type].deaths)

@@ -28,6 +28,7 @@ struct role_facts {
 	int suspicion;		  /* cost off for being plainly at fault on other objects */
 	float returned;		  /* whose reference, taken here, came back */
 	float returned_locally;	  /* before its owner returned */
+	float returned_by_caller; /* after it returned, but before its caller did */
 	float returned_by_dying;  /* because another object died */
 };
 

@@ -44,20 +44,40 @@ void owners_fini(struct owners *owners)
 	map_fini(&owners->keepers);
 }
 
+static bool line_names(const struct frame *frame, uint32_t line, const char *name)
+{
+	const char *text =
+		symbolizer_current_line(frame->input->symbolizer, frame->source->path, line);
+
+	/* A macro often has the name of the function that it calls, less the underscores. */
+	return text && name && strstr(text, name + strspn(name, "_"));
+}
+
+/* A file that was touched or edited elsewhere will do, if the function and the call are in place.
+ */
+static bool source_is_usable(const struct frame *frame, const char *callee)
+{
+	const struct source_frame *source = frame->source;
+
+	return symbolizer_source_line(frame->input->symbolizer, frame->module, source) ||
+	       (line_names(frame, source->line, callee) && source->function &&
+		line_names(frame, source->function->line, source->function->base_name));
+}
+
 static void function_scan(struct tokens *tokens, const struct frame *frame)
 {
-	struct source_frame at = *frame->source;
-	uint32_t line = at.line, head = at.function ? at.function->line : 0;
+	const struct source_frame *source = frame->source;
+	uint32_t line = source->line, head = source->function ? source->function->line : 0;
+	uint32_t at = head && head <= line && line - head < FUNCTION_MAX_LINES ? head : line;
 
-	if (head && head <= line && line - head < FUNCTION_MAX_LINES)
-		at.line = head;
-	for (uint32_t missing = 0; at.line < line + FUNCTION_MAX_LINES && missing < 8; at.line++) {
+	for (; at < line + FUNCTION_MAX_LINES; at++) {
 		const char *text =
-			symbolizer_source_line(frame->input->symbolizer, frame->module, &at);
+			symbolizer_current_line(frame->input->symbolizer, source->path, at);
 
-		missing = text ? 0 : missing + 1;
-		tokens_scan(tokens, text ?: "", at.line);
-		if (at.line >= line && (tokens->depth < 0 || (tokens->has_body && !tokens->depth)))
+		if (!text)
+			return;
+		tokens_scan(tokens, text, at);
+		if (at >= line && (tokens->depth < 0 || (tokens->body && !tokens->depth)))
 			return;
 	}
 }
@@ -72,7 +92,7 @@ const struct statement *owners_statement(struct owners *owners, const struct cal
 
 	if (entry->pointer)
 		return entry->pointer;
-	if (frame->source->line)
+	if (source_is_usable(frame, frame_base_name(called)))
 		function_scan(&tokens, frame);
 
 	struct statement statement =
@@ -98,7 +118,12 @@ static unsigned frame_senses(const struct frame *frame)
 /* Whether the frame writes the count itself, or through a function that knows only of counts. */
 static bool is_at_count(const struct walk *walk)
 {
-	return !walk->callee || frame_senses(calls_frame(walk->calls, walk->callee)) & WORD_COUNTER;
+	const struct frame *callee = calls_frame(walk->calls, walk->callee);
+	const struct source_function *function = callee->source->function;
+
+	return !walk->callee || frame_senses(callee) & WORD_COUNTER ||
+	       (function && function->in_system_header &&
+		words_senses(function->name, strlen(function->name)) & WORD_COUNTER);
 }
 
 /* GLib's struct _Foo is the type Foo. */
@@ -186,7 +211,21 @@ static bool is_pointer_method(const struct walk *walk, const struct source_funct
 	       strchr(function->name, '<');
 }
 
-static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, bool says_so)
+/* Whether the function is named as a get or put is, and does little else. */
+static bool is_plain_wrapper(const struct walk *walk, const struct frame *frame, unsigned wanted)
+{
+	const struct source_function *function = frame->source->function;
+	const struct statement *statement = walk_statement(walk);
+	bool is_short = frame->source->line - function->line <= PRIMITIVE_MAX_LINES;
+
+	if (is_at_count(walk) && (statement->steps_count || !statement->is_known))
+		return frame_senses(frame) & wanted && (is_short || !site_takes(walk->site));
+	/* session_get_timeout() is no get function. */
+	return words_outer_senses(function->base_name) & wanted && is_short &&
+	       !statement->is_stored && !statement->is_released;
+}
+
+static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)
 {
 	const struct source_function *function = frame->source->function;
 	const struct function_types *types = frame_types(frame);
@@ -198,8 +237,7 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	if (walk->site->op == OP_NEW && is_about &&
 	    (function->is_constructor || is_at_count(walk) || frame_senses(frame) & WORD_INIT))
 		return IS_PRIMITIVE | IS_WRAPPER;
-	if (is_about && says_so && !(statement->is_stored && !statement->steps_count) &&
-	    (is_short || !takes) && walk->site->op != OP_NEW)
+	if (is_about && walk->site->op != OP_NEW && is_plain_wrapper(walk, frame, wanted))
 		return IS_PRIMITIVE | IS_WRAPPER;
 	if (walk->site->op == OP_FREE && is_about && function->is_destructor)
 		return IS_PRIMITIVE | IS_WRAPPER;
@@ -233,7 +271,7 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 
 	if (function->in_system_header || function->is_artificial)
 		return IS_WRAPPER | (senses & (WORD_COUNTER | wanted) ? IS_COUNTER : 0);
-	if (senses & WORD_COUNTER)
+	if (senses & WORD_COUNTER && is_at_count(walk))
 		return IS_COUNTER | IS_WRAPPER;
 	if (!types)
 		return senses & wanted && is_at_count(walk) ? IS_PRIMITIVE | IS_WRAPPER : 0;
@@ -241,7 +279,7 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 	    is_at_count(walk) && walk_statement(walk)->steps_count &&
 	    !kinship(walk, &types->parameters[0]) && types->parameter_count == 1)
 		return IS_COUNTER | IS_WRAPPER;
-	return judge_by_types(walk, frame, senses & wanted);
+	return judge_by_types(walk, frame, wanted);
 }
 
 static unsigned walk_judge(const struct walk *walk)
@@ -344,7 +382,13 @@ static bool fills_struct(const struct walk *walk)
 
 static bool walk_is_in_wrapper(const struct walk *walk, uint32_t innermost)
 {
-	if (map_find(&walk->owners->keepers, calls_frame(walk->calls, walk->node)->place))
+	const struct frame *frame = calls_frame(walk->calls, walk->node);
+	const struct frame *caller =
+		calls_frame(walk->calls, calls_parent(walk->calls, walk->node));
+
+	/* A library that calls back does not answer for the put that the callback makes. */
+	if (map_find(&walk->owners->keepers, frame->place) ||
+	    (frame->is_own && !site_takes(walk->site) && !frame_is_in_own_module(caller)))
 		return false;
 	return (walk_judge(walk) & IS_WRAPPER && !walk_recurs(walk, innermost)) ||
 	       fills_struct(walk);

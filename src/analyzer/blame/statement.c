@@ -41,6 +41,12 @@ static bool is_call(const struct tokens *tokens, int at)
 	return tokens_kind(tokens, at) == TOKEN_NAME && tokens_kind(tokens, at + 1) == '(';
 }
 
+/* Whether a function with SENSE is called at AT. The name in the function's heading is no call. */
+static bool is_body_call(const struct tokens *tokens, int at, unsigned sense)
+{
+	return (size_t)at > tokens->body && is_call(tokens, at) && senses_at(tokens, at) & sense;
+}
+
 /* Whether the call at AT gives back its argument, as a cast macro or a move does. */
 static bool is_transparent(const struct tokens *tokens, int at)
 {
@@ -58,12 +64,9 @@ static bool is_transparent(const struct tokens *tokens, int at)
 /* A name is local if its first use looks like a declaration. */
 static void operand_classify(const struct tokens *tokens, struct operand *operand)
 {
-	bool in_body = false;
-
 	for (int at = 0; (size_t)at < tokens->list.count; at++) {
 		int before = tokens_kind(tokens, at - 1), type = at - 1;
 
-		in_body |= before == '{';
 		if (before == '.' || name_at(tokens, at) != operand->name)
 			continue;
 		while (tokens_kind(tokens, type) == '*' || tokens_kind(tokens, type) == '&')
@@ -75,7 +78,7 @@ static void operand_classify(const struct tokens *tokens, struct operand *operan
 		operand->is_local =
 			kind == TOKEN_NAME || kind == '>' || (kind == ',' && before == '*') ||
 			(kind == ')' && is_call(tokens, tokens_match(tokens, type) - 1));
-		operand->is_parameter = operand->is_local && !in_body;
+		operand->is_parameter = operand->is_local && (size_t)at < tokens->body;
 		return;
 	}
 }
@@ -150,6 +153,7 @@ static void statement_name(struct statement *statement, struct operand operand)
 		statement->is_output = true;
 	} else if (operand.is_local) {
 		statement->variable = operand.name;
+		statement->is_parameter = operand.is_parameter;
 	} else if (operand.name && !statement->is_stored) {
 		statement->slot = operand.name;
 		statement->is_stored = true;
@@ -257,13 +261,31 @@ static struct operand call_subject(const struct tokens *tokens, int call)
 	return operand_beginning(tokens, call + 2);
 }
 
-static bool has_put_of(const struct tokens *tokens, uint64_t name)
+static int puts_of(const struct tokens *tokens, uint64_t name)
 {
-	for (int at = 0; (size_t)at < tokens->list.count; at++)
-		if (is_call(tokens, at) && senses_at(tokens, at) & WORD_PUT &&
-		    call_subject(tokens, at).name == name)
-			return true;
-	return false;
+	int count = 0;
+
+	for (int at = 0; name && (size_t)at < tokens->list.count; at++)
+		count +=
+			is_body_call(tokens, at, WORD_PUT) && call_subject(tokens, at).name == name;
+	return count;
+}
+
+/*
+ * Whether the function fills a slot that it found empty, at AT, and has no get for the case that it
+ * was not. What it returns is then borrowed from the slot.
+ */
+static bool fills_lazily(const struct tokens *tokens, int at, uint64_t slot)
+{
+	bool is_tested = false;
+
+	for (int other = 0; (size_t)other < tokens->list.count; other++) {
+		if (other != at && is_body_call(tokens, other, WORD_GET))
+			return false;
+		is_tested |= other < at && name_at(tokens, other) == slot &&
+			     tokens->list.items[other].line != tokens->list.items[at].line;
+	}
+	return is_tested;
 }
 
 /* The last &pointer among the arguments of the call whose '(' is at OPEN. Notes a lent struct. */
@@ -282,7 +304,7 @@ static struct operand addresses_read(struct statement *statement, const struct t
 		if (operand.is_pointer || (!operand.is_local && at != open))
 			filled = operand;
 		else if (operand.is_local)
-			statement->lends_struct |= has_put_of(tokens, operand.name);
+			statement->lends_struct |= puts_of(tokens, operand.name) > 0;
 	}
 	return filled;
 }
@@ -311,6 +333,9 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 	}
 	get_follow(statement, tokens, has_call ? tokens_match(tokens, at + 1) : at + 1);
 	statement->is_passed |= is_linked(tokens, statement->variable);
+	if (statement->is_returned && statement->is_stored &&
+	    fills_lazily(tokens, at, statement->slot))
+		statement->is_returned = false;
 }
 
 static void put_read(struct statement *statement, const struct tokens *tokens, int at)
@@ -319,6 +344,7 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 		statement_name(statement, call_subject(tokens, at));
 	else if (tokens_kind(tokens, at - 1) == '=')
 		statement_name(statement, operand_ending(tokens, at - 2));
+	statement->is_released = puts_of(tokens, statement->variable) > 1;
 	for (; statement->variable && at > 0; at--) {
 		if (tokens_kind(tokens, at) != '=' || tokens_kind(tokens, at - 2) == '.' ||
 		    name_at(tokens, at - 1) != statement->variable)

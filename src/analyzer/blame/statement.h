@@ -21,8 +21,9 @@ struct statement {
 	bool is_unclaimed; /* the line calls no get function and keeps nothing that the call gives
 			    */
 	bool is_returned;
-	bool is_output;	   /* assigned through a pointer, or fetched into a parameter */
-	bool is_released;  /* the function has a put for it on some path */
+	bool is_output;	  /* assigned through a pointer, or fetched into a parameter */
+	bool is_released; /* the function has a put for it on some path; of a put, another one */
+	bool is_parameter;
 	bool lends_struct; /* the call fills `&local`, for which the function has a put */
 	bool steps_count;  /* it changes a number itself, as a get or put function does */
 };
@@ -30,6 +31,13 @@ struct statement {
 /* TOKENS are one function's. CALLEE is what was called on LINE, or NULL. */
 struct statement statement_read(const struct tokens *tokens, uint32_t line, const char *callee,
 				bool is_get);
+
+/* Whether the reference, for all that the source shows, never leaves its variable. */
+static inline bool statement_stays_local(const struct statement *get)
+{
+	return get->variable && !get->is_stored && !get->is_passed && !get->is_returned &&
+	       !get->is_unclaimed;
+}
 
 /* Whether SLOT is one of the names in PATH, such as "links.next" or "slots[3]". */
 bool slot_is_in(uint64_t slot, const char *path);

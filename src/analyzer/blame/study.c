@@ -126,6 +126,13 @@ static void release_note(struct model *model, uint32_t get, uint32_t put)
 	if (!site_is_seen(model_site(model, put)))
 		return;
 	role->returned++;
+
+	uint32_t owner = model_view(model, get)->nodes.owner;
+	uint32_t shared =
+		calls_shared_depth(&model->calls, owner, model_view(model, put)->nodes.stack);
+
+	role->returned_by_caller +=
+		!death && shared + 1 == calls_depth(&model->calls, owner) ? 1 : 0;
 	role->returned_by_dying += death ? 1 : 0;
 	role->returned_locally += !death && pair_is_local(model, get, put) ? 1 : 0;
 	for (; death; death = model->deaths.items[death].next)
@@ -164,6 +171,29 @@ static void round_close(struct model *model, size_t first_affinity)
 	model->round++;
 }
 
+/*
+ * A function that takes a reference to its parameter, and neither keeps nor releases it, acts for
+ * its caller, as an open or a lock does. The sign is that callers see to the release.
+ */
+static void lenders_skip(struct model *model)
+{
+	for (uint32_t id = 1; id < model->views.count; id++) {
+		struct ownership *nodes = &model->views.items[id].nodes;
+		const struct role_facts *role = model_role(model, id);
+		uint32_t caller = calls_parent(&model->calls, nodes->owner);
+
+		if (model_view(model, id)->role &&
+		    model_is_due(model, model_site(model, id)->type) &&
+		    role->returned_by_caller > 0.6F * role->returned &&
+		    role->statement->is_parameter && statement_stays_local(role->statement) &&
+		    !role->statement->is_released && calls_frame(&model->calls, caller)->is_own) {
+			nodes->callee = nodes->owner;
+			nodes->owner = caller;
+		}
+	}
+	model->round++;
+}
+
 void study(struct match *match, const history_vec *healthy, const history_vec *faulty)
 {
 	struct model *model = match->model;
@@ -179,6 +209,7 @@ void study(struct match *match, const history_vec *healthy, const history_vec *f
 			sample_learn(match, sample, round == ROUNDS);
 		round_close(model, first_affinity);
 	}
+	lenders_skip(model);
 	vec_for_each(type, &model->sites.types)
 		type->is_studied |= type->is_needed;
 }

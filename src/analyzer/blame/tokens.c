@@ -76,7 +76,8 @@ void tokens_scan(struct tokens *tokens, const char *text, uint32_t line)
 			token.line = line;
 			vec_push(&tokens->list, token);
 			tokens->depth += (token.kind == '{') - (token.kind == '}');
-			tokens->has_body |= token.kind == '{';
+			if (token.kind == '{' && !tokens->body)
+				tokens->body = tokens->list.count - 1;
 			text += token.length;
 		}
 	}

@@ -19,8 +19,9 @@ struct token {
 
 struct tokens {
 	VEC(struct token) list;
-	int depth; /* of braces, after the last line */
-	bool has_body, in_comment;
+	int depth;   /* of braces, after the last line */
+	size_t body; /* the first '{', or 0 */
+	bool in_comment;
 };
 
 /* Appends the tokens of one line. TEXT must outlive them. */

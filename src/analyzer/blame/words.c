@@ -57,6 +57,20 @@ unsigned words_senses(const char *name, size_t length)
 	return found;
 }
 
+unsigned words_outer_senses(const char *name)
+{
+	const char *end = name + strlen(name);
+	struct word first = { name, 0 };
+
+	word_next(&first, end);
+
+	struct word last = first;
+
+	for (struct word word = first; word_next(&word, end);)
+		last = word;
+	return words_senses(first.text, first.length) | words_senses(last.text, last.length);
+}
+
 unsigned words_shared(const char *a, const char *b, const char *except)
 {
 	unsigned count = 0;

@@ -14,5 +14,8 @@ enum word_sense {
 /* The senses of all of NAME's words together. */
 unsigned words_senses(const char *name, size_t length);
 
+/* The senses of its first and last words, where a function has its verb. */
+unsigned words_outer_senses(const char *name);
+
 /* How many words of A are in B too, but not in EXCEPT. Any of them may be NULL. */
 unsigned words_shared(const char *a, const char *b, const char *except);

@@ -124,27 +124,37 @@ static void source_file_read(struct symbolizer *symbolizer, const char *path,
 		lines_split(symbolizer, arena_copy(symbolizer, text, size + 1), size, file);
 }
 
+static const struct source_file *source_file_findnew(struct symbolizer *symbolizer, const char *path)
+{
+	struct map_entry *entry = map_findnew(&symbolizer->source_files, (uintptr_t)path);
+
+	if (!entry->pointer) {
+		entry->pointer = arena_alloc(symbolizer, sizeof(struct source_file));
+		source_file_read(symbolizer, path, entry->pointer);
+	}
+	return entry->pointer;
+}
+
+const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line)
+{
+	const struct source_file *file = path ? source_file_findnew(symbolizer, path) : NULL;
+
+	return file && line && line <= file->line_count ? file->lines[line - 1] : NULL;
+}
+
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame)
 {
 	struct module *found = module_findnew(symbolizer, module);
 
-	if (!found || !frame->path || !frame->line)
+	if (!found || !frame->path)
 		return NULL;
 
-	struct map_entry *entry = map_findnew(&symbolizer->source_files, (uintptr_t)frame->path);
-
-	if (!entry->pointer) {
-		entry->pointer = arena_alloc(symbolizer, sizeof(struct source_file));
-		source_file_read(symbolizer, frame->path, entry->pointer);
-	}
-
 	/* A copy of the binary can be younger than the build, but the run cannot be older. */
-	const struct source_file *file = entry->pointer;
 	uint64_t built_ns =
 		MIN(binary_mtime_ns(found->binary), symbolizer->trace->start_unix_ns ?: UINT64_MAX);
 
-	if (file->mtime_ns > built_ns || frame->line > file->line_count)
+	if (source_file_findnew(symbolizer, frame->path)->mtime_ns > built_ns)
 		return NULL;
-	return intern(symbolizer, file->lines[frame->line - 1]);
+	return intern(symbolizer, symbolizer_current_line(symbolizer, frame->path, frame->line));
 }

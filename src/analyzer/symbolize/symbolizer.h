@@ -133,3 +133,6 @@ const char *symbolizer_vtable_class(struct symbolizer *symbolizer, uint32_t modu
  */
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame);
+
+/* What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing. */
+const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line);
