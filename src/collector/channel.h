@@ -180,6 +180,7 @@ typedef _Atomic uint64_t bitmap_word;
 
 struct channel {
 	uint32_t magic, chunk_count;
+	int32_t id; /* of the segment */
 	uint64_t chunks_offset;
 	uint64_t pid_namespace, ipc_namespace; /* inode numbers */
 	bool has_avx, is_stepping;

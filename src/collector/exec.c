@@ -156,7 +156,7 @@ void exec_answer(struct run *run, uint32_t chunk)
 		[BARRIER_PATH] =
 			"from its root directory, or as its user, refcnt's agent cannot be read",
 		[BARRIER_NAMESPACE] =
-			"it is in another IPC namespace; run refcnt-collect inside that",
+			"an IPC namespace or a seccomp filter keeps it from refcnt's shared memory; run refcnt-collect inside the sandbox",
 		[BARRIER_ADDRESS_SPACE] =
 			"its limit on address space leaves no room for the agent; set the limit outside refcnt-collect",
 	};
@@ -170,8 +170,8 @@ void exec_answer(struct run *run, uint32_t chunk)
 	if (!obstacle && !channel_admit(run, exec->uid))
 		obstacle = barrier = "it runs as another user";
 	exec->should_preload = !obstacle;
-	vec_push(&run->execs,
-		 { exec->sender, pid, chunk, exec->parent, clock_ns(CLOCK_MONOTONIC), !obstacle });
+	vec_push(&run->execs, { exec->sender, pid, chunk, exec->parent, clock_ns(CLOCK_MONOTONIC),
+				obstacle ? NULL : xstrndup(exec->path, sizeof(exec->path)) });
 	if (!obstacle || !exec->is_runnable)
 		return;
 
@@ -185,6 +185,7 @@ void exec_answer(struct run *run, uint32_t chunk)
 
 static void exec_forget(struct run *run, struct pending_exec *exec)
 {
+	free(exec->expected);
 	*exec = run->execs.items[--run->execs.count];
 }
 
@@ -221,12 +222,24 @@ bool exec_is_alive(const struct pending_exec *exec)
 	return exec->pid && (!kill((pid_t)exec->pid, 0) || errno != ESRCH);
 }
 
+/* No loss: it was killed first, or the loader refused it, and either way none of its code ran. */
+void exec_abandon(struct run *run, const struct pending_exec *exec)
+{
+	if (exec->expected && !exec_is_alive(exec))
+		run_note(run, map_find_pointer(&run->processes, exec->parent), false,
+			 "%s ended before the agent started in it", exec->expected);
+}
+
 void execs_expire(struct run *run)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	for (size_t i = run->execs.count; i--;)
-		if (now_ns - run->execs.items[i].since_ns > EXEC_PATIENCE_NS &&
-		    !exec_is_alive(&run->execs.items[i]))
-			exec_finish(run, run->execs.items[i].sender);
+	for (size_t i = run->execs.count; i--;) {
+		const struct pending_exec *exec = &run->execs.items[i];
+
+		if (now_ns - exec->since_ns < EXEC_PATIENCE_NS || exec_is_alive(exec))
+			continue;
+		exec_abandon(run, exec);
+		exec_finish(run, exec->sender);
+	}
 }

@@ -147,6 +147,8 @@ enum probe_kind {
 	HOOK_EXECVEAT,
 	HOOK_FEXECVE,
 	HOOK_SYSCALL,
+	HOOK_SETRLIMIT,
+	HOOK_PRLIMIT,
 };
 
 enum comparison {

@@ -49,7 +49,7 @@ struct pending_exec {
 	uint32_t pid; /* here; 0 if unknown */
 	uint32_t chunk, parent;
 	uint64_t since_ns;
-	bool is_traceable;
+	char *expected; /* the path of the program if the agent is to start in it, else NULL */
 };
 
 struct run_type {
@@ -142,6 +142,8 @@ void exec_failed(struct run *run, uint32_t chunk);
  */
 uint32_t exec_finish(struct run *run, struct identity sender);
 bool exec_is_alive(const struct pending_exec *exec);
+/* Tells of an exec whose new image will not be heard from. */
+void exec_abandon(struct run *run, const struct pending_exec *exec);
 void execs_expire(struct run *run);
 /* Returns why the program at PATH cannot be traced, or NULL. May fill in exec->first_library. */
 const char *program_obstacle(const char *path, struct exec_message *exec);

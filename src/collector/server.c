@@ -77,6 +77,7 @@ int channel_open(struct run *run)
 	/* Linux lets a removed segment be attached until its last user has gone. */
 	shmctl(run->channel_id, IPC_RMID, NULL);
 	channel->magic = CHANNEL_MAGIC;
+	channel->id = run->channel_id;
 	channel->chunk_count = run->chunk_count;
 	channel->chunks_offset = run->chunks_offset;
 	channel->pid_namespace = proc_namespace("/proc/self/ns/pid");
@@ -239,7 +240,7 @@ static size_t stragglers_count(const struct run *run)
 
 	shmctl(run->channel_id, IPC_STAT, &status);
 	vec_for_each(exec, &run->execs)
-		count += exec->is_traceable && exec_is_alive(exec);
+		count += exec->expected && exec_is_alive(exec);
 	return count + status.shm_nattch - 1;
 }
 
@@ -270,6 +271,8 @@ static void run_finish(struct run *run, size_t stragglers)
 	pthread_mutex_unlock(&run->channel->presence);
 	if (!run->output.has_started)
 		return;
+	vec_for_each(exec, &run->execs)
+		exec_abandon(run, exec);
 	if (stragglers)
 		run_note(
 			run, NULL, is_cut_short,

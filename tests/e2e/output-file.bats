@@ -113,6 +113,20 @@ fail_to_start() {
 	assert_verdict 0 '[true,0]'
 }
 
+@test "a program that has filled every buffer waits for the writer" {
+	# So little address space leaves 64 buffers.
+	converse prlimit --as=900000000 refcnt-collect --spec "$SPEC" deaths floods
+	await_rendezvous
+	kill -STOP "$job"
+	resume
+	early=$(timeout 1 cat <&8 || true)
+	kill -CONT "$job"
+	assert_equal "$early/$(cat <&8)" /done
+	await_job 0
+	assert_equal "$(query 'SELECT freed, gets, created, puts FROM type_totals')" "$(ledger_events)"
+	assert_verdict 0 '[true,0]'
+}
+
 @test "closed standard descriptors" {
 	collect family spawns <&- >&- 2>&-
 	assert_ledger

@@ -28,6 +28,10 @@ open_to_all() {
 	setpriv --reuid 65534 test -r "$PWD/family" || skip "other users cannot reach $PWD"
 }
 
+has_events_of_daemon() {
+	[[ $(ledger_events 2>/dev/null) == 3001\|* ]]
+}
+
 @test "fork from a threaded program" {
 	balanced family forks_among_threads
 }
@@ -78,6 +82,16 @@ open_to_all() {
 	done
 }
 
+@test "a signal ends the wait for a daemon" {
+	converse refcnt-collect --spec "$SPEC" --wait inf family daemonizes stop
+	eventually has_events_of_daemon
+	kill -INT "$job"
+	await_job 0
+	touch stop
+	eventually test -e daemon-done
+	assert_verdict 3 '[false,0]'
+}
+
 @test "a tool that outlives the command spoils no verdict" {
 	run -0 collect --wait 0.2 sh -c 'sleep 2 >&- 2>&- & family child' 3>&-
 	assert_contains "$output" "1 process outlived the command"
@@ -126,8 +140,22 @@ open_to_all() {
 	untraced_child "user" family suspends_privileges ./family
 }
 
-@test "an exec under a tight limit on address space is reported" {
-	untraced_child "address space" family shells_out 'prlimit --as=200000000 family child'
+@test "a limit on address space leaves the program what it asked for" {
+	balanced family limits_its_memory "$BATS_FILE_TMPDIR/family"
+	assert_equal "$(xargs <traced.out)" "granted refused child"
+	balanced family shells_out 'ulimit -v 200000; family child; prlimit --as=100000000 family child'
+}
+
+@test "one that is set behind libc's back is reported" {
+	untraced_child "address space" family limits_its_memory_unseen
+}
+
+@test "a child that the loader refuses is mentioned" {
+	compile gone.so robust/plugin.c -shared -fPIC -DWORK=work
+	compile orphan robust/host.c -Wl,--no-as-needed ./gone.so
+	rm gone.so
+	faithfully 0 family shells_out ./orphan
+	assert_contains "$said" "./orphan ended before the agent started"
 }
 
 @test "a new pid namespace" {

@@ -29,6 +29,13 @@ setup_file() {
 	done
 }
 
+@test "more threads than there are buffers run on, and the loss is reported" {
+	# So little address space leaves 64 buffers.
+	MALLOC_ARENA_MAX=1 prlimit --as=900000000 --stack=1000000 refcnt-collect --spec "$SPEC" threads crowds
+	assert_equal "$(ledger_events)" '130|130|130|260'
+	assert_verdict 3 '[false,0]'
+}
+
 @test "a thread outlives main" {
 	balanced threads outlives_main
 }

@@ -73,6 +73,12 @@ struct identity process_identity(void);
 /* The inode number of one of /proc/self/ns, or 0. */
 uint64_t namespace_id(const char *path);
 
+/* The channel, and an allowance for the agent's own tables. */
+static inline size_t agent_address_space(void)
+{
+	return channel_size(agent.channel) + (128 << 20);
+}
+
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *memory_map(size_t size);
 

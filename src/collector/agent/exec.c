@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "collector/agent/hooks.h"
@@ -33,18 +34,23 @@ static bool environment_is_readable(const char *const *environment)
 static enum barrier barrier_find(const struct channel *channel)
 {
 	uint64_t ipc_namespace = namespace_id("/proc/self/ns/ipc");
+	struct shmid_ds status;
 	struct rlimit address_space = { RLIM_INFINITY, RLIM_INFINITY };
 
 	if (sys(getuid) != sys(geteuid) || sys(getgid) != sys(getegid))
 		return BARRIER_EFFECTIVE_USER;
 	if (sys(access, channel->agent_path, R_OK))
 		return BARRIER_PATH;
-	if (ipc_namespace && ipc_namespace != channel->ipc_namespace)
+
+	/* refcnt-collect can yet admit another user. */
+	long access = sys(shmctl, channel->id, IPC_STAT, &status);
+
+	if ((access && access != -EACCES) ||
+	    (ipc_namespace && ipc_namespace != channel->ipc_namespace))
 		return BARRIER_NAMESPACE;
 	sys(prlimit64, 0, RLIMIT_AS, 0, &address_space);
-	/* The program must be left most of what it was meant to have. */
-	return address_space.rlim_cur / 4 < channel_size(channel) ? BARRIER_ADDRESS_SPACE
-								  : BARRIER_NONE;
+	return address_space.rlim_cur < agent_address_space() ? BARRIER_ADDRESS_SPACE
+							      : BARRIER_NONE;
 }
 
 /* Returns the chunk that holds refcnt-collect's answer, or -1. */

@@ -1,6 +1,7 @@
 #include "collector/agent/hooks.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "collector/agent/modules.h"
 #include "collector/agent/shadow.h"
@@ -11,6 +12,32 @@ static void heap_shrink(uint64_t end)
 
 	if (end && end < old_end)
 		shadow_forget_pages(end, old_end - end);
+}
+
+/* A value that is in force already has the allowance. */
+static rlim_t limit_widen(rlim_t wanted, rlim_t in_force, rlim_t ceiling)
+{
+	rlim_t wide = wanted + agent_address_space();
+
+	if (wanted == in_force || wanted >= ceiling)
+		return wanted;
+	return wide < wanted || wide > ceiling ? ceiling : wide;
+}
+
+/* A limit on address space is meant for the host alone, and the channel would use it all up. */
+static void limit_adjust(int resource, uint64_t *argument)
+{
+	static struct rlimit widened;
+	struct rlimit now = { 0 };
+	const struct rlimit *wanted = (const struct rlimit *)*argument;
+
+	if (resource != RLIMIT_AS || !page_is_readable_now(*argument) ||
+	    !page_is_readable_now(*argument + sizeof(*wanted) - 1) ||
+	    wanted->rlim_cur > wanted->rlim_max || sys(prlimit64, 0, RLIMIT_AS, 0, &now))
+		return;
+	widened.rlim_max = limit_widen(wanted->rlim_max, now.rlim_max, now.rlim_max);
+	widened.rlim_cur = limit_widen(wanted->rlim_cur, now.rlim_cur, widened.rlim_max);
+	*argument = (uint64_t)&widened;
 }
 
 static void call_follow(enum probe_kind hook, const uint64_t *arguments)
@@ -69,7 +96,7 @@ static void call_follow(enum probe_kind hook, const uint64_t *arguments)
 	}
 }
 
-SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
+SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
 {
 	static const struct {
 		uint16_t number;
@@ -84,11 +111,13 @@ SLOW void hook_run(enum probe_kind hook, const uint64_t *registers)
 
 	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
 		arguments[i] = registers[argument_register(i)];
-	if (hook != HOOK_SYSCALL) {
+	if (hook == HOOK_SETRLIMIT)
+		limit_adjust((int)registers[RDI], &registers[RSI]);
+	else if (hook == HOOK_PRLIMIT && !(pid_t)registers[RDI])
+		limit_adjust((int)registers[RSI], &registers[RDX]);
+	else if (hook != HOOK_SYSCALL)
 		call_follow(hook, arguments);
-		return;
-	}
-	for (size_t i = 0; i < sizeof(by_number) / sizeof(*by_number); i++)
+	for (size_t i = 0; hook == HOOK_SYSCALL && i < sizeof(by_number) / sizeof(*by_number); i++)
 		if (by_number[i].number == arguments[0] &&
 		    (agent.is_tracking || by_number[i].hook >= HOOK_ALWAYS))
 			call_follow(by_number[i].hook, arguments + 1);

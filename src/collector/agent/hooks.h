@@ -3,8 +3,8 @@
 
 #include "collector/agent/agent.h"
 
-/* REGISTERS are those on entry to the hooked function. */
-void hook_run(enum probe_kind hook, const uint64_t *registers);
+/* REGISTERS are those on entry to the hooked function, which gets them as they are left. */
+void hook_run(enum probe_kind hook, uint64_t *registers);
 
 /* exec.c: makes the call itself with the agent preloaded, and returns only if that fails. */
 void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_t environment,

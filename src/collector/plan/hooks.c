@@ -14,7 +14,8 @@ static const struct {
 	{ "exit", HOOK_EXIT },	       { "_exit", HOOK_EXIT_NOW },
 	{ "execve", HOOK_EXECVE },     { "fexecve", HOOK_FEXECVE },
 	{ "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
-	{ "syscall", HOOK_SYSCALL },   { "vfork", HOOK_VFORK },
+	{ "syscall", HOOK_SYSCALL },   { "setrlimit", HOOK_SETRLIMIT },
+	{ "prlimit", HOOK_PRLIMIT },   { "vfork", HOOK_VFORK },
 	{ "posix_spawn", HOOK_VFORK }, { "posix_spawnp", HOOK_VFORK },
 };
 
