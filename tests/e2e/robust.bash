@@ -39,6 +39,7 @@ ledger_events() {
 }
 
 # trace_events [CONDITION]: frees|gets|births|puts, as in the ledger.
+# shellcheck disable=SC2120 # tests pass one
 trace_events() {
 	query "SELECT total(op = 'free'), total(op = 'get'), total(op = 'new'), total(op = 'put')
 		FROM events WHERE ${1:-1}"
