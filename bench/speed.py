@@ -84,8 +84,9 @@ def time_fixed_costs(_: argparse.Namespace) -> None:
     program, wide = build("churn", "churn.c"), build("wide", "wide.c")
     table("Fixed costs", "Case", "Cost")
     for name, options in (("with a spec", CHURN_SPEC), ("with no options", [])):
-        row(f"Start-up {name}, plans cached", f"{medians(collect(*options, program, '0'), rounds=25)[0].wall * 1e3:.1f} ms")
-    loop = ["sh", "-c", "for i in $(seq 2000); do /bin/true; done"]
+        idle = collect(*options, program, "0")
+        row(f"Start-up {name}, plans cached", f"{medians(idle, rounds=25)[0].wall * 1e3:.1f} ms")
+    loop: Command = ["sh", "-c", "for i in $(seq 2000); do /bin/true; done"]
     for name, command in (("with nothing to track", loop), ("with ten events", [wide, "processes", "2000"])):
         plain, traced = medians(command, collect(*command), rounds=3)
         row(f"Each of 2,000 processes {name}", f"{(traced.wall - plain.wall) / 2:.2f} ms")
