@@ -68,16 +68,11 @@ static const struct id_entry *node_probe(const struct stream *stream, uint64_t h
 	return id_table_probe(&stream->node_ids, hash * HASH_FACTOR);
 }
 
-/* Moves NODE to its child at PC, which is known by HASH. */
-static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t pc, uint64_t hash)
+/* Defines the child of NODE at PC, and moves NODE to it. */
+static bool node_define(struct stream *stream, struct id_entry *node, uint64_t pc)
 {
-	const struct id_entry *known = node_probe(stream, hash);
 	uint64_t fields[4] = { DEFINE_NODE, stream->nodes - node->id };
 
-	if (known->id) {
-		*node = *known;
-		return true;
-	}
 	/* The agent's frame stands in for a constructor that made a tail call, and is left out. */
 	if (pc + 1 == (uint64_t)tail_call_return) {
 		node->flags |= SITE_IN_CONSTRUCTOR;
@@ -88,16 +83,15 @@ static bool node_descend(struct stream *stream, struct id_entry *node, uint64_t 
 
 	if (!stream_define(stream, fields, 4, NULL))
 		return false;
-	node->hash = hash * HASH_FACTOR;
 	node->id = ++stream->nodes;
 	if (module && module_is_constructor(module, pc))
 		node->flags |= SITE_IN_CONSTRUCTOR;
-	if (unwind_rule_find(pc).kind == RULE_SIGNAL)
+	if (!stream->unwinder.is_reusable && unwind_rule_find(pc).kind == RULE_SIGNAL)
 		node->flags |= SITE_IN_HANDLER;
-	id_table_add(&stream->node_ids, *node);
 	return true;
 }
 
+/* The innermost frame gets a node for each site, since few sites share one. */
 static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *node)
 {
 	const struct frame *frames = stream->unwinder.frames;
@@ -105,16 +99,20 @@ static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *no
 
 	while (at && !node_probe(stream, frames[at].hash)->id)
 		at--;
-	for (at += !at; at <= depth; at++)
-		if (!node_descend(stream, node, frames[at].pc - 1, frames[at].hash))
+	if (at)
+		*node = *node_probe(stream, frames[at].hash);
+	while (at++ < depth) {
+		if (!node_define(stream, node, frames[at].pc - 1))
 			return false;
-	return node_descend(stream, node, pc, frames[depth].hash + (pc + 1) * frames[depth].power);
+		node->hash = frames[at].hash * HASH_FACTOR;
+		if (node->id)
+			id_table_add(&stream->node_ids, *node);
+	}
+	return node_define(stream, node, pc);
 }
 
-SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash)
+static uint32_t site_write(struct stream *stream, struct site_key key, uint64_t hash)
 {
-	/* A handler that never returns must not find a definition made but not yet counted. */
-	WITHOUT_SIGNALS;
 	struct id_entry node = { 0 };
 
 	unwinder_list(&stream->unwinder);
@@ -132,4 +130,16 @@ SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t h
 		return SITE_NOTHING;
 	id_table_add(&stream->site_ids, (struct id_entry){ .hash = hash, .id = stream->sites });
 	return stream->sites++;
+}
+
+SLOW uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash)
+{
+	stream->is_defining = true;
+	atomic_signal_fence(memory_order_seq_cst);
+
+	uint32_t site = site_write(stream, key, hash);
+
+	atomic_signal_fence(memory_order_seq_cst);
+	stream->is_defining = false;
+	return site;
 }

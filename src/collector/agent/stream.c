@@ -105,6 +105,18 @@ static bool stream_is_abandoned(const struct stream *stream, uint64_t sp)
 	       stream->busy_at - (uint64_t)alternate.ss_sp < alternate.ss_size;
 }
 
+/* After a definition that was left half-made, the ids so far cannot be built on. */
+static void stream_start_over(struct stream *stream)
+{
+	id_table_clear(&stream->site_ids);
+	id_table_clear(&stream->node_ids);
+	stream->nodes = stream->announced_thread = 0;
+	stream->sites = SITE_FIRST;
+	stream->number = ++agent.process->last_stream;
+	stream->is_defining = false;
+	stream_turn(stream);
+}
+
 static struct stream *stream_find_idle(struct stream *stream, uint64_t sp)
 {
 	for (int depth = 0; stream && depth < MAX_HANDLER_DEPTH; depth++) {
@@ -128,6 +140,8 @@ static bool stream_refresh(struct stream *stream, uint32_t thread)
 	uint64_t epoch = agent.process->epoch;
 	uint32_t unloads = agent.unloads;
 
+	if (stream->is_defining)
+		stream_start_over(stream);
 	if (stream->epoch != epoch)
 		unwinder_reset(&stream->unwinder, stream->unloads != unloads);
 	if (stream->unloads != unloads) {

@@ -29,6 +29,7 @@ struct stream {
 	struct events_chunk *chunk;
 	uint32_t rows;	    /* in the chunk; BLOCK_MAX_ROWS without one */
 	bool is_swapping;   /* the last row is uncommitted, until its compare-and-swap is decided */
+	bool is_defining;   /* its tables and its chunk may disagree */
 	uint64_t stamp;	    /* of the current run */
 	uint32_t cuts;	    /* the process's, when the run began */
 	uint32_t run_start; /* its first row */
