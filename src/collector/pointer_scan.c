@@ -119,10 +119,16 @@ static bool is_sibling_link(const struct survivor *holder, int64_t offset,
 static void extent_scan(struct scan *scan, struct visit visit, const struct survivor *holder,
 			bool is_root)
 {
+	const struct probe_type *layout =
+		holder ? &scan->remote->run->types.items[holder->type].layout : NULL;
+	/* The way to an object's class leads on to the whole type system, which it does not own. */
+	uint64_t tag_address =
+		layout && layout->flags & TYPE_TAGGED ? holder->object + layout->tag.offsets[0] : 0;
 	uint64_t word;
 
 	for (uint64_t at = roundup(visit.extent.start, 8); at + 8 <= visit.extent.end; at += 8) {
-		if (!remote_word(scan->remote, at, &word) || !may_be_pointer(scan, word))
+		if (at == tag_address || !remote_word(scan->remote, at, &word) ||
+		    !may_be_pointer(scan, word))
 			continue;
 
 		uint64_t address = word & ~(uint64_t)POINTER_TAGS;

@@ -171,6 +171,16 @@ struct condition {
 	uint8_t padding[2];
 };
 
+/* WORD is the value of what is tested. */
+static inline bool condition_is_met(const struct condition *condition, uint64_t word)
+{
+	int64_t value = condition->is_wide ? (int64_t)word : (int32_t)word;
+
+	if (condition->comparison == IF_EQUAL || condition->comparison == IF_NOT_EQUAL)
+		return (value == condition->against) == (condition->comparison == IF_EQUAL);
+	return (value < condition->against) == (condition->comparison == IF_LESS);
+}
+
 /* How the kernel is asked whether what a put releases exists. */
 enum verification {
 	VERIFY_NOTHING,

@@ -201,6 +201,15 @@ static void read_kept(struct scanner *in, struct spec_type *type)
 	type->kept_bit = scan_flag_bit(in);
 }
 
+static void read_leaf(struct scanner *in, struct spec_type *type)
+{
+	const struct operand *field = &type->leaf.tested;
+
+	scan_condition(in, &type->leaf);
+	if (!in->error && (field->base != BASE_OBJECT || field->loads != 1))
+		in->error = "a test of a field, such as *(object+8) == 1";
+}
+
 static void read_size(struct scanner *in, struct spec_type *type)
 {
 	type->size = scan_number(in, 1, INT32_MAX, "a size in bytes");
@@ -249,6 +258,7 @@ static const struct {
 	{ "tag", read_tag },	   { "tag-root", read_tag_root }, { "kept", read_kept },
 	{ "size", read_size },	   { "revives", read_revives },	  { "births", read_births },
 	{ "inline", read_inline }, { "requires", read_requires }, { "verify", read_verify },
+	{ "leaf", read_leaf },
 };
 
 static void key_reject(struct parser *parser)

@@ -57,7 +57,8 @@ struct spec_type {
 	char *required_symbol; /* the section applies only to modules that define it */
 	struct probe_type layout;
 	uint32_t size;
-	uint32_t kept_bit; /* as FACT_KEPT; 0 for none */
+	struct condition leaf; /* an object that meets it holds no other */
+	uint32_t kept_bit;     /* as FACT_KEPT; 0 for none */
 };
 
 struct spec_file {

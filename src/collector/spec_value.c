@@ -201,7 +201,7 @@ static void scan_arguments(struct scanner *scanner, struct spec_call *call)
 	scan_expect(scanner, ")", "')'");
 }
 
-static void scan_condition(struct scanner *scanner, struct condition *condition)
+void scan_condition(struct scanner *scanner, struct condition *condition)
 {
 	/* The agent knows four comparisons; the others are those against the next number. */
 	static const struct {

@@ -19,5 +19,7 @@ struct operand scan_operand(struct scanner *scanner);
 uint32_t scan_flag_bit(struct scanner *scanner);
 /* A function's name or glob, malloc'd. */
 char *scan_name(struct scanner *scanner);
+/* OPERAND COMPARISON (NUMBER | "NULL") */
+void scan_condition(struct scanner *scanner, struct condition *condition);
 /* NAME [ "(" OPERAND ["," FACT "=" OPERAND]... ")" ] [ "if" CONDITION [ "and" CONDITION ] ] */
 struct spec_call scan_call(struct scanner *scanner, unsigned role);

@@ -16,12 +16,28 @@ static bool is_kept(struct remote *remote, const struct spec_type *spec,
 	return kept_bit && remote_word(remote, bit / 64 * 8, &word) && word >> bit % 64 & 1;
 }
 
+static bool is_leaf(struct remote *remote, const struct spec_type *spec, uint64_t object)
+{
+	if (!spec || !spec->leaf.comparison)
+		return false;
+
+	const struct operand *field = &spec->leaf.tested;
+	uint64_t address = object + field->offsets[0], word;
+	unsigned spare = 64 - (field->width ?: 8) * 8;
+
+	return remote_word(remote, address & ~7ULL, &word) &&
+	       condition_is_met(&spec->leaf,
+				(word >> address % 8 * 8 << spare >> spare) + field->offsets[1]);
+}
+
 static struct extent survivor_extent(struct remote *remote, const struct exit_survivor *listed,
 				     const struct run_type *type)
 {
 	uint64_t start = listed->object - listed->prefix, size = type->plan->size, to_top;
 	struct extent block;
 
+	if (is_leaf(remote, type->spec, listed->object))
+		return (struct extent){ listed->object, listed->object + 1 };
 	if (listed->size)
 		return (struct extent){ start, listed->object + listed->size };
 	if (type->layout.flags & TYPE_VTABLE && listed->tag &&

@@ -417,16 +417,9 @@ static bool condition_holds(const struct moment *moment, const struct condition 
 {
 	uint64_t word;
 
-	if (likely(condition->comparison == IF_ALWAYS))
-		return true;
-	if (!operand_read(moment, &condition->tested, &word))
-		return false;
-
-	int64_t value = condition->is_wide ? (int64_t)word : (int32_t)word;
-
-	if (condition->comparison == IF_EQUAL || condition->comparison == IF_NOT_EQUAL)
-		return (value == condition->against) == (condition->comparison == IF_EQUAL);
-	return (value < condition->against) == (condition->comparison == IF_LESS);
+	return likely(condition->comparison == IF_ALWAYS) ||
+	       (operand_read(moment, &condition->tested, &word) &&
+		condition_is_met(condition, word));
 }
 
 static void on_checkpoint(struct stream *stream, const struct moment *moment, uint64_t name)

@@ -12,5 +12,6 @@ count = struct json_t.refcount
 offset = 8
 width = 8
 immortal = -1
+leaf = *object >= 2	# strings and numbers
 births = code
 revives = no

@@ -6,5 +6,6 @@ get = json_object_get
 put = json_object_put
 count = auto
 requires = json_tokener_parse
+leaf = *object == 6	# strings
 births = code
 revives = no
