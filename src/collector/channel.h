@@ -150,7 +150,7 @@ struct exit_message {
 			uint32_t size,
 				prefix;	   /* bytes from and before `object`, by its type system */
 			uint32_t kept_bit; /* likewise */
-			uint16_t type;
+			uint16_t type; /* 0 for no object, only a tag that has been registered */
 			bool has_count;
 		} survivors[1536];
 	};

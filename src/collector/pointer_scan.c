@@ -167,7 +167,7 @@ static void queue_drain(struct scan *scan)
 	map_fini(&scan->is_visited);
 }
 
-void pointers_record(struct remote *remote, const survivor_vec *survivors)
+void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags)
 {
 	const uint64_t budget = SCAN_BUDGET + survivors->count * BUDGET_PER_SURVIVOR;
 	struct scan scan = { .remote = remote, .survivors = survivors, .budget = budget };
@@ -176,6 +176,9 @@ void pointers_record(struct remote *remote, const survivor_vec *survivors)
 		map_findnew(&scan.areas, survivor->object >> AREA_BITS)->value = true;
 	vec_for_each(loaded, &remote->process->loaded)
 		map_findnew(&scan.areas, loaded->bias >> AREA_BITS)->value = true;
+	/* A GType is the address of its node in the type system, which no survivor owns. */
+	map_for_each(tag, tags)
+		map_findnew(&scan.is_visited, tag->key | 1)->value = true;
 	vec_for_each(survivor, survivors) {
 		struct extent extent = { survivor->extent.start,
 					 MIN(survivor->extent.end,

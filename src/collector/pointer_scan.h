@@ -11,5 +11,5 @@ struct survivor {
 
 typedef VEC(struct survivor) survivor_vec;
 
-/* SURVIVORS are by address, and do not overlap. */
-void pointers_record(struct remote *remote, const survivor_vec *survivors);
+/* SURVIVORS are by address, and do not overlap. The keys of TAGS stand for types. */
+void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags);

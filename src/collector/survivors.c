@@ -97,6 +97,7 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	const struct exit_message *message = process ? run_chunk(run, chunk) : NULL;
 	auto_vec VEC(struct exit_survivor) listed = { 0 };
 	auto_vec survivor_vec survivors = { 0 };
+	auto_map struct map tags = { 0 };
 	struct map unsettled = { 0 };
 
 	for (uint32_t i = 0; message && i < MIN(message->unsettled_count, MAX_CHUNKS); i++)
@@ -110,6 +111,8 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 				  : NULL;
 	}
 	vec_for_each(each, &listed) {
+		if (!each->type && each->tag)
+			map_findnew(&tags, each->tag)->value = true;
 		if (!each->type || each->type >= run->types.count)
 			continue;
 		each->has_count &= !map_find(&unsettled, each->object);
@@ -122,6 +125,6 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	map_fini(&unsettled);
 	extents_separate(&survivors);
 	if (survivors.count)
-		pointers_record(&remote, &survivors);
+		pointers_record(&remote, &survivors, &tags);
 	remote_fini(&remote);
 }

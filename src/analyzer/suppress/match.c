@@ -21,7 +21,7 @@ struct pointer {
 
 struct cause {
 	int64_t id, process, objects;
-	char *type;
+	char *type, *count;
 	unsigned kind; /* kind_bit */
 	uint32_t stack, owner_stack, caller_stack;
 	bool is_excused;
@@ -161,6 +161,10 @@ static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
 	case TERM_CALLER:
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->caller_stack));
+	case TERM_BIRTH:
+		return births_match(sieve, cause);
+	case TERM_COUNT:
+		return name_matches(sieve->term, cause->count);
 	case TERM_GLOBAL:
 		return globals_match(sieve->term, cause);
 	case TERM_LEAK:
@@ -233,6 +237,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.objects = query_number(&query, "objects"),
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
+			.count = query_text_copy(&query, "count"),
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
 				stack_checked(stacks, query_number(&query, "owner_stack_id")),
@@ -337,6 +342,7 @@ static void matcher_fini(struct matcher *matcher)
 		vec_fini(&cause->pointers);
 		vec_fini(&cause->birth_stacks);
 		free(cause->type);
+		free(cause->count);
 	}
 	vec_fini(&matcher->causes);
 	map_fini(&matcher->by_id);
@@ -350,7 +356,7 @@ void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses
 	if (!rules->count)
 		return;
 	causes_load(&matcher, database);
-	if (rules_use(rules, TERM_LEAK))
+	if (rules_use(rules, TERM_LEAK) || rules_use(rules, TERM_BIRTH))
 		births_load(&matcher, database);
 	if (rules_use(rules, TERM_CALLER))
 		callers_load(&matcher, database);

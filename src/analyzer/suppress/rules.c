@@ -12,7 +12,7 @@ static const char *const keys[] = {
 	[TERM_TYPE] = "type",	  [TERM_FUNCTION] = "function", [TERM_FILE] = "file",
 	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
 	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
-	[TERM_CALLER] = "caller",
+	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_COUNT] = "count",
 };
 
 static const char *const kinds[] = {

@@ -15,6 +15,7 @@ enum {
 struct listing {
 	const struct region *region;
 	size_t cell;
+	const struct tag_facts *tag;
 };
 
 static void survivor_measure(struct exit_survivor *survivor)
@@ -72,6 +73,8 @@ static void survivors_list(struct exit_message *message, struct listing *listing
 			}
 		}
 	}
+	for (; listing->tag && count < room; listing->tag = listing->tag->older)
+		message->survivors[count++] = (struct exit_survivor){ .tag = listing->tag->tag };
 	message->count = count;
 }
 
@@ -122,7 +125,7 @@ static void threads_settle(struct exit_message *message)
 static void commands_serve(void)
 {
 	struct channel *channel = agent.channel;
-	struct listing listing = { .region = shadow_list };
+	struct listing listing = { .region = shadow_list, .tag = tag_newest };
 	int chunk = chunk_claim(channel, MESSAGE_EXIT, agent.serial);
 
 	if (chunk < 0)

@@ -8,6 +8,7 @@ enum {
 };
 
 static struct tag_facts table[MAX_TAGS];
+const struct tag_facts *_Atomic tag_newest;
 
 /* Returns TAG's entry, or the unused one where it belongs, or NULL if the table is full. */
 static struct tag_facts *tag_probe(uint64_t tag)
@@ -35,7 +36,11 @@ static struct tag_facts *tag_findnew(uint64_t tag)
 	for (struct tag_facts *facts; (facts = tag_probe(tag));) {
 		uint64_t found = 0;
 
-		if (atomic_compare_exchange_strong(&facts->tag, &found, tag) || found == tag)
+		if (atomic_compare_exchange_strong(&facts->tag, &found, tag)) {
+			facts->older = atomic_exchange(&tag_newest, facts);
+			return facts;
+		}
+		if (found == tag)
 			return facts;
 	}
 	agent.process->slot->lost_events++;

@@ -6,10 +6,14 @@
 struct tag_facts {
 	_Atomic uint64_t tag;
 	uint64_t parent;
+	const struct tag_facts *older;
 	uint32_t size;	   /* of an instance */
 	uint32_t prefix;   /* of private data that this type adds before an instance */
 	uint32_t kept_bit; /* as a spec's FACT_KEPT */
 };
+
+/* The head of the list of all tags, which `older` continues. */
+extern const struct tag_facts *_Atomic tag_newest;
 
 /* NULL if nothing is known. */
 const struct tag_facts *tag_find(uint64_t tag);
