@@ -1,10 +1,10 @@
 #include "collector/options.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <math.h>
 
 #include "collector/presets.h"
+#include "common/text.h"
 
 static const char usage[] =
 	"Usage: refcnt-collect [OPTION]... [--] COMMAND [ARG]...\n"
@@ -144,31 +144,6 @@ int options_parse(struct options *options, int argc, char **argv)
 	return 0;
 }
 
-static bool needs_quotes(const char *word)
-{
-	for (const char *c = word; *c; c++)
-		if (!isalnum((unsigned char)*c) && !strchr("%+,-./:=@_", *c))
-			return true;
-	return !*word;
-}
-
-char *words_quote(char *const *words, size_t count)
-{
-	VEC(char) text = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		size_t quotes = needs_quotes(words[i]);
-
-		vec_append(&text, " ", i > 0);
-		vec_append(&text, "'", quotes);
-		for (const char *c = words[i]; *c; c++)
-			vec_append(&text, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-		vec_append(&text, "'", quotes);
-	}
-	vec_push(&text, '\0');
-	return text.items;
-}
-
 static void words_add(string_vec *words, char *option, const string_vec *values)
 {
 	vec_for_each(value, values) {
@@ -186,5 +161,5 @@ char *options_describe(const struct options *options)
 	if (options->should_discover && words.count)
 		vec_push(&words, "--discover");
 	words_add(&words, "--type", &options->type_globs);
-	return words_quote(words.items, words.count);
+	return shell_join(words.items, words.count);
 }

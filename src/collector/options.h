@@ -25,5 +25,3 @@ int options_parse(struct options *options, int argc, char **argv);
 
 /* The options that choose what is tracked, quoted for a shell and malloc'd. */
 char *options_describe(const struct options *options);
-/* WORDS quoted for a shell, malloc'd. */
-char *words_quote(char *const *words, size_t count);

@@ -5,6 +5,7 @@
 #include "collector/chunk.h"
 #include "collector/proc.h"
 #include "collector/run.h"
+#include "common/text.h"
 
 enum {
 	MAX_STREAMS = 1 << 20
@@ -18,7 +19,7 @@ static char *arguments_quote(const struct hello_message *hello)
 
 	for (char *word = copy; word < copy + size; word += strlen(word) + 1)
 		vec_push(&words, word);
-	return words_quote(words.items, words.count);
+	return shell_join(words.items, words.count);
 }
 
 static struct run_process *living_find(const struct run *run, uint32_t pid)

@@ -10,8 +10,8 @@
  *	REFCNT_FREE(type, object)		optional: without it, the last put is the death
  *	REFCNT_GET_FOR(type, object, holder)	a put pairs only with a get for the same HOLDER
  *	REFCNT_PUT_FOR(type, object, holder)
- *	REFCNT_KEEP(object)			OBJECT, of any tracked type, lives to the end on
- *purpose REFCNT_CHECKPOINT(name)			names this moment; NAME is a string
+ *	REFCNT_KEEP(object)			OBJECT, of any tracked type, is no leak
+ *	REFCNT_CHECKPOINT(name)			names this moment; NAME is a string
  *
  * TYPE is a bare name, such as widget or ns::Widget. OBJECT and HOLDER are pointers.
  *

@@ -3,38 +3,8 @@
 #include <assert.h>
 #include <ctype.h>
 #include <stdarg.h>
-#include <wchar.h>
 
 #include "common/vec.h"
-
-struct character {
-	wchar_t code;
-	size_t size;
-	bool is_valid;
-};
-
-/* main() selects a UTF-8 locale. */
-static struct character character_decode(const char *text)
-{
-	struct character c = { .is_valid = true };
-	mbstate_t state = { 0 };
-
-	c.size = mbrtowc(&c.code, text, strnlen(text, 4), &state);
-	return c.size > 4 || c.code > 0x10ffff ? (struct character){ .size = 1 } : c;
-}
-
-static inline struct character character_at(const char *text)
-{
-	return *text & 0x80 ? character_decode(text) : (struct character){ *text, 1, true };
-}
-
-/* Controls, line separators, what reorders the text around it, and what XML forbids. */
-static bool character_is_visible(struct character c)
-{
-	return c.is_valid && c.code >= ' ' && !(c.code >= 0x7f && c.code < 0xa0) &&
-	       !(c.code >= 0x2028 && c.code <= 0x202e) && !(c.code >= 0x2066 && c.code <= 0x2069) &&
-	       c.code != 0xfffe && c.code != 0xffff;
-}
 
 static const char *const replacements[][128] = {
 	[SYNTAX_JSON] = { ['"'] = "\\\"", ['\\'] = "\\\\", ['\n'] = "\\n", ['\t'] = "\\t" },
@@ -81,20 +51,6 @@ static void write_escaped(struct output *out, const char *text)
 		text += c.size;
 	}
 	fwrite_unlocked(pending, 1, text - pending, out->file);
-}
-
-int text_width(const char *text)
-{
-	int width = 0;
-
-	for (struct character c; *text; text += c.size) {
-		c = character_at(text);
-		if (!character_is_visible(c))
-			width += 4 * (int)c.size;
-		else
-			width += c.code < 0x80 ? 1 : abs(wcwidth(c.code));
-	}
-	return width;
 }
 
 static void write_spaces(struct output *out, int count)
@@ -173,47 +129,6 @@ void emit_separator(struct output *out, bool *is_first, const char *separator)
 	if (!*is_first)
 		fputs_unlocked(separator, out->file);
 	*is_first = false;
-}
-
-static bool shell_is_literal(const char *word)
-{
-	for (const char *c = word; *c; c++)
-		if (!isalnum((unsigned char)*c) && !strchr("%+,-./:=@_#", *c))
-			return false;
-	return *word && *word != '#';
-}
-
-static bool text_is_visible(const char *text)
-{
-	for (struct character c; *text; text += c.size) {
-		c = character_at(text);
-		if (!character_is_visible(c))
-			return false;
-	}
-	return true;
-}
-
-char *shell_quote(const char *word)
-{
-	if (shell_is_literal(word))
-		return xstrdup(word);
-
-	/* Within $'...', the \xNN that stands for an invisible byte reads back as that byte. */
-	bool has_escapes = !text_is_visible(word);
-	struct capture capture;
-	struct output *out = capture_open(&capture);
-
-	fputs(has_escapes ? "$'" : "'", out->file);
-	for (const unsigned char *c = (const unsigned char *)word; *c; c++) {
-		if (has_escapes && (*c < ' ' || *c > '~' || *c == '\\' || *c == '\''))
-			fprintf(out->file, "\\x%02x", *c);
-		else if (*c == '\'')
-			fputs("'\\''", out->file);
-		else
-			fputc(*c, out->file);
-	}
-	fputc('\'', out->file);
-	return capture_close(&capture);
 }
 
 struct output *capture_open(struct capture *capture)

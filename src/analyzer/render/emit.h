@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/util.h"
+#include "common/text.h"
 
 /* For format strings. They are dropped unless the output has colour. */
 #define PLAIN "\033[m"
@@ -40,12 +40,6 @@ void emit_json_string(struct output *out, const char *text);
 
 /* Writes nothing if *IS_FIRST, which it clears, and otherwise SEPARATOR. */
 void emit_separator(struct output *out, bool *is_first, const char *separator);
-
-/* The terminal columns that TEXT takes once escaped. */
-int text_width(const char *text);
-
-/* WORD as a shell reads it back, malloc'd. */
-char *shell_quote(const char *word);
 
 static inline const char *plural(int64_t count)
 {

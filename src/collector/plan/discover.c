@@ -43,13 +43,12 @@ static char *reason_describe(const struct counter *counter)
 					     "is named like a reference count",
 					     "is named or typed as a reference count" };
 
-	return xasprintf(
-		"discovered: %s %s, with %u increments, %u decrements and %u helper calls in the code%s",
-		counter->member, names[counter->rank], counter->increments, counter->decrements,
-		counter->hints,
-		counter->is_destroyed_after_decrement
-			? "; the object is destroyed after a decrement"
-			: "");
+	return xasprintf("discovered: %s %s (increments: %u, decrements: %u, helper calls: %u)%s",
+			 counter->member, names[counter->rank], counter->increments,
+			 counter->decrements, counter->hints,
+			 counter->is_destroyed_after_decrement
+				 ? "; the object is destroyed after a decrement"
+				 : "");
 }
 
 static bool is_taken(const struct planner *planner, const char *name)
