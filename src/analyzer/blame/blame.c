@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzer/blame/holders.h"
+#include "analyzer/blame/habits.h"
 #include "analyzer/blame/roots.h"
 
 enum {
@@ -159,6 +159,9 @@ void blame_study(struct blame *blame)
 {
 	auto_vec history_vec faulty = { 0 };
 
+	if (blame->is_studied)
+		return;
+	blame->is_studied = true;
 	for (size_t id = 1; id < blame->subjects.count; id++)
 		vec_push(&faulty, blame->subjects.items[id].history);
 	study(&blame->match, &blame->healthy, &faulty);
@@ -202,7 +205,7 @@ static int subjects_explain(struct holders *holders, struct span subjects)
 		    !blame->progress(blame->context, id, blame->subjects.count))
 			return -1;
 	}
-	holders_guess(holders, (struct span){ first, blame->remnants.count });
+	habits_apply(holders, (struct span){ first, blame->remnants.count });
 	return 0;
 }
 
@@ -234,9 +237,8 @@ int blame_run(struct blame *blame)
 	const struct subject *subjects = blame->subjects.items;
 	struct span span = { .end = 1 };
 
-	for (size_t id = 1; id < blame->subjects.count; id++)
-		model_family(&blame->model, subjects[id].history->type)->is_needed = true;
-	blame_study(blame);
+	if (blame->subjects.count > 1)
+		blame_study(blame);
 	while (span.end < blame->subjects.count) {
 		span.first = span.end;
 		while (span.end < blame->subjects.count &&

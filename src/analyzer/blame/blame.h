@@ -72,6 +72,7 @@ struct blame {
 	VEC(struct subject) subjects; /* those of a process are adjacent */
 	history_vec healthy;	      /* a sample of the objects that died properly */
 
+	bool is_studied;
 	VEC(struct remnant) remnants; /* those of a subject are adjacent */
 	VEC(struct cause) causes;
 	struct map cause_index;
@@ -89,7 +90,7 @@ void blame_fini(struct blame *blame);
 /* Returns -1 if `progress` stopped it. */
 int blame_run(struct blame *blame);
 
-/* Learns about the families that have been marked as needed since the last time. */
+/* Learns how the gets and puts go together, unless that has been done. */
 void blame_study(struct blame *blame);
 
 /* Leaves in `match` the pairs on which the verdict on subject ID rests. */

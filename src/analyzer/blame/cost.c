@@ -6,7 +6,9 @@
 
 enum {
 	COST_UNSEEN = 20, /* of a pair with a change that no probe saw */
-	COST_TAIL_CALL = -30,
+	COST_WRONG_HOLDER = 200,
+	COST_INTERNAL = 24, /* of blaming a reference that a library took for itself */
+	COST_TAIL_CALL = -45,
 	COST_SAME_CALL = 10,
 	COST_NESTED_CALL = 24,
 	COST_SAME_FUNCTION = 22,
@@ -67,6 +69,8 @@ static int cost_by_statements(const struct statement *get, const struct statemen
 
 	if (get->slot && get->slot == put->slot)
 		return get->is_stored == put->is_stored ? -28 : -14;
+	if (is_same_function && get->slot && !get->is_stored && get->slot == put->variable)
+		return same_variable ? -22 : -14;
 	if (is_same_function && same_variable)
 		return get->is_stored ? -14 : -22;
 	if (is_same_function && (get->variable || get->slot) && (put->variable || put->slot))
@@ -144,6 +148,19 @@ static int cost_by_manners(struct model *model, uint32_t get, uint32_t put)
 	return -(int)(0.7F * (company(model, affinity) + precedent(model, affinity)));
 }
 
+/* A library releases its own references, and its caller's only if it was given them. */
+static int cost_by_sides(const struct role_facts *get, const struct role_facts *put)
+{
+	const struct statement *statement = get->statement;
+
+	if (get->is_internal)
+		return put->is_internal ? 0 : 16;
+	return put->is_internal && statement->is_known && !statement->is_passed &&
+			       !statement->is_unclaimed
+		       ? 16
+		       : 0;
+}
+
 static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
 {
 	const struct site_view *from = model_view(model, get), *to = model_view(model, put);
@@ -155,6 +172,7 @@ static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
 	int cost = cost_by_names(model, get, put) -
 		   (int)(company(model, affinity) + precedent(model, affinity));
 
+	cost += cost_by_sides(model_role(model, get), model_role(model, put));
 	cost += cost_by_manners(model, from->manner, to->manner);
 	affinity = model_affinity(model, from->role, to->role);
 	affinity->cost_round = model->round;
@@ -177,6 +195,9 @@ static int cost_by_death(struct model *model, uint32_t get, uint32_t put)
 int cost_of_pair(struct model *model, uint32_t get, uint32_t put, bool *is_local)
 {
 	*is_local = false;
+	/* Where holders are named, a pair that they did not settle is a last resort. */
+	if (model_site(model, get)->names_holder || model_site(model, put)->names_holder)
+		return COST_WRONG_HOLDER;
 	if (!site_is_seen(model_site(model, get)) || !site_is_seen(model_site(model, put)))
 		return COST_UNSEEN;
 	const struct statement *taken = model_role(model, get)->statement;
@@ -195,7 +216,7 @@ static float rarity(const struct role_facts *role, const struct type *family)
 	float healthy = (role->healthy + 0.5F) / (MIN(family->samples[0], SAMPLES_PER_ROLE) + 1.0F);
 	float faulty = (role->faulty + 0.5F) / (MIN(family->samples[1], SAMPLES_PER_ROLE) + 1.0F);
 
-	return 7 * logf(MIN(faulty, 1) / MIN(healthy, 1));
+	return (role->is_internal ? 2.0F : 7.0F) * logf(MIN(faulty, 1) / MIN(healthy, 1));
 }
 
 int cost_of_unpaired(struct model *model, uint32_t id)
@@ -215,23 +236,27 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 		model_affinity(model, takes ? own : missing, takes ? missing : own);
 
 	/* A library's inner workings are better tested than the code that calls it. */
-	return frames_cost(role->hidden_frames) + 10 * model_is_internal(model, id) +
-	       6 * !model_owner(model, id)->is_own - role->suspicion -
+	return frames_cost(role->hidden_frames) + COST_INTERNAL * role->is_internal +
+	       12 * !model_owner(model, id)->is_own - role->suspicion -
 	       (int)(0.6F * company(model, affinity) +
 		     rarity(role, model_family(model, site->type)));
 }
 
-static int holding_by_source(const struct role_facts *role, const struct link_kind *kind)
+static int holding_by_source(const struct role_facts *role, enum op op,
+			     const struct link_kind *kind)
 {
 	const struct statement *statement = role->statement;
 
 	if (slot_is_in(statement->slot, kind->member))
 		return -35;
-	if (role->hidden_frames || !statement->is_known || statement->is_returned)
+	if (role->is_internal)
+		return -COST_INTERNAL;
+	/* One call may make a whole tree of objects, of which it returns only the root. */
+	if ((role->hidden_frames && op == OP_NEW) || !statement->is_known || statement->is_returned)
 		return 0;
 	if (statement->is_stored)
 		return kind->member && !kind->hops ? 10 : 0;
-	return statement_stays_local(statement) ? 14 : 0;
+	return statement_stays_local(statement) ? 18 : 0;
 }
 
 static int holding_by_habit(const struct model *model, uint32_t get, const struct link_kind *kind)
@@ -247,13 +272,13 @@ static int holding_by_habit(const struct model *model, uint32_t get, const struc
 	if (role->returned_by_dying > 0.9F * role->returned)
 		return 15;
 	/* Many such references came back, and none because such a holder died. */
-	if (role->returned >= 3)
+	if (role->returned >= 3 && !role->is_internal)
 		return 7;
 	if (map_find(&model->type_releases, key_pair(kind->holder_type, site->type)))
 		return -6;
 	if (!model->sites.types.items[kind->holder_type].deaths)
 		return 0;
-	return site->op == OP_NEW ? 10 : 3;
+	return site->op == OP_NEW && !role->is_internal ? 10 : 3;
 }
 
 int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *kind)
@@ -268,6 +293,6 @@ int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *k
 		return cost;
 	if (kind->holder_type != site->type)
 		cost -= model_owner_handles(model, get, kind->holder_type) ? 8 : 2;
-	return cost + holding_by_source(model_role(model, get), kind) +
+	return cost + holding_by_source(model_role(model, get), site->op, kind) +
 	       holding_by_habit(model, get, kind);
 }

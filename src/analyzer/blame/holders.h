@@ -1,7 +1,6 @@
 /*
  * Works out which live object of a process has each reference that is left. A pointer found at
- * exit may be stale or borrowed, so it only bids for a reference. A holder that no pointer shows is
- * guessed from where such references are normally released.
+ * exit may be stale or borrowed, so it only bids for a reference.
  */
 #pragma once
 
@@ -24,8 +23,10 @@ void holders_fini(struct holders *holders);
 /* Matches the live subject ID, and appends its remnants. */
 void holders_explain(struct holders *holders, uint32_t id);
 
-/* Gives a holder to those lost REMNANTS that habit accounts for. */
-void holders_guess(struct holders *holders, struct span remnants);
+static inline const struct subject *subject_at(const struct holders *holders, uint32_t id)
+{
+	return &holders->blame->subjects.items[id];
+}
 
 /* The process of SUBJECT as its trace has it. */
 static inline const struct trace_process *subject_process(const struct subject *subject)

@@ -63,7 +63,7 @@ static void histories_vote(struct model *model, const history_vec *histories, st
 	size_t entries = 0;
 
 	vec_for_each(history, histories) {
-		if (entries < MAX_ENTRIES && model_is_due(model, (*history)->type)) {
+		if (entries < MAX_ENTRIES && model_trusts(model, *history)) {
 			history_vote(model, *history, votes);
 			entries += (*history)->count;
 		}

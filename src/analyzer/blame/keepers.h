@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/blame/history.h"
 #include "analyzer/blame/model.h"
 
-/* Adds to model.owners.keepers, for the families that are due. Their sites need resolving again. */
+/* Adds to model.owners.keepers, after which the sites need resolving again. */
 void keepers_find(struct model *model, const history_vec *healthy, const history_vec *faulty);

@@ -74,9 +74,15 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 	struct role_facts *role = &model->roles.items[view->role];
 
 	if (role->site == id && view->nodes.owner) {
+		/* Without a frame of the user's, the whole stack is a library's business. */
+		hidden += calls_frame(calls, view->nodes.owner)->is_own ? 0 : MANNER_FRAMES;
 		role->hidden_frames = hidden;
 		role->statement = owners_statement(&model->owners, calls, view->nodes.owner,
 						   view->nodes.callee, site_takes(site));
+		role->is_internal =
+			hidden &&
+			(!site_takes(site) || !calls_frame(calls, view->nodes.owner)->is_own ||
+			 (site->op == OP_GET && role->statement->is_unclaimed));
 	}
 }
 
@@ -163,17 +169,11 @@ static void put_find_death(struct model *model, uint32_t id)
 			->value = 1;
 }
 
-static bool site_is_due(const struct model *model, uint32_t id)
-{
-	const struct site *site = model_site(model, id);
-	return model_is_due(model, site->type) && !site->is_refuted;
-}
-
-void model_resolve_due(struct model *model)
+void model_resolve_all(struct model *model)
 {
 	vec_resize(&model->views, model->sites.list.count);
 	for (uint32_t id = 1; id < model->sites.list.count; id++) {
-		if (!site_is_due(model, id))
+		if (model_site(model, id)->is_refuted)
 			continue;
 		model->views.items[id] = (struct site_view){ 0 };
 
@@ -183,6 +183,6 @@ void model_resolve_due(struct model *model)
 			death_note(model, caller, model_site(model, id)->type);
 	}
 	for (uint32_t id = 1; id < model->sites.list.count; id++)
-		if (site_is_due(model, id) && !site_takes(model_site(model, id)))
+		if (!model_site(model, id)->is_refuted && !site_takes(model_site(model, id)))
 			put_find_death(model, id);
 }

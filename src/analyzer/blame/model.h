@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "analyzer/blame/history.h"
 #include "analyzer/blame/owner.h"
 
 enum {
@@ -25,8 +26,10 @@ struct role_facts {
 	uint32_t site;		  /* the first that had it; 0 for a stand-in */
 	uint32_t hidden_frames;	  /* not the user's, between the owner and the count */
 	uint32_t healthy, faulty; /* that have the role */
-	int suspicion;		  /* cost off for being plainly at fault on other objects */
-	float returned;		  /* whose reference, taken here, came back */
+	bool is_internal;	  /* a library makes the get or put for itself, not for the owner */
+	int64_t escaping; /* references that outlived the owner's call, less those that did not */
+	int suspicion;	  /* cost off for being plainly at fault on other objects */
+	float returned;	  /* whose reference, taken here, came back */
 	float returned_locally;	  /* before its owner returned */
 	float returned_by_caller; /* after it returned, but before its caller did */
 	float returned_by_dying;  /* because another object died */
@@ -80,8 +83,8 @@ bool model_owner_handles(struct model *model, uint32_t site, uint32_t type);
 /* Valid until the next call. */
 struct affinity *model_affinity(struct model *model, uint32_t get_role, uint32_t put_role);
 
-/* Resolves afresh the sites of the families that are due, and finds the puts that deaths caused. */
-void model_resolve_due(struct model *model);
+/* Resolves every site afresh, and finds the puts that deaths caused. */
+void model_resolve_all(struct model *model);
 
 static inline const struct site *model_site(const struct model *model, uint32_t site)
 {
@@ -104,24 +107,16 @@ static inline const struct frame *model_owner(const struct model *model, uint32_
 	return calls_frame(&model->calls, model_view(model, site)->nodes.owner);
 }
 
-/* Whether a library took the reference for itself, as a container does. */
-static inline bool model_is_internal(const struct model *model, uint32_t site)
-{
-	const struct role_facts *role = model_role(model, site);
-
-	return role->hidden_frames && model_site(model, site)->op == OP_GET &&
-	       role->statement->is_unclaimed;
-}
-
 static inline struct type *model_family(const struct model *model, uint32_t type)
 {
 	return &model->sites.types.items[model->sites.types.items[type].family];
 }
 
-/* Whether TYPE's family is needed, and has not been studied yet. */
-static inline bool model_is_due(const struct model *model, uint32_t type)
+/* False if HISTORY is of a type that turned out to be no reference count. */
+static inline bool model_trusts(const struct model *model, const struct history *history)
 {
-	return model_family(model, type)->is_needed && !model_family(model, type)->is_studied;
+	return history->count &&
+	       !model_site(model, history->entries[0] & ~ENTRY_SETTLED)->is_refuted;
 }
 
 static inline int key_compare(const void *a, const void *b)

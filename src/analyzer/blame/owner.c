@@ -273,8 +273,13 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 		return IS_WRAPPER | (senses & (WORD_COUNTER | wanted) ? IS_COUNTER : 0);
 	if (senses & WORD_COUNTER && is_at_count(walk))
 		return IS_COUNTER | IS_WRAPPER;
+	if (!types && senses & wanted && is_at_count(walk))
+		return IS_PRIMITIVE | IS_WRAPPER;
 	if (!types)
-		return senses & wanted && is_at_count(walk) ? IS_PRIMITIVE | IS_WRAPPER : 0;
+		return walk->site->op == OP_GET &&
+				       words_outer_senses(function->base_name) & WORD_GET
+			       ? IS_COUNTER | IS_WRAPPER
+			       : 0;
 	if (senses & wanted && types->parameter_count && types->parameters[0].name &&
 	    is_at_count(walk) && walk_statement(walk)->steps_count &&
 	    !kinship(walk, &types->parameters[0]) && types->parameter_count == 1)
@@ -409,9 +414,11 @@ struct ownership owners_find(struct owners *owners, struct calls *calls, const s
 		return found;
 	walk_past_primitives(&walk);
 	found.caller = walk.node;
-	do
+	walk_to_own(&walk);
+	found.entry = walk.node;
+	found.entered = walk.callee;
+	while (walk_is_in_wrapper(&walk, found.stack) && walk_step(&walk))
 		walk_to_own(&walk);
-	while (walk_is_in_wrapper(&walk, found.stack) && walk_step(&walk));
 	found.owner = walk.node;
 	found.callee = walk.callee;
 	return found;

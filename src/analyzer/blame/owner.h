@@ -11,6 +11,8 @@
 struct ownership {
 	uint32_t stack;
 	uint32_t caller; /* the first past the functions that do the counting */
+	uint32_t entry,
+		entered; /* the first of the user's own frames, and the one that it called */
 	uint32_t owner;
 	uint32_t callee; /* the one that `owner` called, or 0 */
 };

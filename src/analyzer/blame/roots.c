@@ -84,39 +84,54 @@ static void ring_trace(struct roots *roots, uint32_t start, u32_vec *ring)
 	} while (at != remnants[ring->items[0]].subject);
 }
 
+static uint32_t subject_type(const struct blame *blame, uint32_t subject)
+{
+	return blame->subjects.items[subject].history->type;
+}
+
 /* Whether the holder has the same type, and nothing says that its pointer is an owning one. */
 static bool is_sibling_link(const struct blame *blame, const struct remnant *link)
 {
 	return link->evidence == EVIDENCE_POINTER && link->margin < MARGIN_PROVEN &&
-	       blame->subjects.items[link->holder].history->type ==
-		       model_site(&blame->model, link->site)->type;
+	       subject_type(blame, link->holder) == subject_type(blame, link->subject);
 }
 
-/* A pointer to a sibling or back to a parent, which may well be borrowed, does not make a cycle. */
-static bool is_doubtful(const struct blame *blame, const struct remnant *link)
-{
-	const struct model *model = &blame->model;
+/* What a link says about its ring. The last kind that a ring has decides. */
+enum link_grade {
+	LINK_INTERNAL, /* a library's own: it neither makes a cycle nor is likely to be lost */
+	LINK_PLAIN, /* the first reference, or a sibling's: the ring may be one of borrowed pointers
+		     */
+	LINK_MADE,  /* the program took it and put it there: a cycle */
+	LINK_UNSTORED, /* the source shows it going nowhere, so it is lost and the pointer is not it
+			*/
+};
 
-	if (link->evidence != EVIDENCE_POINTER ||
-	    model_role(model, link->site)->statement->is_stored)
-		return false;
-	if (model_site(model, link->site)->op != OP_GET)
-		return link->margin < MARGIN_BELIEVED;
-	return link->margin < MARGIN_BELIEVED && is_sibling_link(blame, link);
+static enum link_grade link_grade(const struct blame *blame, const struct remnant *link)
+{
+	const struct site *site = model_site(&blame->model, link->site);
+	const struct role_facts *role = model_role(&blame->model, link->site);
+	bool is_doubted = link->evidence == EVIDENCE_POINTER && link->margin < MARGIN_BELIEVED &&
+			  !role->statement->is_stored;
+
+	if (role->is_internal || !site_is_seen(site))
+		return LINK_INTERNAL;
+	if (link->evidence == EVIDENCE_POINTER && statement_stays_local(role->statement) &&
+	    !role->statement->is_parameter &&
+	    (site->op == OP_GET || !role->hidden_frames || !is_sibling_link(blame, link)))
+		return LINK_UNSTORED;
+	if (site->op != OP_GET)
+		return LINK_PLAIN;
+	return is_doubted && is_sibling_link(blame, link) ? LINK_PLAIN : LINK_MADE;
 }
 
-/* The same link of every such ring ranks highest, so that they make one finding. */
-static uint64_t link_rank(const struct blame *blame, const struct remnant *remnant)
+/* The same link of every such cycle ranks highest, so that they make one finding. */
+static uint64_t link_rank(const struct blame *blame, const struct remnant *link)
 {
-	const struct model *model = &blame->model;
-	const struct site *site = model_site(model, remnant->site);
-	uint64_t rank = is_doubtful(blame, remnant);
+	enum link_grade grade = link_grade(blame, link);
 
-	rank = rank << 1 | site_is_seen(site);
-	rank = rank << 1 | model_owner(model, remnant->site)->is_own;
-	rank = rank << 1 | (site->op == OP_GET);
-	rank = rank << 1 | !model_role(model, remnant->site)->hidden_frames;
-	return rank << 32 | model_view(model, remnant->site)->role;
+	/* Of objects that only seem to hold each other, the oldest is likeliest to be the root. */
+	return key_pair(grade, grade == LINK_MADE ? model_view(&blame->model, link->site)->role
+						  : ~link->subject);
 }
 
 static void ring_charge(struct roots *roots, const u32_vec *ring)
@@ -132,7 +147,7 @@ static void ring_charge(struct roots *roots, const u32_vec *ring)
 
 	struct remnant *link = &remnants[ring->items[best]];
 
-	if (is_doubtful(blame, link)) {
+	if (link_grade(blame, link) != LINK_MADE) {
 		remnant_charge(roots, link, CAUSE_LEAK);
 		return;
 	}
@@ -166,6 +181,13 @@ static void rings_find(struct roots *roots)
 	}
 }
 
+static bool may_reroute(const struct blame *blame, const struct remnant *link, uint32_t holder)
+{
+	return is_sibling_link(blame, link) || link_grade(blame, link) == LINK_INTERNAL ||
+	       (link_grade(blame, link) == LINK_PLAIN &&
+		subject_type(blame, holder) == subject_type(blame, link->holder));
+}
+
 /*
  * The members of a linked list or tree point at each other, so the holders chosen for them may form
  * rings of no meaning. Where an object with a cause points at such a member, it becomes the holder.
@@ -187,7 +209,7 @@ static void links_reroute(struct roots *roots, const struct graph *pointers)
 					 .items[roots->held_by[slot_of(roots, arc->to)]];
 
 			if (roots->causes[slot_of(roots, arc->to)] || !link->holder ||
-			    !is_sibling_link(roots->blame, link))
+			    !may_reroute(roots->blame, link, from))
 				continue;
 			if (link->holder != from)
 				link->member = NULL;

@@ -10,7 +10,6 @@ struct type {
 	uint32_t family; /* the type that is named as its spec section is, such as GObject */
 	uint64_t deaths;
 	uint32_t samples[2]; /* of a family: how many healthy and faulty objects were studied */
-	bool is_needed, is_studied; /* of a family: whether blame is to learn from it, and has */
 };
 
 struct site {
@@ -19,10 +18,11 @@ struct site {
 	uint32_t process, type;
 	uint32_t stack; /* the input's id for it */
 	int32_t delta;
-	uint16_t tracked; /* the input's id for the type */
-	uint8_t op;	  /* enum op */
-	bool has_killed;  /* an object died here */
-	bool is_refuted;  /* its type turned out to be no reference count */
+	uint16_t tracked;  /* the input's id for the type */
+	uint8_t op;	   /* enum op */
+	bool has_killed;   /* an object died here */
+	bool names_holder; /* through refcnt.h */
+	bool is_refuted;   /* its type turned out to be no reference count */
 };
 
 /* Sites and types are numbered from 1. */

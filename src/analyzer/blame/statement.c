@@ -7,7 +7,7 @@
 
 /* An expression that names something: x, *x, &x, a->x, x[i]. */
 struct operand {
-	uint64_t name;
+	uint64_t name, type;
 	bool is_local, is_parameter, is_pointer, is_dereferenced;
 };
 
@@ -78,6 +78,7 @@ static void operand_classify(const struct tokens *tokens, struct operand *operan
 		operand->is_local =
 			kind == TOKEN_NAME || kind == '>' || (kind == ',' && before == '*') ||
 			(kind == ')' && is_call(tokens, tokens_match(tokens, type) - 1));
+		operand->type = name_at(tokens, kind == ')' ? type - 1 : type);
 		operand->is_parameter = operand->is_local && (size_t)at < tokens->body;
 		return;
 	}
@@ -153,6 +154,7 @@ static void statement_name(struct statement *statement, struct operand operand)
 		statement->is_output = true;
 	} else if (operand.is_local) {
 		statement->variable = operand.name;
+		statement->type = operand.type;
 		statement->is_parameter = operand.is_parameter;
 	} else if (operand.name && !statement->is_stored) {
 		statement->slot = operand.name;

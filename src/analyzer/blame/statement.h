@@ -13,6 +13,7 @@ enum {
 /* Names are hashes, and 0 where there is none. */
 struct statement {
 	uint64_t variable;			       /* the local variable or parameter */
+	uint64_t type;				       /* that it is declared to point to */
 	uint64_t slot;				       /* the member, global or container */
 	uint64_t companions[STATEMENT_MAX_COMPANIONS]; /* passed along with it, as callbacks are */
 	bool is_known;				       /* the source was at hand */

@@ -5,7 +5,7 @@
 #include "analyzer/blame/keepers.h"
 
 enum {
-	ROUNDS = 3,
+	ROUNDS = 2, /* after the one that finds which references leave a library */
 
 	COMPANY_MAX_PAIRS = 1 << 14, /* of roles on one object */
 };
@@ -103,7 +103,7 @@ static void samples_choose(sample_vec *samples, struct match *match, const histo
 			   bool is_faulty)
 {
 	vec_for_each(history, histories)
-		if (model_is_due(match->model, (*history)->type) &&
+		if (model_trusts(match->model, *history) &&
 		    sample_offer(match, *history, is_faulty))
 			vec_push(samples, { *history, is_faulty });
 }
@@ -141,7 +141,70 @@ static void release_note(struct model *model, uint32_t get, uint32_t put)
 			->value++;
 }
 
-static void sample_learn(struct match *match, const struct sample *sample, bool is_last)
+static void escapes_count(struct match *match)
+{
+	const struct model *model = match->model;
+
+	vec_for_each(leftover, &match->leftovers)
+		model_role(model, match->strands.items[leftover->strand].site)->escaping +=
+			leftover->refs;
+	vec_for_each(pairing, &match->pairings) {
+		uint32_t get = match->strands.items[pairing->get].site;
+		uint32_t put = match->strands.items[pairing->put].site;
+		bool is_inside = calls_is_under(&model->calls, model_view(model, put)->nodes.stack,
+						model_view(model, get)->nodes.owner);
+
+		model_role(model, get)->escaping += is_inside ? -pairing->refs : pairing->refs;
+	}
+}
+
+/* The lower, the likelier it is that the role's reference is what its library call returns. */
+static uint64_t burial(const struct model *model, const struct role_facts *role)
+{
+	const struct site *site = model_site(model, role->site);
+	bool is_declared =
+		role->statement->type == hash_string(model->sites.types.items[site->type].name, 0);
+
+	return key_pair(!is_declared, 1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
+}
+
+static uint32_t role_entry(const struct model *model, const struct role_facts *role)
+{
+	return calls_frame(&model->calls, model_view(model, role->site)->nodes.entry)->place;
+}
+
+/*
+ * A call into a library returns one reference. Those that it takes deeper down are the library's,
+ * and no wrapper hands them on.
+ */
+static void internals_mark(struct model *model)
+{
+	auto_map struct map shallowest = { 0 }; /* by place */
+
+	vec_for_each(role, &model->roles) {
+		if (!role->site || !role->hidden_frames || role->escaping <= 0)
+			continue;
+
+		struct map_entry *entry = map_findnew(&shallowest, role_entry(model, role));
+
+		entry->value = MIN(entry->value ?: UINT64_MAX, burial(model, role));
+	}
+	vec_for_each(role, &model->roles) {
+		uint64_t least = role->site && role->hidden_frames
+					 ? map_find(&shallowest, role_entry(model, role))
+					 : 0;
+
+		role->is_internal |= least && burial(model, role) > least;
+	}
+	vec_for_each(view, &model->views) {
+		if (model->roles.items[view->role].is_internal) {
+			view->nodes.owner = view->nodes.entry;
+			view->nodes.callee = view->nodes.entered;
+		}
+	}
+}
+
+static void sample_learn(struct match *match, const struct sample *sample, int round)
 {
 	struct model *model = match->model;
 	auto_map struct map voted = { 0 };
@@ -149,22 +212,25 @@ static void sample_learn(struct match *match, const struct sample *sample, bool 
 
 	match->excess = MAX(-balance, 0);
 	match_solve(match);
+	if (!round) {
+		escapes_count(match);
+		return;
+	}
 	vec_for_each(pairing, &match->pairings) {
 		uint32_t get = match->strands.items[pairing->get].site;
 		uint32_t put = match->strands.items[pairing->put].site;
 		const struct site_view *from = model_view(model, get), *to = model_view(model, put);
 
 		pair_vote(model, &voted, from->manner, to->manner, sample->is_faulty);
-		if (pair_vote(model, &voted, from->role, to->role, sample->is_faulty) && is_last)
+		if (pair_vote(model, &voted, from->role, to->role, sample->is_faulty) &&
+		    round == ROUNDS)
 			release_note(model, get, put);
 	}
 }
 
-static void round_close(struct model *model, size_t first_affinity)
+static void round_close(struct model *model)
 {
-	for (size_t i = first_affinity; i < model->affinities.count; i++) {
-		struct affinity *affinity = &model->affinities.items[i];
-
+	vec_for_each(affinity, &model->affinities) {
 		memcpy(affinity->paired, affinity->next_paired, sizeof(affinity->paired));
 		memset(affinity->next_paired, 0, sizeof(affinity->next_paired));
 	}
@@ -183,7 +249,6 @@ static void lenders_skip(struct model *model)
 		uint32_t caller = calls_parent(&model->calls, nodes->owner);
 
 		if (model_view(model, id)->role &&
-		    model_is_due(model, model_site(model, id)->type) &&
 		    role->returned_by_caller > 0.6F * role->returned &&
 		    role->statement->is_parameter && statement_stays_local(role->statement) &&
 		    !role->statement->is_released && calls_frame(&model->calls, caller)->is_own) {
@@ -197,19 +262,19 @@ static void lenders_skip(struct model *model)
 void study(struct match *match, const history_vec *healthy, const history_vec *faulty)
 {
 	struct model *model = match->model;
-	size_t first_affinity = model->affinities.count;
+
 	auto_vec sample_vec samples = { 0 };
 
 	keepers_find(model, healthy, faulty);
-	model_resolve_due(model);
+	model_resolve_all(model);
 	samples_choose(&samples, match, healthy, false);
 	samples_choose(&samples, match, faulty, true);
-	for (int round = 1; round <= ROUNDS; round++) {
+	for (int round = 0; round <= ROUNDS; round++) {
 		vec_for_each(sample, &samples)
-			sample_learn(match, sample, round == ROUNDS);
-		round_close(model, first_affinity);
+			sample_learn(match, sample, round);
+		if (!round)
+			internals_mark(model);
+		round_close(model);
 	}
 	lenders_skip(model);
-	vec_for_each(type, &model->sites.types)
-		type->is_studied |= type->is_needed;
 }

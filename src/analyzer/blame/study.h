@@ -6,8 +6,5 @@
 
 #include "analyzer/blame/match.h"
 
-/*
- * Studies every family that is needed and not yet studied. HEALTHY objects died properly; FAULTY
- * ones are still alive, or had an imbalance. Histories of other families are passed over.
- */
+/* HEALTHY objects died properly; FAULTY ones are still alive, or had an imbalance. */
 void study(struct match *match, const history_vec *healthy, const history_vec *faulty);

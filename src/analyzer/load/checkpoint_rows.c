@@ -13,8 +13,6 @@ static int histories_match(struct load *load, struct graph *left)
 	struct blame *blame = &load->blame;
 	const history_vec *histories = &load->snapshot_histories;
 
-	vec_for_each(history, histories)
-		model_family(&blame->model, (*history)->type)->is_needed = true;
 	if (histories->count)
 		blame_study(blame);
 	for (uint32_t i = 0; i < histories->count; i++) {

@@ -96,17 +96,6 @@ static uint32_t subject_find(const struct blame *blame, uint32_t object)
 	return at < blame->subjects.count && blame->subjects.items[at].id == object ? at : 0;
 }
 
-static void family_study(struct pass *pass, const struct object *object)
-{
-	struct blame *blame = &pass->replay.load->blame;
-	uint32_t type = replay_type(&pass->replay, object->class);
-
-	if (!model_family(&blame->model, type)->is_studied) {
-		model_family(&blame->model, type)->is_needed = true;
-		blame_study(blame);
-	}
-}
-
 static void journal_load(struct journal *journal, struct match *match, bool is_last)
 {
 	int64_t balance = 0;
@@ -129,7 +118,6 @@ static void journal_match(struct pass *pass, const struct object *object, bool i
 	uint32_t subject =
 		is_last ? subject_find(blame, pass->replay.input->object_base + object->id) : 0;
 
-	family_study(pass, object);
 	vec_for_each(entry, &journal->entries)
 		entry->site =
 			replay_site(&pass->replay, object, entry->stack, entry->op, entry->delta);
@@ -269,6 +257,7 @@ int load_events(struct load *load, const struct event_selection *selection)
 	if (selection->query &&
 	    sqlite3_exec(load->db, selection->query, on_wanted_row, &wanted, NULL))
 		return sql_fail(load->db);
+	blame_study(&load->blame);
 	if (sql_run(load->db, "SAVEPOINT events"))
 		return -1;
 	for (size_t i = 0; i < load->input_count && (wanted.count || !selection->query); i++)

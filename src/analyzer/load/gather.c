@@ -203,8 +203,10 @@ static void on_event(void *context, struct object *object, const struct event *e
 	}
 	history = history_append(history, site_count(gather, object, event));
 	object->user = (uintptr_t)history;
-	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
+	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE) {
+		site_at(gather, history->entries[history->count - 1])->names_holder = true;
 		history_claim(history, event->holder, event->delta > 0);
+	}
 	if (event->fault)
 		fault_note(gather, history, event);
 	if (event->op == OP_UNSEEN) {

@@ -1,0 +1,246 @@
+#include "analyzer/blame/habits.h"
+
+enum {
+	SIBLINGS_MAX = 32 /* that are considered on either side of an object */
+};
+
+/* Live subjects that have something in common, as candidates for holding. */
+struct candidates {
+	u32_vec ids;	   /* ascending in their objects' ids */
+	uint32_t *nearest; /* by subject: the candidate with the shortest pointer path to it */
+};
+
+struct guess {
+	struct holders *holders;
+	struct map candidates; /* by type */
+	struct map siblings;   /* candidates by the library call that made them */
+	struct map named;      /* candidates by the variable that lost them */
+	struct map habits;     /* role → 1 + the type whose death most often releases it */
+	struct map pointed; /* role → a type whose pointers account for some of its references */
+};
+
+static void candidate_add(struct map *index, uint64_t key, uint32_t id)
+{
+	struct map_entry *entry = map_findnew(index, key);
+	struct candidates *candidates = entry->pointer ?: XCNEW(struct candidates);
+
+	entry->pointer = candidates;
+	vec_push(&candidates->ids, id);
+}
+
+static void candidates_fini(struct map *index)
+{
+	map_for_each(entry, index) {
+		struct candidates *candidates = entry->pointer;
+
+		vec_fini(&candidates->ids);
+		free(candidates->nearest);
+		free(candidates);
+	}
+	map_fini(index);
+}
+
+static uint32_t birth_site(const struct holders *holders, uint32_t id)
+{
+	const struct history *history = subject_at(holders, id)->history;
+
+	if (history_folded(history) && history->annex->tallies.count)
+		return history->annex->tallies.items[0].site;
+	return history->entries[0] & ~ENTRY_SETTLED;
+}
+
+static uint32_t habit_type(struct guess *guess, uint32_t role)
+{
+	const struct model *model = &guess->holders->blame->model;
+	struct map_entry *habit = map_findnew(&guess->habits, role);
+	uint64_t most = 0;
+
+	if (habit->value)
+		return habit->value - 1;
+	habit->value = 1;
+	map_for_each(entry, &guess->candidates) {
+		uint64_t weight = map_find(&model->dying_releases, key_pair(role, entry->key));
+
+		if (weight > most) {
+			most = weight;
+			habit->value = 1 + entry->key;
+		}
+	}
+	return habit->value - 1;
+}
+
+static uint32_t holder_by_path(const struct holders *holders, struct candidates *candidates,
+			       uint32_t id)
+{
+	struct span span = holders->outward.vertices;
+
+	if (!holders->outward.arcs.count)
+		return 0;
+	if (!candidates->nearest) {
+		auto_vec u32_vec queue = { 0 };
+
+		candidates->nearest = XCNEWVEC(uint32_t, span.end - span.first);
+		vec_append(&queue, candidates->ids.items, candidates->ids.count);
+		vec_for_each(candidate, &queue)
+			candidates->nearest[*candidate - span.first] = *candidate;
+		graph_spread(&holders->outward, &queue, candidates->nearest);
+	}
+	return candidates->nearest[id - span.first];
+}
+
+/* Objects that belong together tend to be born together. */
+static uint32_t holder_by_age(const struct holders *holders, const struct candidates *candidates,
+			      uint32_t id)
+{
+	const u32_vec *ids = &candidates->ids;
+	size_t at = vec_partition(ids, *it < id);
+
+	if (at == ids->count ||
+	    (at && subject_at(holders, id)->id - subject_at(holders, ids->items[at - 1])->id <=
+			   subject_at(holders, ids->items[at])->id - subject_at(holders, id)->id))
+		at--;
+	return ids->items[at];
+}
+
+/* What a library call took for itself belongs to an object that it made less deep down. */
+static uint32_t holder_by_birth(const struct guess *guess, const struct remnant *remnant)
+{
+	const struct model *model = &guess->holders->blame->model;
+	struct ownership get = model_view(model, remnant->site)->nodes;
+	const struct candidates *born = map_find_pointer(&guess->siblings, get.entry);
+	size_t middle = born ? vec_partition(&born->ids, *it < remnant->subject) : 0;
+
+	for (size_t step = 0; born && step < 2 * SIBLINGS_MAX; step++) {
+		size_t at = step % 2 ? middle - step / 2 - 1 : middle + step / 2;
+		uint32_t id = at < born->ids.count ? born->ids.items[at] : remnant->subject;
+		const struct role_facts *birth = model_role(model, birth_site(guess->holders, id));
+
+		if (id != remnant->subject &&
+		    (!birth->is_internal ||
+		     birth->hidden_frames < model_role(model, remnant->site)->hidden_frames))
+			return id;
+	}
+	return 0;
+}
+
+/* add(table, get(item)) gives the item to whatever was lost under the name of table. */
+static uint32_t holder_by_name(const struct guess *guess, const struct remnant *remnant)
+{
+	const struct role_facts *role = model_role(&guess->holders->blame->model, remnant->site);
+	const struct statement *statement = role->statement;
+	uint64_t name = statement->is_stored ? 0 : statement->slot;
+
+	if (role->is_internal && statement->is_unclaimed)
+		name = statement->variable ?: statement->slot;
+
+	const struct candidates *named = name ? map_find_pointer(&guess->named, name) : NULL;
+	uint32_t holder = named ? holder_by_age(guess->holders, named, remnant->subject) : 0;
+
+	return holder == remnant->subject ? 0 : holder;
+}
+
+static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
+{
+	const struct holders *holders = guess->holders;
+	const struct model *model = &holders->blame->model;
+	uint32_t role = model_view(model, remnant->site)->role, type = habit_type(guess, role);
+	uint32_t pointing = map_find(&guess->pointed, role),
+		 own = model_site(model, remnant->site)->type;
+	bool is_internal = model_role(model, remnant->site)->is_internal;
+	const struct role_facts *facts = &model->roles.items[role];
+	bool is_part = facts->hidden_frames && facts->healthy &&
+		       facts->returned_by_dying > 0.95F * facts->returned &&
+		       model_site(model, remnant->site)->op == OP_NEW &&
+		       !facts->statement->is_stored && !facts->statement->is_passed;
+	uint32_t holder = 0;
+
+	if (type && type != own) {
+		struct candidates *candidates = map_find_pointer(&guess->candidates, type);
+		float share = (float)map_find(&model->dying_releases, key_pair(role, type)) /
+			      model->roles.items[role].returned;
+
+		if (share >= 0.3F)
+			holder = holder_by_path(holders, candidates, remnant->subject);
+		/* If the scan finds such holders elsewhere, it would have found this one. */
+		if (!holder && share >= (is_internal ? 0.3F : 0.9F) && (!pointing || is_internal))
+			holder = holder_by_age(holders, candidates, remnant->subject);
+	}
+	if (!holder && (is_internal || is_part))
+		holder = holder_by_birth(guess, remnant);
+	if (!holder && (is_internal || !pointing))
+		holder = holder_by_name(guess, remnant);
+	/* The scan may lose its way in a library's own containers and allocators. */
+	if (!holder && is_internal && pointing && pointing != own)
+		holder = holder_by_age(holders, map_find_pointer(&guess->candidates, pointing),
+				       remnant->subject);
+	return holder;
+}
+
+static void names_add(struct guess *guess, const struct remnant *lost)
+{
+	const struct role_facts *role = model_role(&guess->holders->blame->model, lost->site);
+
+	if (role->is_internal || subject_at(guess->holders, lost->subject)->fate == FATE_KEPT)
+		return;
+	if (role->statement->variable)
+		candidate_add(&guess->named, role->statement->variable, lost->subject);
+	if (role->statement->is_stored)
+		candidate_add(&guess->named, role->statement->slot, lost->subject);
+}
+
+/* Notes the names of what was lost, and which type's pointers account for each role's references.
+ */
+static void remnants_index(struct guess *guess, struct span remnants)
+{
+	const struct blame *blame = guess->holders->blame;
+
+	for (uint32_t id = remnants.first; id < remnants.end; id++) {
+		const struct remnant *remnant = &blame->remnants.items[id];
+
+		if (!remnant->holder) {
+			names_add(guess, remnant);
+			continue;
+		}
+
+		uint32_t type = blame->subjects.items[remnant->holder].history->type;
+		struct map_entry *entry = map_findnew(
+			&guess->pointed, model_view(&blame->model, remnant->site)->role);
+
+		if (!entry->value || type != model_site(&blame->model, remnant->site)->type)
+			entry->value = type;
+	}
+}
+
+void habits_apply(struct holders *holders, struct span remnants)
+{
+	struct blame *blame = holders->blame;
+	struct guess guess = { .holders = holders };
+
+	for (uint32_t id = holders->inward.vertices.first; id < holders->inward.vertices.end;
+	     id++) {
+		if (!subject_is_alive(subject_at(holders, id)))
+			continue;
+
+		uint32_t birth = birth_site(holders, id);
+
+		candidate_add(&guess.candidates, subject_at(holders, id)->history->type, id);
+		if (model_role(&blame->model, birth)->hidden_frames &&
+		    model_owner(&blame->model, birth)->is_own)
+			candidate_add(&guess.siblings,
+				      model_view(&blame->model, birth)->nodes.entry, id);
+	}
+	remnants_index(&guess, remnants);
+	for (uint32_t id = remnants.first; id < remnants.end; id++) {
+		struct remnant *remnant = &blame->remnants.items[id];
+
+		if (remnant->holder || subject_at(holders, remnant->subject)->fate == FATE_KEPT)
+			continue;
+		remnant->holder = holder_guess(&guess, remnant);
+		remnant->evidence = remnant->holder ? EVIDENCE_HABIT : EVIDENCE_NONE;
+	}
+	candidates_fini(&guess.candidates);
+	candidates_fini(&guess.siblings);
+	candidates_fini(&guess.named);
+	map_fini(&guess.habits);
+	map_fini(&guess.pointed);
+}
