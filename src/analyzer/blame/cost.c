@@ -284,13 +284,17 @@ static int holding_by_habit(const struct model *model, uint32_t get, const struc
 int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *kind)
 {
 	if (kind->claim_site)
-		return kind->claim_site == get ? -200 : 200;
+		return kind->claim_site == get ? -COST_WRONG_HOLDER : COST_WRONG_HOLDER;
 
 	int cost = -6 + 25 * kind->is_to_self + 30 * kind->is_too_many;
 	const struct site *site = model_site(model, get);
 
 	if (!site_is_seen(site))
 		return cost;
+	/* A library owns such a reference only if it was handed over, as a callback's data is. */
+	if (kind->is_in_resident && model_is_requested(model, get) &&
+	    !(site->op == OP_GET && model_role(model, get)->statement->is_passed))
+		return COST_WRONG_HOLDER;
 	if (kind->holder_type != site->type)
 		cost -= model_owner_handles(model, get, kind->holder_type) ? 8 : 2;
 	return cost + holding_by_source(model_role(model, get), site->op, kind) +

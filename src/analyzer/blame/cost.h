@@ -17,7 +17,8 @@ struct link_kind {
 	uint32_t holder_type, hops;
 	uint32_t claim_site; /* if refcnt.h named the holder: where it took its reference */
 	bool is_to_self;
-	bool is_too_many; /* some object has more of them than it has references */
+	bool is_in_resident; /* that is a stranger to its target; see residents.h */
+	bool is_too_many;    /* some object has more of them than it has references */
 };
 
 /* That the put at PUT releases what GET took. Sets IS_LOCAL if the owner of GET was running. */

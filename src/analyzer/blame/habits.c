@@ -40,15 +40,6 @@ static void candidates_fini(struct map *index)
 	map_fini(index);
 }
 
-static uint32_t birth_site(const struct holders *holders, uint32_t id)
-{
-	const struct history *history = subject_at(holders, id)->history;
-
-	if (history_folded(history) && history->annex->tallies.count)
-		return history->annex->tallies.items[0].site;
-	return history->entries[0] & ~ENTRY_SETTLED;
-}
-
 static uint32_t habit_type(struct guess *guess, uint32_t role)
 {
 	const struct model *model = &guess->holders->blame->model;

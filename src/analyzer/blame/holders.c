@@ -1,5 +1,7 @@
 #include "analyzer/blame/holders.h"
 
+#include "analyzer/blame/residents.h"
+
 /* The label of the kind with KEY. A new kind is a copy of KIND. */
 static uint32_t kind_findnew(struct holders *holders, uint64_t key, const struct link_kind *kind)
 {
@@ -21,10 +23,12 @@ static void pointer_add(struct holders *holders, const struct trace_pointer *poi
 	const struct subject *from = subject_at(holders, holder);
 	struct link_kind kind = { .holder_type = from->history->type,
 				  .hops = MIN(pointer->hops, 1),
-				  .is_to_self = holder == target };
+				  .is_to_self = holder == target,
+				  .is_in_resident = resident_is_stranger(holders, holder, target) };
 	uint64_t key =
 		key_mix(key_pair(kind.holder_type, subject_at(holders, target)->history->type),
-			(uint64_t)pointer->offset * 4 + kind.hops * 2 + kind.is_to_self);
+			(uint64_t)pointer->offset * 8 + kind.is_in_resident * 4 + kind.hops * 2 +
+				kind.is_to_self);
 	const u32_vec *modules = &subject_process(from)->modules;
 
 	if (!map_find(&holders->blame->link_kinds, key))
@@ -71,38 +75,17 @@ static void kinds_check(struct holders *holders, uint32_t target, uint32_t *coun
 		counts[arc->label] = 0;
 }
 
-/*
- * Whether a library made it while the loader started that library. Such tables, as of GObject's
- * signal handlers, point at objects that they do not own, and would hide their leaks.
- */
-static bool is_library_index(const struct subject *subject)
-{
-	const struct trace *trace = subject->input->trace;
-
-	if (!(trace->types.items[subject->tracked].flags & TYPE_PRESET))
-		return false;
-	for (uint32_t at = subject->birth_stack; at; at = trace->stacks.items[at].parent) {
-		const struct trace_module *module =
-			&trace->modules.items[trace->stacks.items[at].module];
-
-		if (module->flags & MODULE_PROGRAM)
-			return false;
-		if (module->path && !strncmp(lbasename(module->path), "ld-linux", 8))
-			return true;
-	}
-	return false;
-}
-
 static void pointers_add(struct holders *holders, const struct trace_process *process)
 {
 	uint32_t first = holders->inward.vertices.first;
 
+	residents_find(holders, process);
 	vec_for_each(pointer, &process->pointers) {
 		uint32_t holder = pointer->holder_module
 					  ? 0
 					  : map_find(&holders->by_address, pointer->holder);
 
-		if (holder && map_find(&holders->indexes, holder))
+		if (holder && map_find(&holders->residents, holder) == RESIDENT_INDEX)
 			continue;
 		for (uint32_t target = map_find(&holders->by_address, pointer->target);
 		     holder && target; target = holders->twins.items[target - first])
@@ -125,8 +108,6 @@ void holders_init(struct holders *holders, struct blame *blame, struct span subj
 
 		holders->twins.items[id - subjects.first] = entry->value;
 		entry->value = id;
-		if (is_library_index(subject_at(holders, id)))
-			map_findnew(&holders->indexes, id)->value = true;
 	}
 	for (uint32_t id = subjects.first; id < subjects.end; id++)
 		claims_add(holders, id);
@@ -150,7 +131,7 @@ void holders_fini(struct holders *holders)
 	vec_fini(&holders->twins);
 	map_fini(&holders->kind_labels);
 	map_fini(&holders->by_address);
-	map_fini(&holders->indexes);
+	map_fini(&holders->residents);
 }
 
 /* Which of BIDS a pointer of KIND is part of. When all are in use, the last one takes the rest. */

@@ -11,7 +11,7 @@ struct holders {
 	struct graph inward; /* from each subject to those that point at it; labels index `kinds` */
 	struct graph outward; /* the reverse */
 	VEC(struct link_kind *) kinds;
-	struct map indexes; /* subjects whose pointers own nothing */
+	struct map residents; /* subject → enum residence */
 	struct map kind_labels;
 	struct map by_address; /* → the last live subject there */
 	u32_vec twins;	       /* the live subject before each one at the same address, or 0 */
@@ -26,6 +26,16 @@ void holders_explain(struct holders *holders, uint32_t id);
 static inline const struct subject *subject_at(const struct holders *holders, uint32_t id)
 {
 	return &holders->blame->subjects.items[id];
+}
+
+/* The site of the first event of subject ID, or 0. */
+static inline uint32_t birth_site(const struct holders *holders, uint32_t id)
+{
+	const struct history *history = subject_at(holders, id)->history;
+
+	if (history_folded(history) && history->annex->tallies.count)
+		return history->annex->tallies.items[0].site;
+	return history->count ? history->entries[0] & ~ENTRY_SETTLED : 0;
 }
 
 /* The process of SUBJECT as its trace has it. */

@@ -11,7 +11,8 @@
 #include "analyzer/blame/owner.h"
 
 enum {
-	SAMPLES_PER_ROLE = 48 /* objects of each kind that are studied, if there are so many */
+	SAMPLES_PER_ROLE = 48, /* objects of each kind that are studied, if there are so many */
+	CONSTRUCTOR_MAX_FRAMES = 7, /* a library's deepest, such as gst_element_factory_make */
 };
 
 struct site_view {
@@ -105,6 +106,15 @@ static inline struct role_facts *model_role(const struct model *model, uint32_t 
 static inline const struct frame *model_owner(const struct model *model, uint32_t site)
 {
 	return calls_frame(&model->calls, model_view(model, site)->nodes.owner);
+}
+
+/* Whether the user's code asked for the reference, so that it is the one to release it. */
+static inline bool model_is_requested(const struct model *model, uint32_t site)
+{
+	const struct role_facts *role = model_role(model, site);
+
+	return site_is_seen(model_site(model, site)) && model_owner(model, site)->is_own &&
+	       role->hidden_frames <= CONSTRUCTOR_MAX_FRAMES && !role->is_internal;
 }
 
 static inline struct type *model_family(const struct model *model, uint32_t type)

@@ -10,9 +10,9 @@
 /* Nodes of a site's stack. */
 struct ownership {
 	uint32_t stack;
-	uint32_t caller; /* the first past the functions that do the counting */
-	uint32_t entry,
-		entered; /* the first of the user's own frames, and the one that it called */
+	uint32_t caller;  /* the first past the functions that do the counting */
+	uint32_t entry;	  /* the first of the user's own */
+	uint32_t entered; /* the one that `entry` called, or 0 */
 	uint32_t owner;
 	uint32_t callee; /* the one that `owner` called, or 0 */
 };

@@ -1,0 +1,18 @@
+/*
+ * Residents are the objects that a library keeps for the life of the process: registries, caches
+ * and singletons. Presets suppress them, and with them whatever they seem to hold, so a stale or
+ * borrowed pointer in a resident must not pass for the holder of a leak.
+ */
+#pragma once
+
+#include "analyzer/blame/holders.h"
+
+enum residence {
+	RESIDENT = 1,
+	RESIDENT_INDEX, /* it owns nothing that it points at */
+};
+
+/* Fills holders->residents, once by_address is complete. */
+void residents_find(struct holders *holders, const struct trace_process *process);
+/* Whether HOLDER is a resident that did not come into being along with TARGET. */
+bool resident_is_stranger(const struct holders *holders, uint32_t holder, uint32_t target);
