@@ -62,8 +62,14 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 
 	for (uint32_t node = view->nodes.caller; node != view->nodes.owner;
 	     node = calls_parent(calls, node)) {
-		key = key_mix(key, calls_frame(calls, node)->place);
-		hidden += !calls_frame(calls, node)->is_own;
+		const struct frame *frame = calls_frame(calls, node);
+
+		key = key_mix(key, frame->place);
+		/* A standard container that copies the user's smart pointer keeps nothing for
+		 * itself. */
+		hidden += !frame->is_own &&
+			  !(frame_is_in_own_module(frame) &&
+			    calls_depth(calls, node) < calls_depth(calls, view->nodes.entry));
 		if (frames++ < MANNER_FRAMES)
 			manner = ~key;
 	}

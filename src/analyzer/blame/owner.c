@@ -258,8 +258,10 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 {
 	const struct source_function *function = frame->source->function;
 
+	/* With no symbols, the frame that holds the probe is taken to be the get or put function.
+	 */
 	if (!function)
-		return 0;
+		return walk->callee ? 0 : IS_PRIMITIVE | IS_WRAPPER;
 	if (is_named(walk, function))
 		return IS_NAMED | IS_PRIMITIVE | IS_WRAPPER;
 
