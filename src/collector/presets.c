@@ -3,6 +3,7 @@
 #include <dirent.h>
 
 #include "collector/install.h"
+#include "common/text_file.h"
 
 #define SPEC_SUFFIX ".spec"
 /* It tracks nothing by itself, and is part of every run. */
@@ -58,15 +59,13 @@ int presets_print(void)
 
 static int spec_load(struct spec *spec, const char *path, const char *preset)
 {
-	size_t size;
-
 	vec_for_each(file, &spec->files)
 		if (!strcmp(file->path, path))
 			return 0;
 
-	auto_free char *text = file_read(path, SPEC_MAX_SIZE, &size);
+	auto_free char *text = text_file_read(path, SPEC_MAX_SIZE);
 
-	return text ? spec_parse(spec, path, preset, text, size) : -1;
+	return text ? spec_parse(spec, path, preset, text) : -1;
 }
 
 static int preset_load(struct spec *spec, const struct shelf *shelf, const char *name)
@@ -76,7 +75,9 @@ static int preset_load(struct spec *spec, const struct shelf *shelf, const char 
 	return spec_load(spec, path, name);
 }
 
-static int preset_request(struct spec *spec, const struct shelf *shelf, const char *name)
+/* PLACE begins a message. */
+static int preset_request(struct spec *spec, const struct shelf *shelf, const char *name,
+			  const char *place)
 {
 	vec_for_each(known, &shelf->names)
 		if (!strcasecmp(*known, name))
@@ -86,8 +87,24 @@ static int preset_request(struct spec *spec, const struct shelf *shelf, const ch
 		nearest_word(name, (const char *const *)shelf->names.items, shelf->names.count);
 
 	if (meant)
-		return fail("there is no preset '%s'; did you mean '%s'?", name, meant);
-	return fail("there is no preset '%s'; --list-presets names them", name);
+		return fail("%sthere is no preset '%s'; did you mean '%s'?", place, name, meant);
+	return fail("%sthere is no preset '%s'; --list-presets names them", place, name);
+}
+
+static int includes_load(struct spec *spec, const struct shelf *shelf)
+{
+	/* The list of files grows, and moves, on the way. */
+	for (size_t at = 0; at < spec->files.count; at++) {
+		const struct spec_file file = spec->files.items[at];
+
+		vec_for_each(include, &file.includes) {
+			auto_free char *place = xasprintf("%s:%d: ", file.path, include->line);
+
+			if (preset_request(spec, shelf, include->preset, place))
+				return -1;
+		}
+	}
+	return 0;
 }
 
 static int automatic_presets_load(struct spec *spec, const struct shelf *shelf)
@@ -115,13 +132,10 @@ int spec_gather(struct spec *spec, const struct options *options)
 		if (spec_load(spec, *path, NULL))
 			return -1;
 	vec_for_each(name, &options->presets)
-		if (preset_request(spec, &shelf, *name))
+		if (preset_request(spec, &shelf, *name, ""))
 			return -1;
-	/* The list of files grows on the way. */
-	for (size_t file = 0; file < spec->files.count; file++)
-		for (size_t i = 0; i < spec->files.items[file].includes.count; i++)
-			if (preset_request(spec, &shelf, spec->files.items[file].includes.items[i]))
-				return -1;
+	if (includes_load(spec, &shelf))
+		return -1;
 	if (options->should_discover && automatic_presets_load(spec, &shelf))
 		return -1;
 	if (preset_load(spec, &shelf, HELPERS))
@@ -134,7 +148,6 @@ char *preset_suppressions(const struct spec_file *preset)
 {
 	auto_free char *path = xasprintf(
 		"%.*s.supp", (int)(strlen(preset->path) - strlen(SPEC_SUFFIX)), preset->path);
-	size_t size;
 
-	return access(path, F_OK) ? NULL : file_read(path, SPEC_MAX_SIZE / 4, &size);
+	return access(path, F_OK) ? NULL : text_file_read(path, SPEC_MAX_SIZE / 4);
 }

@@ -9,8 +9,9 @@
 #include <ini.h>
 #include <stdarg.h>
 
-#include "collector/spec_value.h"
+#include "collector/spec_keys.h"
 #include "common/map.h"
+#include "common/text_file.h"
 
 enum {
 	PIECE_SIZE = 160,
@@ -28,6 +29,12 @@ struct parser {
 	char *key;
 	VEC(char) value;
 	int key_line;
+	VEC(struct piece {
+		size_t offset; /* in the value */
+		int line;
+	})
+	pieces;
+	int given_lines[SPEC_KEY_COUNT]; /* where this section has each key, or 0 */
 	size_t first_type;
 };
 
@@ -71,9 +78,21 @@ bool spec_is_helpers(const struct spec_type *type)
 	return type->calls.count && type->count_source != COUNT_GIVEN;
 }
 
-static void read_calls(struct scanner *in, struct spec_type *type, unsigned role, int line)
+/* The line on which the next word of the value stands. */
+static int scanner_line(const struct parser *parser, struct scanner *in)
+{
+	scan_is_done(in);
+
+	size_t next = vec_partition(&parser->pieces, parser->value.items + it->offset <= in->at);
+
+	return parser->pieces.items[next - 1].line;
+}
+
+static void read_calls(struct parser *parser, struct scanner *in, struct spec_type *type,
+		       unsigned role)
 {
 	do {
+		int line = scanner_line(parser, in);
 		struct spec_call call = scan_call(in, role);
 
 		call.line = line;
@@ -84,193 +103,19 @@ static void read_calls(struct scanner *in, struct spec_type *type, unsigned role
 	} while (!scan_is_done(in));
 }
 
-static bool read_flag(struct scanner *in)
-{
-	if (scan_accept(in, "yes") || scan_accept(in, "true"))
-		return true;
-	if (!scan_accept(in, "false"))
-		scan_expect(in, "no", "yes or no");
-	return false;
-}
-
-static void read_offset(struct scanner *in, struct spec_type *type)
-{
-	type->layout.count_offset = (int32_t)scan_number(in, -4096, 1 << 24, "an offset in bytes");
-	type->has_offset = true;
-	type->count_source = COUNT_GIVEN;
-}
-
-static void read_count(struct scanner *in, struct spec_type *type)
-{
-	if (scan_accept(in, "auto")) {
-		type->count_source = COUNT_AUTO;
-	} else if (scan_accept(in, "none")) {
-		type->count_source = COUNT_ABSENT;
-	} else if (isdigit((unsigned char)*in->at) || *in->at == '-') {
-		read_offset(in, type);
-	} else {
-		(void)(scan_accept(in, "struct") || scan_accept(in, "class") ||
-		       scan_accept(in, "union"));
-
-		auto_free char *name = scan_name(in);
-		auto_free char *more =
-			scan_accept(in, ".") || (*name && name[strlen(name) - 1] == '.')
-				? scan_name(in)
-				: NULL;
-		char *dot = strchr(name, '.');
-
-		if (dot)
-			*dot++ = '\0';
-		free(type->record);
-		free(type->member);
-		type->record = xstrdup(name);
-		type->member = concat(dot ?: "", more ?: "", NULL);
-		type->count_source = COUNT_GIVEN;
-		if (!*type->record || !*type->member)
-			in->error = "struct NAME.MEMBER, an offset, auto or none";
-	}
-}
-
-static void read_width(struct scanner *in, struct spec_type *type)
-{
-	type->layout.count_width = scan_number(in, 1, 8, "1, 2, 4 or 8");
-	if (type->layout.count_width & (type->layout.count_width - 1))
-		in->error = "1, 2, 4 or 8";
-}
-
-static void read_bits(struct scanner *in, struct spec_type *type)
-{
-	int64_t low = scan_number(in, 0, 63, "bits such as 0..14");
-
-	scan_expect(in, "..", "bits such as 0..14");
-	type->layout.count_shift = low;
-	type->layout.count_bits = scan_number(in, low, 63, "bits such as 0..14") - low + 1;
-}
-
-static void read_immortal(struct scanner *in, struct spec_type *type)
-{
-	struct probe_type *layout = &type->layout;
-
-	layout->immortal_min = layout->immortal_max =
-		scan_number(in, INT64_MIN, INT64_MAX, "a count");
-	if (scan_accept(in, ".."))
-		layout->immortal_max = scan_is_done(in)
-					       ? INT64_MAX
-					       : scan_number(in, layout->immortal_min, INT64_MAX,
-							     "the last count of the range");
-}
-
-static void read_handle(struct scanner *in, struct spec_type *type)
-{
-	type->layout.flags |= TYPE_HANDLE;
-	type->layout.handle_width = 4;
-	type->count_source = COUNT_ABSENT;
-	if (scan_accept(in, "int"))
-		return;
-	type->layout.handle_width = 8;
-	scan_expect(in, "long", "int or long");
-}
-
-static struct operand read_field(struct scanner *in)
-{
-	struct operand operand = scan_operand(in);
-
-	if (!in->error && (operand.base != BASE_OBJECT || !operand.loads))
-		in->error = "a field such as *(object+8)";
-	return operand;
-}
-
-static void read_tag(struct scanner *in, struct spec_type *type)
-{
-	type->layout.flags |= TYPE_TAGGED;
-	if (!scan_accept(in, "vtable")) {
-		type->layout.tag = read_field(in);
-		return;
-	}
-	type->layout.flags |= TYPE_VTABLE;
-	type->layout.tag = (struct operand){ .base = BASE_OBJECT, .loads = 1 };
-}
-
-static void read_tag_root(struct scanner *in, struct spec_type *type)
-{
-	type->layout.tag_root = scan_number(in, 1, INT64_MAX, "a tag's number");
-}
-
-static void read_kept(struct scanner *in, struct spec_type *type)
-{
-	type->kept_bit = scan_flag_bit(in);
-}
-
-static void read_leaf(struct scanner *in, struct spec_type *type)
-{
-	const struct operand *field = &type->leaf.tested;
-
-	scan_condition(in, &type->leaf);
-	if (!in->error && (field->base != BASE_OBJECT || field->loads != 1))
-		in->error = "a test of a field, such as *(object+8) == 1";
-}
-
-static void read_size(struct scanner *in, struct spec_type *type)
-{
-	type->size = scan_number(in, 1, INT32_MAX, "a size in bytes");
-}
-
-static void read_revives(struct scanner *in, struct spec_type *type)
-{
-	type->layout.flags |= read_flag(in) ? 0 : TYPE_DIES_AT_ZERO;
-}
-
-static void read_births(struct scanner *in, struct spec_type *type)
-{
-	type->has_births_in_code = scan_accept(in, "code");
-	if (type->has_births_in_code || scan_accept(in, "some"))
-		type->layout.flags |= TYPE_UNSEEN_BIRTHS;
-	else
-		scan_expect(in, "all", "all, some or code");
-}
-
-static void read_verify(struct scanner *in, struct spec_type *type)
-{
-	type->layout.verification = VERIFY_DESCRIPTOR;
-	if (scan_accept(in, "descriptor"))
-		return;
-	type->layout.verification = VERIFY_MAPPING;
-	scan_expect(in, "mapping", "descriptor or mapping");
-}
-
-static void read_inline(struct scanner *in, struct spec_type *type)
-{
-	type->is_inlined = read_flag(in);
-}
-
-static void read_requires(struct scanner *in, struct spec_type *type)
-{
-	free(type->required_symbol);
-	type->required_symbol = scan_name(in);
-}
-
-static const struct {
-	const char *name;
-	void (*read)(struct scanner *in, struct spec_type *type);
-} keys[] = {
-	{ "count", read_count },   { "offset", read_offset },	  { "width", read_width },
-	{ "bits", read_bits },	   { "immortal", read_immortal }, { "handle", read_handle },
-	{ "tag", read_tag },	   { "tag-root", read_tag_root }, { "kept", read_kept },
-	{ "size", read_size },	   { "revives", read_revives },	  { "births", read_births },
-	{ "inline", read_inline }, { "requires", read_requires }, { "verify", read_verify },
-	{ "leaf", read_leaf },
-};
-
 static void key_reject(struct parser *parser)
 {
-	const char *known[SPEC_ROLE_COUNT + ARRAY_SIZE(keys)];
+	const char *known[SPEC_ROLE_COUNT + SPEC_KEY_COUNT];
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		known[i] = i < SPEC_ROLE_COUNT ? role_name(i) : keys[i - SPEC_ROLE_COUNT].name;
+		known[i] = i < SPEC_ROLE_COUNT ? role_name(i) : spec_keys[i - SPEC_ROLE_COUNT].name;
 
 	const char *meant = nearest_word(parser->key, known, ARRAY_SIZE(known));
 
-	if (meant)
+	if (!strcasecmp(parser->key, "include") || !strcasecmp(parser->key, "automatic"))
+		mistake(parser, parser->key_line, "'%s' must come before the first section",
+			parser->key);
+	else if (meant)
 		mistake(parser, parser->key_line, "unknown key '%s'; did you mean '%s'?",
 			parser->key, meant);
 	else
@@ -282,19 +127,22 @@ static void type_key_read(struct parser *parser, struct scanner *in, struct spec
 {
 	for (unsigned role = 0; role < SPEC_ROLE_COUNT; role++) {
 		if (!strcasecmp(parser->key, role_name(role))) {
-			read_calls(in, type, role, parser->key_line);
+			read_calls(parser, in, type, role);
 			return;
 		}
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (strcasecmp(parser->key, keys[i].name) != 0)
+	for (size_t i = 0; i < SPEC_KEY_COUNT; i++) {
+		const struct spec_key *key = &spec_keys[i];
+
+		if (strcasecmp(parser->key, key->name) != 0)
 			continue;
-		if (keys[i].read == read_count && type->count_line)
-			mistake(parser, parser->key_line, "[%s] already has a count, on line %d",
-				type->name, type->count_line);
-		if (keys[i].read == read_count)
+		if (parser->given_lines[i])
+			mistake(parser, parser->key_line, "[%s] already has '%s', on line %d",
+				type->name, key->name, parser->given_lines[i]);
+		parser->given_lines[i] = parser->key_line;
+		if (!strcmp(key->name, "count"))
 			type->count_line = parser->key_line;
-		keys[i].read(in, type);
+		key->read(in, type);
 		return;
 	}
 	key_reject(parser);
@@ -303,11 +151,12 @@ static void type_key_read(struct parser *parser, struct scanner *in, struct spec
 static void file_key_read(struct parser *parser, struct scanner *in, struct spec_file *file)
 {
 	if (!strcasecmp(parser->key, "automatic")) {
-		file->is_on_request = !read_flag(in);
+		file->is_on_request = !scan_yes_or_no(in);
 	} else if (!strcasecmp(parser->key, "include")) {
 		for (size_t length; (length = strcspn(in->at += strspn(in->at, ", \t"), ", \t"));
 		     in->at += length)
-			vec_push(&file->includes, xstrndup(in->at, length));
+			vec_push(&file->includes,
+				 { xstrndup(in->at, length), scanner_line(parser, in) });
 	} else {
 		mistake(parser, parser->key_line,
 			"'%s' comes before any section; begin with the type's name, as in [widget]",
@@ -330,12 +179,13 @@ static void key_finish(struct parser *parser)
 	if (!scan_is_done(&in))
 		in.error = "nothing more";
 	if (in.error && *in.at)
-		mistake(parser, parser->key_line, "%s: expected %s at '%.40s'", parser->key,
-			in.error, in.at);
+		mistake(parser, scanner_line(parser, &in), "%s: expected %s at '%.40s'",
+			parser->key, in.error, in.at);
 	else if (in.error)
-		mistake(parser, parser->key_line, "%s: expected %s", parser->key, in.error);
+		mistake(parser, scanner_line(parser, &in), "%s: expected %s", parser->key,
+			in.error);
 	free(take(parser->key));
-	parser->value.count = 0;
+	parser->value.count = parser->pieces.count = 0;
 }
 
 static int on_value(void *context, const char *section, const char *key, const char *value)
@@ -350,7 +200,10 @@ static int on_value(void *context, const char *section, const char *key, const c
 	}
 	if (parser->value.count)
 		vec_push(&parser->value, ' ');
-	vec_append(&parser->value, value, strlen(value));
+	vec_push(&parser->pieces, { parser->value.count, parser->line });
+	/* Other INI dialects quote their values, and no value here has a use for a quote. */
+	for (; *value; value++)
+		vec_push(&parser->value, *value == '"' || *value == '\'' ? ' ' : *value);
 	return true;
 }
 
@@ -366,6 +219,7 @@ static void trim(const char **start, const char **end)
 static void section_begin(struct parser *parser, const char *start, const char *end)
 {
 	key_finish(parser);
+	memset(parser->given_lines, 0, sizeof(parser->given_lines));
 	if (end[-1] != ']') {
 		mistake(parser, parser->line, "expected ']' at the end of the line");
 		return;
@@ -397,11 +251,11 @@ static void line_take(struct parser *parser)
 {
 	const char *start = parser->at, *end = start, *comment = NULL;
 
-	for (; end < parser->end && *end != '\n' && *end != '\r'; end++)
+	for (; end < parser->end && *end != '\n'; end++)
 		if (!comment && (*end == '#' || *end == ';') &&
 		    (end == start || isspace((unsigned char)end[-1])))
 			comment = end;
-	parser->at = end + (end < parser->end) + (parser->end - end > 1 && !memcmp(end, "\r\n", 2));
+	parser->at = end + (end < parser->end);
 	parser->line++;
 	parser->rest = start;
 	parser->rest_end = comment ?: end;
@@ -478,7 +332,8 @@ static void type_check(struct parser *parser, struct spec_type *type)
 	if (layout->flags & (TYPE_HANDLE | TYPE_SIZED) && type->count_source == COUNT_GIVEN)
 		mistake(parser, type->line,
 			"[%s] cannot have a count as well as a handle or size=", type->name);
-	if (layout->flags & TYPE_SIZED || (!has_get && type->count_source == COUNT_INFERRED))
+	if (layout->flags & (TYPE_HANDLE | TYPE_SIZED) ||
+	    (!has_get && type->count_source == COUNT_INFERRED))
 		type->count_source = COUNT_ABSENT;
 	if (!has_get && type->count_source == COUNT_ABSENT)
 		layout->flags |= TYPE_PAIR | TYPE_DIES_AT_ZERO;
@@ -487,25 +342,21 @@ static void type_check(struct parser *parser, struct spec_type *type)
 			call->subject.width = 4;
 }
 
-int spec_parse(struct spec *spec, const char *path, const char *preset, const char *text,
-	       size_t size)
+int spec_parse(struct spec *spec, const char *path, const char *preset, const char *text)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	auto_free char *plain = text_copy_plain(text, strlen(text));
+	size_t size = strlen(plain);
 
 	vec_push(&spec->files,
 		 { .path = xstrdup(path), .preset = preset ? xstrdup(preset) : NULL });
-	spec->hash = hash_string(preset ?: path, hash_bytes(text, size, spec->hash));
+	spec->hash = hash_string(preset ?: path, hash_bytes(plain, size, spec->hash));
 
 	struct parser parser = { .spec = spec,
 				 .path = vec_last(&spec->files)->path,
-				 .at = text,
-				 .end = text + size,
+				 .at = plain,
+				 .end = plain + size,
 				 .first_type = spec->types.count };
 
-	if (size >= 3 && !memcmp(text, byte_order_mark, 3))
-		parser.at += 3;
-	if (memchr(text, '\0', size))
-		mistake(&parser, 1, "this is binary or UTF-16; save the spec as UTF-8 text");
 	if (ini_parse_stream(line_read, &parser, on_value, &parser))
 		mistake(&parser, parser.line, "expected [TYPE] or KEY = VALUE");
 	key_finish(&parser);
@@ -515,6 +366,7 @@ int spec_parse(struct spec *spec, const char *path, const char *preset, const ch
 		mistake(&parser, 1,
 			"the spec names no type; begin one with a line such as [widget]");
 	vec_fini(&parser.value);
+	vec_fini(&parser.pieces);
 	return parser.has_failed ? -1 : 0;
 }
 
@@ -535,7 +387,9 @@ void spec_drop_last(struct spec *spec)
 	}
 	free(file->path);
 	free(file->preset);
-	string_vec_fini(&file->includes);
+	vec_for_each(include, &file->includes)
+		free(include->preset);
+	vec_fini(&file->includes);
 }
 
 void spec_fini(struct spec *spec)

@@ -66,7 +66,11 @@ struct spec_file {
 	char *preset;	    /* its name, or NULL for a user's spec */
 	bool is_on_request; /* it is used only when named */
 	bool is_automatic;  /* nobody named it */
-	string_vec includes;
+	VEC(struct spec_include {
+		char *preset;
+		int line;
+	})
+	includes;
 };
 
 struct spec {
@@ -76,8 +80,7 @@ struct spec {
 };
 
 /* Adds the sections in TEXT. PRESET is NULL for a user's spec. Reports a mistake with its line. */
-int spec_parse(struct spec *spec, const char *path, const char *preset, const char *text,
-	       size_t size);
+int spec_parse(struct spec *spec, const char *path, const char *preset, const char *text);
 /* Removes the last file and its sections. */
 void spec_drop_last(struct spec *spec);
 void spec_fini(struct spec *spec);

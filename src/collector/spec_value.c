@@ -41,6 +41,15 @@ void scan_expect(struct scanner *scanner, const char *token, const char *error)
 		scan_fail(scanner, error);
 }
 
+bool scan_yes_or_no(struct scanner *scanner)
+{
+	if (scan_accept(scanner, "yes") || scan_accept(scanner, "true"))
+		return true;
+	if (!scan_accept(scanner, "false"))
+		scan_expect(scanner, "no", "yes or no");
+	return false;
+}
+
 int64_t scan_number(struct scanner *scanner, int64_t min, int64_t max, const char *error)
 {
 	if (scan_is_done(scanner)) {

@@ -13,6 +13,7 @@ struct scanner {
 bool scan_accept(struct scanner *scanner, const char *token);
 void scan_expect(struct scanner *scanner, const char *token, const char *error);
 bool scan_is_done(struct scanner *scanner);
+bool scan_yes_or_no(struct scanner *scanner);
 int64_t scan_number(struct scanner *scanner, int64_t min, int64_t max, const char *error);
 struct operand scan_operand(struct scanner *scanner);
 /* A flag such as *(object+16) & 4. Returns 1 + the number of its bit from the object's start. */

@@ -29,9 +29,15 @@ static const struct spec_file *file_of(const struct run *run, const struct spec_
 	return NULL;
 }
 
+/* Helpers and deallocators that have a section to themselves are of type 0. */
+static uint64_t function_key(uint32_t type, unsigned role, const char *name)
+{
+	return hash_string(name, (uint64_t)type << 8 | role);
+}
+
 static void function_record(struct run *run, uint32_t type, unsigned role, const char *name)
 {
-	if (role >= ROLE_COUNT || !run_is_first(run, hash_string(name, (uint64_t)type << 8 | role)))
+	if (!run_is_first(run, function_key(type, role, name)) || role >= ROLE_COUNT)
 		return;
 	record_begin(&run->output, type, role);
 	record_string(&run->output, name);
@@ -161,6 +167,7 @@ static void section_report(struct run *run, const struct spec_type *spec)
 		bool is_blind = type && is_counting && !type->layout.count_width;
 
 		if (map_find(&run->known, (uintptr_t)call) ||
+		    map_find(&run->known, function_key(0, call->role, call->name)) ||
 		    (is_preset && (!is_blind || was_found(run, spec, call->role))))
 			continue;
 		run_note(run, NULL, is_blind && !was_found(run, spec, call->role),

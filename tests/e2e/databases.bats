@@ -148,3 +148,8 @@ all_reports() {
 		assert_contains "$output" "$input"
 	done
 }
+
+@test "a comment in a SQL file ends at any kind of line end" {
+	printf 'SELECT 1 -- and\r+ 1\r' >sum.sql
+	assert_equal "$(query sum.sql)" 2
+}

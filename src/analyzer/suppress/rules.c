@@ -174,26 +174,11 @@ static void rule_fini(struct rule *rule)
 	free(rule->text);
 }
 
-/* Text that is copied from a web page may have no-break spaces. */
-static char *line_copy(const char *text, size_t length)
-{
-	char *line = xmalloc(length + 1), *end = line;
-
-	for (const char *at = text; at < text + length; at++) {
-		bool is_space = !strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
-
-		*end++ = is_space ? ' ' : *at;
-		at += is_space;
-	}
-	*end = '\0';
-	return line;
-}
-
 int rules_parse(rule_vec *rules, const char *origin, const char *text, bool is_preset)
 {
 	for (uint32_t number = 1; *text; number++) {
 		size_t length = strcspn(text, "\r\n");
-		auto_free char *line = line_copy(text, length);
+		auto_free char *line = text_copy_plain(text, length);
 		const char *start = line + strspn(line, BLANKS);
 
 		text += length;

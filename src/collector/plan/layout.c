@@ -69,7 +69,9 @@ static struct counter *counter_named(struct planner *planner, const struct spec_
 		record ? ctype_member_offset(&planner->index.types, record, spec->member) : -1;
 	struct counter *counter = scalar_find(&planner->index.counters, record, offset).counter;
 
-	if (counter)
+	if (counter && spec->layout.count_bits)
+		layout_place(layout, (int32_t)offset, counter->layout.count_width);
+	else if (counter)
 		layout_adopt(layout, counter, (int32_t)offset);
 	else if (record && !(spec->layout.flags & TYPE_PRESET))
 		planner_note(planner, false, "%s:%d: %s has no integer member %s", spec->file,
@@ -162,8 +164,8 @@ static void layout_from_code(struct planner *planner, const struct section *sect
 		layout_place(layout, layout->count_offset, layout->count_width ?: 4);
 }
 
-struct counter *section_layout(struct planner *planner, struct section *section,
-			       struct probe_type *layout)
+static struct counter *count_locate(struct planner *planner, struct section *section,
+				    struct probe_type *layout)
 {
 	const struct spec_type *spec = section->spec;
 	struct counter *counter = NULL;
@@ -184,4 +186,29 @@ struct counter *section_layout(struct planner *planner, struct section *section,
 	layout->count_offset = layout->count_width = 0;
 	return spec->count_source == COUNT_ABSENT ? NULL
 						  : counter_of_inlined(planner, section, layout);
+}
+
+/* A sentinel may be written signed or unsigned, whichever way the count is read. */
+static void immortal_fit(struct probe_type *layout)
+{
+	if (!layout->count_width || layout->count_bits > 32 ||
+	    layout->immortal_min > layout->immortal_max)
+		return;
+
+	int64_t span = 1LL << layout->count_bits, low = layout->is_signed ? -span / 2 : 0;
+	int64_t shift = layout->immortal_max < low	     ? span
+			: layout->immortal_min >= low + span ? -span
+							     : 0;
+
+	layout->immortal_min += shift;
+	layout->immortal_max = MIN(layout->immortal_max, span - 1) + shift;
+}
+
+struct counter *section_layout(struct planner *planner, struct section *section,
+			       struct probe_type *layout)
+{
+	struct counter *counter = count_locate(planner, section, layout);
+
+	immortal_fit(layout);
+	return counter;
 }

@@ -223,8 +223,11 @@ static void section_plan(struct planner *planner, struct section *section)
 	}
 
 	if (spec_is_helpers(spec)) {
-		vec_for_each(match, &section->matches)
+		vec_for_each(match, &section->matches) {
+			vec_push(&planner->plan->functions,
+				 { xstrdup(match->call->name), 0, match->call->role, -1 });
 			match_plan(planner, section, match);
+		}
 		return;
 	}
 
