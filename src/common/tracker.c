@@ -32,6 +32,11 @@ static bool is_alive(const struct object *object)
 	return object && !(object->flags & OBJECT_DEAD);
 }
 
+static bool is_gone(const struct tracker *tracker, const struct object *dead)
+{
+	return dead->flags & OBJECT_FREED || type_flags(tracker, dead->type) & TYPE_DIES_AT_ZERO;
+}
+
 /* Whether STACK was taken during the call whose return is the event in hand. */
 static bool is_in_this_call(const struct tracker *tracker, uint32_t stack)
 {
@@ -84,7 +89,7 @@ static bool is_successor(const struct tracker *tracker, const struct object *dea
 	if (before < 0 || before > MAX_FOUND_COUNT)
 		return false;
 	if (before == 0)
-		return may_be_unseen && site->delta > 0 && dead->flags & OBJECT_FREED &&
+		return may_be_unseen && site->delta > 0 && is_gone(tracker, dead) &&
 		       (!dead->first_count || site->flags & SITE_IN_CONSTRUCTOR);
 	if (before == dead->count)
 		return may_be_unseen && !(dead->flags & OBJECT_FAULTED);
@@ -94,15 +99,14 @@ static bool is_successor(const struct tracker *tracker, const struct object *dea
 static void on_change_of_dead(struct tracker *tracker, struct object *object,
 			      const struct site *site, int64_t before)
 {
-	bool is_gone =
-		object->flags & OBJECT_FREED || type_flags(tracker, site->type) & TYPE_DIES_AT_ZERO;
+	bool may_revive = !is_gone(tracker, object);
 	enum fault fault = FAULT_NONE;
 
-	if (!is_gone && before > object->count && before <= MAX_BIRTH_COUNT) {
+	if (may_revive && before > object->count && before <= MAX_BIRTH_COUNT) {
 		count_reconcile(tracker, object, before);
 	} else if (site->delta < 0) {
 		fault = FAULT_OVER_RELEASE;
-	} else if (is_gone || (before != object->count && !(object->flags & OBJECT_SHARED))) {
+	} else if (!may_revive || (before != object->count && !(object->flags & OBJECT_SHARED))) {
 		fault = FAULT_USE_AFTER_FREE;
 		object_conduct(tracker, object)->revivals +=
 			!!(object->flags & OBJECT_FREE_GUESSED);

@@ -38,6 +38,13 @@ KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"from_zero":1,"plain":1,"wi
 	done
 }
 
+@test "a count in a packed word or a private struct makes each object once" {
+	compile prog discovery/hidden.c -O2
+	refcnt-collect --discover --spec "$FIXTURES/discovery/hidden.spec" ./prog
+	assert_equal "$(report_json check '[.leaked, .findings, .unseen]')" '[{},[],0]'
+	assert_equal "$(report_json summary 'map([.type, .created, .puts]) | sort')" '[["array",20,40],["closure",20,40]]'
+}
+
 @test "--list runs nothing, says why, and gives a spec that tracks the same" {
 	compile_kinds
 	refcnt-collect --list ./prog >listed.spec

@@ -188,7 +188,7 @@ refused() {
 
 @test "a 32-bit program" {
 	echo 'int main(void) { return 0; }' >empty.c
-	compile narrow empty.c -m32 || skip "cannot build 32-bit programs"
+	compile narrow empty.c -m32 -nostdlib -e main
 	refused 32-bit ./narrow
 }
 

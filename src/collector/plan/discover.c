@@ -20,7 +20,7 @@ static bool is_count(const struct counter *counter)
 	bool is_countdown = !counter->increments && !counter->hints;
 	bool goes_both_ways = counter->increments && counter->decrements && !counter->other_changes;
 
-	if (counter->is_length && counter->rank < NAME_LIKELY)
+	if (counter->rank < NAME_LIKELY && (counter->is_length || is_length_name(counter->member)))
 		return false;
 	switch (counter->rank) {
 	case NAME_SURE:

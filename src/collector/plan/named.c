@@ -204,6 +204,23 @@ static void counter_claim(struct counter *counter, const struct section *section
 	counter->is_claimed = true;
 }
 
+/* A public type may be the head of a private struct, whose count its get hands to a helper. */
+static void private_counters_claim(struct planner *planner, const struct section *section,
+				   const struct probe_type *layout)
+{
+	vec_for_each(match, &section->matches) {
+		const struct function *function =
+			code_function_find(&planner->code, match->symbol->vaddr);
+
+		if (match->call->role != ROLE_GET || !function)
+			continue;
+		vec_for_each(hint, &planner->survey.hints)
+			if (hint->vaddr >= function->start && hint->vaddr < function->end &&
+			    hint->counter->layout.count_offset == layout->count_offset)
+				hint->counter->is_claimed = true;
+	}
+}
+
 static void section_plan(struct planner *planner, struct section *section)
 {
 	const struct spec_type *spec = section->spec;
@@ -256,6 +273,8 @@ static void section_plan(struct planner *planner, struct section *section)
 	section->type = planner_add_type(planner, type);
 	if (counter)
 		counter_claim(counter, section, &type.layout);
+	else if (type.layout.count_width)
+		private_counters_claim(planner, section, &type.layout);
 	functions_plan(planner, section);
 	if (spec->has_births_in_code && section->matches.count && type.layout.count_width)
 		births_plan(planner, section->type);

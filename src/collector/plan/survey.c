@@ -140,6 +140,12 @@ static bool is_count_like(const struct dataflow *flow, size_t index, const struc
 	return write->shape == SHAPE_CHANGE ? write->insn.is_locked : write->delta != 0;
 }
 
+/* A count in a bit-field is changed in a local copy of its word, which is then swapped in. */
+static bool is_scratch_word(const struct counter *counter, struct value address)
+{
+	return address.id == VALUE_FRAME && counter->layout.count_bits % 8;
+}
+
 /* A wide store may cover several members. */
 static void store_survey(struct pass *pass, size_t index)
 {
@@ -157,11 +163,11 @@ static void store_survey(struct pass *pass, size_t index)
 		write.target = scalar.kind;
 		write.counter = scalar.counter;
 		write.skip = (int16_t)(at - start);
-		if (scalar.counter) {
+		if (scalar.counter && !is_scratch_word(scalar.counter, address)) {
 			vec_push(&pass->survey->writes, write);
 			if (!at || write.shape == SHAPE_SET)
 				use_note(pass, index, &write);
-		} else if (!at && scalar.kind != SCALAR_OTHER &&
+		} else if (!at && scalar.kind != SCALAR_OTHER && !scalar.counter &&
 			   (is_count_like(flow, index, &write) ||
 			    (scalar.kind == SCALAR_WRAPPED && address.id > VALUE_MODULE))) {
 			vec_push(&pass->survey->writes, write);

@@ -63,6 +63,13 @@ enum name_rank count_name_rank(const char *member)
 	return NAME_UNRELATED;
 }
 
+bool is_length_name(const char *member)
+{
+	return has_phrase(
+		member,
+		" len , length , size , depth , level , index , pos , items , entries , elements ");
+}
+
 bool is_count_name(const char *member)
 {
 	return count_name_rank(member) != NAME_UNRELATED;

@@ -16,6 +16,7 @@ enum name_rank {
 /* Each takes NULL, and snake_case and CamelCase alike. */
 enum name_rank count_name_rank(const char *member);
 bool is_count_name(const char *member);
+bool is_length_name(const char *member);
 /* A type whose whole purpose is to be a reference count: refcount_t, kref, gatomicrefcount. */
 bool is_count_type_name(const char *type);
 /* The same, or any atomic integer. */
