@@ -102,7 +102,11 @@ static void link_follow(struct scan *scan, struct visit next, uint64_t address,
 	if ((next.link_type && next.link_type != target->type) ||
 	    map_findnew(&scan->is_visited, address)->value++)
 		return;
-	pointer_record(scan, &next, target);
+	/* A link's neighbour may be another link, which leads to the same members again. */
+	const uint64_t way[] = { next.holder, next.offset, target->object };
+
+	if (!map_findnew(&scan->is_visited, hash_bytes(way, sizeof(way), 0))->value++)
+		pointer_record(scan, &next, target);
 	next.extent = (struct extent){ address, MIN(address + LINK_SIZE, target->extent.end) };
 	next.link_type = target->type;
 	vec_push(&scan->queue, next);
