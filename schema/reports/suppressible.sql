@@ -11,16 +11,9 @@
 --   objects         how many it touched directly
 --   stack_id        stacks.id of the get, or of the call at fault
 --   owner_stack_id  the part of that stack that is left without wrappers
---   count           the most references that any of its objects had left
-SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.stack_id, s.owner_stack_id, n.count
+SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.stack_id, s.owner_stack_id
 FROM causes AS c
 JOIN processes AS p ON p.id = c.process_id
 LEFT JOIN sites AS s ON s.id = c.site_id
-LEFT JOIN (
-  SELECT x.cause_id, max(o.count) AS count
-  FROM outstanding AS x
-  JOIN objects AS o ON o.id = x.object_id
-  WHERE x.cause_id IS NOT NULL
-  GROUP BY x.cause_id) AS n ON n.cause_id = c.id
 WHERE (c.state = 'final' OR (c.state = 'open' AND :open)) AND (:bystanders OR NOT p.is_bystander)
 ORDER BY c.process_id, c.id;

@@ -56,8 +56,10 @@ static int mistake(struct parser *parser, int line, const char *format, ...)
 
 const char *role_name(unsigned role)
 {
-	static const char *const names[] = { "new",  "init",	"get",	   "put",	  "free",
-					     "tags", "holders", "helpers", "deallocators" };
+	static const char *const names[] = {
+		"new",	"init",	   "get",     "put",	 "free",
+		"tags", "holders", "keepers", "helpers", "deallocators"
+	};
 
 	return names[role];
 }

@@ -10,6 +10,7 @@ enum {
 	/* Functions that a spec names for other reasons than an enum role. */
 	ROLE_TAGS = ROLE_COUNT, /* registers a type with a run-time type system */
 	ROLE_HOLDER,		/* takes a reference on behalf of its first argument */
+	ROLE_KEEPER,		/* keeps its object for good */
 	ROLE_HELPER,		/* changes whichever count its first argument points to */
 	ROLE_DEALLOCATOR,	/* takes back memory, and with it whichever object lies there */
 	SPEC_ROLE_COUNT,

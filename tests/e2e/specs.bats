@@ -158,7 +158,9 @@ assert_events() {
 	assert_contains "$(<said)" "types.spec:5: counter_add, the helpers function of counter, was not"
 }
 
-@test "a flag marks an object as kept on purpose" {
+@test "a flag or a function marks an object as kept on purpose" {
+	record arguments "${WIDGET[@]}" 'keepers = widget_new(return)'
+	run -0 refcnt-analyze check
 	record kept "${WIDGET[@]}" 'kept = *(object+8) & 4'
 	assert_finding "leak widget 1"
 }

@@ -18,6 +18,11 @@ left_by() {
 	assert_equal "$(left_by 'module:sh* kind:cycle')" "advertise audit discount"
 	assert_equal "$(left_by global:special_offer)" "audit discount relate"
 	assert_equal "$(left_by 'kind:* type:item')" "audit relate"
+	assert_equal "$(left_by 'type:order !owner:audit')" "advertise audit discount"
+	assert_equal "$(left_by birth:order_new)" "advertise discount"
+	assert_equal "$(left_by caller:audit)" "advertise discount relate"
+	assert_equal "$(left_by 'caller:shop entry:main')" "discount"
+	assert_equal "$(left_by entry:audit)" "advertise audit discount relate"
 }
 
 @test "LeakSanitizer's lines match where an object was born" {
@@ -68,4 +73,10 @@ left_by() {
 	printf '# known\nfuntion:audit\n' >rules.supp
 	run -2 refcnt-analyze leaks -s rules.supp
 	assert_equal "$output" "refcnt-analyze: rules.supp:2: no key 'funtion'; did you mean 'function'?"
+	echo 'type:item keeps:one' >rules.supp
+	run -2 refcnt-analyze leaks -s rules.supp
+	assert_contains "$output" "rules.supp:1: keeps takes a number of references, not 'one'"
+	echo 'type:item !max:1' >rules.supp
+	run -2 refcnt-analyze leaks -s rules.supp
+	assert_contains "$output" "rules.supp:1: 'max:' cannot be negated"
 }

@@ -35,6 +35,7 @@
 	each(suppressible_births) \
 	each(suppressible_functions) \
 	each(suppressible_globals) \
+	each(suppressible_places) \
 	each(tree_objects) \
 	each(tree_types) \
 	each(verdict)

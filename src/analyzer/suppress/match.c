@@ -21,9 +21,10 @@ struct pointer {
 
 struct cause {
 	int64_t id, process, objects;
-	char *type, *count;
+	int64_t place; /* as suppressible_places.sql gives it */
+	char *type;
 	unsigned kind; /* kind_bit */
-	uint32_t stack, owner_stack, caller_stack;
+	uint32_t stack, owner_stack, caller_stack, entry_stack;
 	bool is_excused;
 	u32_vec birth_stacks;
 	VEC(struct pointer) pointers; /* by object; empty if no global points at any */
@@ -71,8 +72,10 @@ static bool frame_matches(const struct term *term, const struct frame *frame)
 	case TERM_FILE:
 		return path_matches(term, frame->path) || path_matches(term, frame->file);
 	case TERM_MODULE:
-	case TERM_CALLER:
 		return path_matches(term, frame->module_path);
+	case TERM_CALLER:
+		return path_matches(term, frame->module_path) ||
+		       name_matches(term, frame->function);
 	case TERM_LEAK:
 		return sanitizer_function_matches(term, frame->function) ||
 		       name_matches(term, frame->path) || name_matches(term, frame->file) ||
@@ -161,10 +164,12 @@ static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
 	case TERM_CALLER:
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->caller_stack));
+	case TERM_ENTRY:
+		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->entry_stack));
 	case TERM_BIRTH:
 		return births_match(sieve, cause);
-	case TERM_COUNT:
-		return name_matches(sieve->term, cause->count);
+	case TERM_KEEPS:
+		return cause->place <= sieve->term->number;
 	case TERM_GLOBAL:
 		return globals_match(sieve->term, cause);
 	case TERM_LEAK:
@@ -181,7 +186,7 @@ static void causes_narrow(cause_list *list, const struct term *term, const struc
 	size_t kept = 0;
 
 	vec_for_each(cause, list)
-		if (cause_matches(&sieve, *cause))
+		if (cause_matches(&sieve, *cause) != term->is_negated)
 			list->items[kept++] = *cause;
 	list->count = kept;
 }
@@ -237,7 +242,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.objects = query_number(&query, "objects"),
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
-			.count = query_text_copy(&query, "count"),
+			.place = 1,
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
 				stack_checked(stacks, query_number(&query, "owner_stack_id")),
@@ -259,6 +264,18 @@ static void births_load(struct matcher *matcher, struct database *database)
 		if (cause)
 			vec_push(&cause->birth_stacks,
 				 stack_checked(&matcher->stacks, query_number(&query, "stack_id")));
+	}
+}
+
+static void places_load(struct matcher *matcher, struct database *database)
+{
+	auto_query struct query query = query_open(database, "suppressible_places");
+
+	while (query_next(&query)) {
+		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+
+		if (cause)
+			cause->place = query_number(&query, "place");
 	}
 }
 
@@ -310,6 +327,17 @@ static uint32_t caller_find(struct named_frames *named, const struct stacks *sta
 	return stack;
 }
 
+/* The outermost frame that is reached from STACK without leaving its module. */
+static uint32_t entry_find(const struct stacks *stacks, uint32_t stack)
+{
+	const char *module = stack_frame(stacks, stack)->module_path;
+
+	for (uint32_t outer; module && (outer = stack_parent(stacks, stack)); stack = outer)
+		if (strcmp(stack_frame(stacks, outer)->module_path ?: "", module) != 0)
+			break;
+	return stack;
+}
+
 static void callers_load(struct matcher *matcher, struct database *database)
 {
 	auto_query struct query query = query_open(database, "suppressible_functions");
@@ -318,8 +346,10 @@ static void callers_load(struct matcher *matcher, struct database *database)
 
 	while (query_next(&query))
 		vec_push(&named.globs, xstrdup(query_text(&query, "name") ?: ""));
-	vec_for_each(cause, &matcher->causes)
+	vec_for_each(cause, &matcher->causes) {
 		cause->caller_stack = caller_find(&named, &matcher->stacks, cause->stack);
+		cause->entry_stack = entry_find(&matcher->stacks, cause->caller_stack);
+	}
 	string_vec_fini(&named.globs);
 }
 
@@ -342,7 +372,6 @@ static void matcher_fini(struct matcher *matcher)
 		vec_fini(&cause->pointers);
 		vec_fini(&cause->birth_stacks);
 		free(cause->type);
-		free(cause->count);
 	}
 	vec_fini(&matcher->causes);
 	map_fini(&matcher->by_id);
@@ -358,8 +387,10 @@ void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses
 	causes_load(&matcher, database);
 	if (rules_use(rules, TERM_LEAK) || rules_use(rules, TERM_BIRTH))
 		births_load(&matcher, database);
-	if (rules_use(rules, TERM_CALLER))
+	if (rules_use(rules, TERM_CALLER) || rules_use(rules, TERM_ENTRY))
 		callers_load(&matcher, database);
+	if (rules_use(rules, TERM_KEEPS))
+		places_load(&matcher, database);
 	if (rules_use(rules, TERM_GLOBAL))
 		pointers_load(&matcher, database);
 	vec_for_each(rule, rules)

@@ -12,7 +12,8 @@ static const char *const keys[] = {
 	[TERM_TYPE] = "type",	  [TERM_FUNCTION] = "function", [TERM_FILE] = "file",
 	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
 	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
-	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_COUNT] = "count",
+	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_KEEPS] = "keeps",
+	[TERM_ENTRY] = "entry",
 };
 
 static const char *const kinds[] = {
@@ -54,16 +55,16 @@ static char *glob_from_sanitizer(const char *pattern)
 	return glob;
 }
 
-static int rule_set_max(struct rule *rule, const char *value)
+static int number_parse(const struct rule *rule, enum term_key key, const char *value,
+			int64_t *number)
 {
 	char *end;
 
-	if (rule->max >= 0)
-		return fail_rule(rule, "%s is given twice", "max");
 	errno = 0;
-	rule->max = strtoll(value, &end, 10);
-	if (errno || *end || rule->max < 0)
-		return fail_rule(rule, "max takes a number of objects, not '%s'", value);
+	*number = strtoll(value, &end, 10);
+	if (errno || *end || *number < 0)
+		return fail_rule(rule, "%s takes a number of %s, not '%s'", keys[key],
+				 key == TERM_MAX ? "objects" : "references", value);
 	return 0;
 }
 
@@ -85,21 +86,29 @@ static int rule_add_kinds(struct rule *rule, const char *glob)
 	return bits ? 0 : fail_word(rule, "kind", glob, kinds, ARRAY_SIZE(kinds));
 }
 
-static int rule_add_term(struct rule *rule, enum term_key key, const char *value)
+static int rule_add_term(struct rule *rule, enum term_key key, bool is_negated, const char *value)
 {
+	if (is_negated && (key == TERM_MAX || key == TERM_KIND || key == TERM_LEAK))
+		return fail_rule(rule, "'%s:' cannot be negated", keys[key]);
 	if (!*value)
 		return fail_rule(rule, "'%s:' needs a value", keys[key]);
 	if (rule->terms.count == RULE_MAX_TERMS)
 		return fail_rule(rule, "a rule has at most %d terms", RULE_MAX_TERMS);
+	if (key == TERM_MAX && rule->max >= 0)
+		return fail_rule(rule, "%s is given twice", keys[key]);
 	if (key == TERM_MAX)
-		return rule_set_max(rule, value);
+		return number_parse(rule, key, value, &rule->max);
 	if (key == TERM_KIND)
 		return rule_add_kinds(rule, value);
 
 	char *glob = key == TERM_LEAK ? glob_from_sanitizer(value) : xstrdup(value);
 
-	vec_push(&rule->terms, (struct term){ glob, key, !strpbrk(glob, "*?[\\") });
-	return 0;
+	vec_push(&rule->terms, (struct term){ .glob = glob,
+					      .key = key,
+					      .is_negated = is_negated,
+					      .is_literal = !strpbrk(glob, "*?[\\") });
+	return key == TERM_KEEPS ? number_parse(rule, key, value, &vec_last(&rule->terms)->number)
+				 : 0;
 }
 
 /* Moves *AT past "KEY:" and returns the key, or returns -1. */
@@ -143,7 +152,10 @@ static int rule_parse(struct rule *rule, const char *line)
 	const char *at = line;
 
 	for (; *at && *at != '#'; at += strspn(at, BLANKS)) {
-		bool is_first = at == line;
+		bool is_first = at == line, is_negated = *at == '!';
+
+		at += is_negated;
+
 		int key = key_parse(rule, &at);
 		auto_free char *value = NULL;
 
@@ -155,7 +167,7 @@ static int rule_parse(struct rule *rule, const char *line)
 		} else if (key >= 0) {
 			value = value_parse(rule, &at);
 		}
-		if (!value || rule_add_term(rule, key, value))
+		if (!value || rule_add_term(rule, key, is_negated, value))
 			return -1;
 	}
 	rule->text = xstrndup(line, trimmed_length(line, at));

@@ -18,8 +18,9 @@ enum term_key {
 	TERM_FUNCTION,
 	TERM_OWNER,
 	TERM_CALLER,
+	TERM_ENTRY,
 	TERM_BIRTH,
-	TERM_COUNT,
+	TERM_KEEPS,
 	TERM_FILE,
 	TERM_MODULE,
 	TERM_GLOBAL,
@@ -29,8 +30,10 @@ enum term_key {
 };
 
 struct term {
-	char *glob; /* for fnmatch; a LeakSanitizer pattern is translated */
+	char *glob;	/* for fnmatch; a LeakSanitizer pattern is translated */
+	int64_t number; /* for TERM_KEEPS */
 	enum term_key key;
+	bool is_negated;
 	bool is_literal; /* the glob has no wildcard */
 };
 

@@ -15,7 +15,8 @@ static bool is_count_initializer(const char *name)
 	return is_count_helper_name(name) && strstr(name, "init");
 }
 
-static void step_plan(struct planner *planner, const struct dataflow *flow, size_t index,
+/* Returns whether the instruction is a birth. */
+static bool step_plan(struct planner *planner, const struct dataflow *flow, size_t index,
 		      uint16_t type)
 {
 	const struct probe_type *layout = planner_layout(planner, type);
@@ -36,19 +37,24 @@ static void step_plan(struct planner *planner, const struct dataflow *flow, size
 		probe_instruction(
 			planner, insn->vaddr, WHEN_BEFORE,
 			(struct probe){ .kind = PROBE_HINT, .type = type, .subject = object });
+	} else {
+		return false;
 	}
+	return true;
 }
 
-void births_plan(struct planner *planner, uint16_t type)
+bool births_plan(struct planner *planner, uint16_t type)
 {
 	struct dataflow flow = { 0 };
+	bool has_birth = false;
 
 	vec_for_each(function, &planner->code.functions) {
 		flow.insns.count = 0;
 		code_decode(&planner->code, function->start, function->end, &flow.insns);
 		flow_run(&flow, &planner->code, function->start);
 		for (size_t i = 0; i < flow.insns.count; i++)
-			step_plan(planner, &flow, i, type);
+			has_birth |= step_plan(planner, &flow, i, type);
 	}
 	flow_fini(&flow);
+	return has_birth;
 }

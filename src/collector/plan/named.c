@@ -112,6 +112,10 @@ static void match_plan(struct planner *planner, const struct section *section,
 		probe_entry(planner, match->symbol->vaddr,
 			    probe_of(match->call, PROBE_HOLD, section->type));
 		break;
+	case ROLE_KEEPER:
+		probe.kind = PROBE_KEEP;
+		call_probe(planner, match, &probe, 1);
+		break;
 	case ROLE_TAGS:
 		tags_plan(planner, match);
 		break;
@@ -221,6 +225,20 @@ static void private_counters_claim(struct planner *planner, const struct section
 	}
 }
 
+/* Where get and put are inline, only the births can bear a given offset out. */
+static void offset_reject(struct planner *planner, const struct section *section)
+{
+	struct probe_type *layout = planner_layout(planner, section->type);
+
+	vec_for_each(match, &section->matches)
+		if (match->call->role == ROLE_GET)
+			return;
+	planner_note(planner, true, "%s:%d: this build does not keep the count of %s at offset %d",
+		     section->spec->file, section->spec->line, section->spec->name,
+		     layout->count_offset);
+	layout->count_offset = layout->count_width = 0;
+}
+
 static void section_plan(struct planner *planner, struct section *section)
 {
 	const struct spec_type *spec = section->spec;
@@ -271,13 +289,15 @@ static void section_plan(struct planner *planner, struct section *section)
 			      : xasprintf("%s:%d", spec->file, spec->line);
 	type.listing = xstrdup("");
 	section->type = planner_add_type(planner, type);
+	section->is_borrowed = spec->is_inlined && !section->matches.count && !counter;
 	if (counter)
 		counter_claim(counter, section, &type.layout);
 	else if (type.layout.count_width)
 		private_counters_claim(planner, section, &type.layout);
+	if (spec->has_births_in_code && section->matches.count && type.layout.count_width &&
+	    !births_plan(planner, section->type) && spec->has_offset && !counter)
+		offset_reject(planner, section);
 	functions_plan(planner, section);
-	if (spec->has_births_in_code && section->matches.count && type.layout.count_width)
-		births_plan(planner, section->type);
 }
 
 void sections_plan(struct planner *planner)

@@ -140,6 +140,10 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 	if (request->should_discover)
 		discover(&planner);
 	writes_plan(&planner);
+	/* The library itself has the say on where the count is read. */
+	vec_for_each(section, &planner.sections)
+		if (section->is_borrowed)
+			planner_layout(&planner, section->type)->count_width = 0;
 	/* Last, so that a probe on a function such as munmap fires before the agent acts on it. */
 	hooks_plan(&planner);
 	if (planner.sites.count && planner.code.has_text_relocations) {

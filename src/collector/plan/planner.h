@@ -24,6 +24,7 @@ struct section {
 	})
 	inlined;
 	bool is_imported; /* the module calls its functions in another */
+	bool is_borrowed; /* and has only the spec's word for where the count is */
 	uint16_t type;	  /* in the plan, or 0 */
 };
 
@@ -81,8 +82,8 @@ void inlined_frees_find(struct typing *typing, void *context);
 /* layout.c: works out where a section's count is, and returns the counter that DWARF has for it. */
 struct counter *section_layout(struct planner *planner, struct section *section,
 			       struct probe_type *layout);
-/* births.c: probes the places where TYPE gets its first count, in functions that have no name. */
-void births_plan(struct planner *planner, uint16_t type);
+/* births.c: probes where TYPE gets its first count, in any function. False if there is no place. */
+bool births_plan(struct planner *planner, uint16_t type);
 /* named.c */
 void sections_plan(struct planner *planner);
 /* discover.c */

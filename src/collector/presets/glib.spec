@@ -145,7 +145,8 @@ revives = no
 [GMarkupParseContext]
 new = g_markup_parse_context_new
 get = g_markup_parse_context_ref
-put = g_markup_parse_context_unref, g_markup_parse_context_free
+put = g_markup_parse_context_unref
+free = g_markup_parse_context_free
 count = auto
 revives = no
 

@@ -32,6 +32,7 @@ get = g_closure_ref
 put = g_closure_unref
 count = auto
 holders = g_signal_connect_data, g_signal_connect_closure*
+keepers = g_signal_newv(arg4), g_signal_override_class_closure(arg3)
 bits = 0..14
 size = 40
 revives = no
