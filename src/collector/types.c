@@ -133,6 +133,9 @@ void plan_register(struct run *run, struct run_module *module)
 		record_finish(&run->output, RECORD_PROBE);
 		module->starts_tracking |= probe->type;
 	}
+	/* A count that only helpers change has none but weak probes. */
+	vec_for_each(type, &plan->types)
+		module->starts_tracking |= !(type->layout.flags & TYPE_PRESET);
 	vec_for_each(note, &plan->notes)
 		run_note(run, NULL, note->is_loss, "%s: %s", lbasename(module->path), note->text);
 	if (plan->image.count)

@@ -129,6 +129,7 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 	object_class(tracker, object)->puts -= delta * (op == OP_PUT);
 	conduct->unseen += op == OP_UNSEEN;
 	conduct->changes++;
+	conduct->delta_bits |= op == OP_UNSEEN ? 0 : delta;
 	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
 		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
 		conduct->falls_to_zero += !object->count;

@@ -280,6 +280,13 @@ static void on_new(struct tracker *tracker, struct object *object, struct site *
 	}
 }
 
+static bool is_held_by_several(const struct tracker *tracker, const struct object *object)
+{
+	uint64_t bits = object_conduct(tracker, object)->delta_bits;
+
+	return object->count > (int64_t)MAX(bits & -bits, 1);
+}
+
 /* A guessed destructor is believed at count 0, and above it once that has been its habit. */
 static bool guessed_free_stands(struct tracker *tracker, const struct object *object)
 {
@@ -287,7 +294,8 @@ static bool guessed_free_stands(struct tracker *tracker, const struct object *ob
 
 	if (object->flags & OBJECT_FELL_TO_ZERO)
 		return ++conduct->frees_at_zero;
-	return object->count > 1 && ++conduct->frees_while_held <= conduct->frees_at_zero;
+	return is_held_by_several(tracker, object) &&
+	       ++conduct->frees_while_held <= conduct->frees_at_zero;
 }
 
 static void on_free(struct tracker *tracker, struct object *object, const struct site *site,
@@ -314,7 +322,8 @@ static void on_free(struct tracker *tracker, struct object *object, const struct
 	}
 	tracker->event.by_allocator = site->flags & SITE_ALLOCATOR;
 	object_free(tracker, object,
-		    agrees && object->count > 1 ? FAULT_FREED_WHILE_HELD : FAULT_NONE);
+		    agrees && is_held_by_several(tracker, object) ? FAULT_FREED_WHILE_HELD
+								  : FAULT_NONE);
 	tracker->event.by_allocator = false;
 }
 

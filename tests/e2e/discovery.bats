@@ -11,7 +11,7 @@ compile_kinds() {
 	compile prog discovery/kinds.c "$@" "${glib[@]}"
 }
 
-KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"from_zero":1,"plain":1,"with_downward":1,"with_glib":1,"with_kref":1}'
+KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"by_twos":1,"from_zero":1,"in_table":1,"plain":1,"with_downward":1,"with_glib":1,"with_kref":1,"with_release":1}'
 
 @test "a count is found however it is spelled" {
 	for build in "${BUILDS[@]}"; do
@@ -27,6 +27,15 @@ KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"from_zero":1,"plain":1,"wi
 		COMPILER=${build% *} compile prog discovery/classes.cc "${build#* }"
 		refcnt-collect ./prog
 		assert_equal "$build $(report_json leaks '[.leaked, .unseen]')" "$build "'[{"Font":1,"ui::Button":1,"ui::Label":1},0]'
+	done
+}
+
+@test "a count is found in a system header's class if the program inherits it" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/heir.cc "${build#* }" \
+			-fdebug-prefix-map="$FIXTURES/discovery/include=/usr/include/library"
+		refcnt-collect ./prog
+		assert_equal "$build $(report_json check '[.leaked, .unseen]')" "$build "'[{"Page":1},0]'
 	done
 }
 

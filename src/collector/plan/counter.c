@@ -1,9 +1,26 @@
 #include "collector/plan/counter.h"
 
-static bool is_wrapper(const struct path *path, size_t depth)
+enum {
+	MAX_HEADER_SIZE = 32
+};
+
+static bool is_header(const struct counters *counters, const struct path *path, size_t depth)
+{
+	const struct path_step *step = &path->steps[depth];
+
+	vec_for_each(header, &counters->headers)
+		if (header->count_offset == path->leaf_offset - step->offset &&
+		    step->record->name && !strcmp(header->name, step->record->name))
+			return true;
+	return false;
+}
+
+static bool is_wrapper(const struct counters *counters, const struct path *path, size_t depth)
 {
 	const struct ctype *record = path->steps[depth].record;
 
+	if (is_header(counters, path, depth))
+		return true;
 	if (record->size != path->leaf_size || path->steps[path->depth - 1].member->bits)
 		return false;
 	if (is_wrapper_type_name(record->name) || !record->name)
@@ -13,11 +30,11 @@ static bool is_wrapper(const struct path *path, size_t depth)
 }
 
 /* The step whose record owns the leaf, or -1 if all are wrappers. */
-static ssize_t owner_depth(const struct path *path)
+static ssize_t owner_depth(const struct counters *counters, const struct path *path)
 {
 	ssize_t depth = (ssize_t)path->depth - 1;
 
-	while (depth >= 0 && is_wrapper(path, depth))
+	while (depth >= 0 && is_wrapper(counters, path, depth))
 		depth--;
 	/* An anonymous struct or union is a part of what it is in. */
 	while (depth > 0 && !path->steps[depth].record->name)
@@ -34,17 +51,20 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 	for (size_t depth = owner; depth < path->depth; depth++) {
 		const struct member *member = path->steps[depth].member;
 		bool is_count_type = is_count_type_name(member->type_name) ||
-				     is_count_type_name(member->type->name);
+				     is_count_type_name(member->type->name) ||
+				     is_header(counters, path, depth);
 
 		counter->rank = MAX(counter->rank,
 				    is_count_type ? NAME_SURE : count_name_rank(member->name));
 		layout->is_negated |= member->type_name && !strcmp(member->type_name, "grefcount");
-		if (member->name && (!*counter->member || !is_wrapper(path, depth)))
+		if (member->name && (!*counter->member || !is_wrapper(counters, path, depth) ||
+				     is_header(counters, path, depth)))
 			counter->member = reconcat(counter->member, counter->member,
 						   *counter->member ? "." : "", member->name, NULL);
 	}
 	layout->count_offset = (int32_t)(path->leaf_offset - path->steps[owner].offset);
-	counter->is_wrapped = is_wrapper(path, path->depth - 1) && owner < path->depth - 1;
+	counter->is_wrapped =
+		is_wrapper(counters, path, path->depth - 1) && owner < path->depth - 1;
 	layout->count_width = path->leaf_size;
 	layout->count_shift = leaf->shift;
 	layout->count_bits = leaf->bits ?: path->leaf_size * 8;
@@ -54,6 +74,24 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 		layout->flags = TYPE_TAGGED | TYPE_VTABLE;
 		layout->tag = (struct operand){ .base = BASE_OBJECT, .loads = 1 };
 	}
+}
+
+static bool is_in_system_header(struct ctype *record)
+{
+	const char *file = dwarf_decl_file(&record->die) ?: "";
+
+	return !strncmp(file, "/usr/", 5) && strstr(file, "/include/");
+}
+
+bool counter_is_of_library(const struct counter *counter)
+{
+	if (!strncmp(counter->owner, "std::", 5) || !strncmp(counter->owner, "__gnu_cxx::", 11))
+		return true;
+	/* Unless the library does all its counting inline, some of it could not be seen. */
+	if (counter->heir && !is_in_system_header(counter->heir) &&
+	    ((counter->increments && counter->decrements) || counter->hints > 1))
+		return false;
+	return is_in_system_header(counter->record);
 }
 
 static struct counter *counter_findnew(struct counters *counters, const struct path *path,
@@ -82,6 +120,10 @@ static struct counter *counter_findnew(struct counters *counters, const struct p
 		if (arguments && !strncmp(arguments + 1, derived, strlen(derived)))
 			counter->derived = take(derived);
 	}
+
+	for (; owner && path->steps[owner - 1].member->is_base; owner--)
+		if (!counter->heir || is_in_system_header(counter->heir))
+			counter->heir = path->steps[owner - 1].record;
 	return counter;
 }
 
@@ -96,8 +138,16 @@ static struct scalar scalar_describe(struct counters *counters, struct ctype *ty
 				 .size = path.leaf_size,
 				 .kind = SCALAR_OTHER,
 				 .is_in_array = path.has_array };
-	ssize_t owner = owner_depth(&path);
+	ssize_t owner = owner_depth(counters, &path);
 
+	for (size_t depth = 1; depth < path.depth; depth++) {
+		const struct ctype *record = path.steps[depth].record;
+
+		if (record->name && record->size <= MAX_HEADER_SIZE &&
+		    !path.steps[depth - 1].member->is_base)
+			map_findnew(&counters->embedded, hash_string(record->name, 0))->value =
+				true;
+	}
 	if (path.leaf->kind == CTYPE_POINTER)
 		scalar.pointee = ctype_target(counters->types, path.leaf);
 	/* Bytes may be an arena's or a buffer's, and hold anything. */
@@ -130,7 +180,7 @@ struct scalar scalar_find(struct counters *counters, struct ctype *type, int64_t
 	return counters->scalars.items[known - 1];
 }
 
-void counters_fini(struct counters *counters)
+static void counters_clear(struct counters *counters)
 {
 	vec_for_each(counter, &counters->all) {
 		free((*counter)->owner);
@@ -144,4 +194,27 @@ void counters_fini(struct counters *counters)
 	vec_fini(&counters->scalars);
 	map_fini(&counters->by_name);
 	map_fini(&counters->by_place);
+}
+
+bool counters_find_headers(struct counters *counters)
+{
+	vec_for_each(each, &counters->all) {
+		const struct counter *counter = *each;
+
+		if (map_find(&counters->embedded, hash_string(counter->record->name, 0)) &&
+		    counter->rank && (counter->decrements || counter->hints) &&
+		    is_header_type_name(counter->record->name))
+			vec_push(&counters->headers,
+				 { counter->record->name, counter->layout.count_offset });
+	}
+	if (counters->headers.count)
+		counters_clear(counters);
+	return counters->headers.count;
+}
+
+void counters_fini(struct counters *counters)
+{
+	counters_clear(counters);
+	vec_fini(&counters->headers);
+	map_fini(&counters->embedded);
 }

@@ -17,6 +17,8 @@ struct counter {
 	bool is_wrapped; /* so code that knows only the wrapper may change it */
 	char *derived;	 /* the class that a CRTP base stands for, or NULL */
 
+	struct ctype *heir; /* a class that inherits it, the user's own if there is one; or NULL */
+
 	/* The survey fills these. */
 	uint32_t sets, increments, decrements, other_changes, hints;
 	bool is_length;		       /* it indexes an array, or a loop runs it down */
@@ -51,7 +53,20 @@ struct counters {
 	struct map by_name;
 	VEC(struct scalar) scalars;
 	struct map by_place;
+	struct map embedded; /* by name: small structs that were seen as members of others */
+	VEC(struct count_header {
+		const char *name;
+		uint32_t count_offset;
+	})
+	headers;
 };
 
 struct scalar scalar_find(struct counters *counters, struct ctype *type, int64_t offset);
+/* Whether it is a system library's business, once the survey is done. */
+bool counter_is_of_library(const struct counter *counter);
+/*
+ * A header is a wrapper that has more than the count, such as a release function. Only a survey
+ * tells it from an object. If there is one, this forgets all counters for a second survey.
+ */
+bool counters_find_headers(struct counters *counters);
 void counters_fini(struct counters *counters);

@@ -6,15 +6,6 @@
 
 #include "collector/plan/planner.h"
 
-static bool is_library_type(const struct counter *counter)
-{
-	const char *file = dwarf_decl_file(&counter->record->die) ?: "";
-
-	return !strncmp(counter->owner, "std::", 5) ||
-	       !strncmp(counter->owner, "__gnu_cxx::", 11) ||
-	       (!strncmp(file, "/usr/", 5) && strstr(file, "/include/"));
-}
-
 static bool is_count(const struct counter *counter)
 {
 	bool is_countdown = !counter->increments && !counter->hints;
@@ -151,7 +142,7 @@ void discover(struct planner *planner)
 
 		/* GLib's style is struct _Foo, which everyone calls Foo. */
 		name += name[0] == '_' && isupper((unsigned char)name[1]);
-		if (!counter->is_claimed && is_count(counter) && !is_library_type(counter) &&
+		if (!counter->is_claimed && is_count(counter) && !counter_is_of_library(counter) &&
 		    !is_outranked(planner, counter) && !is_taken(planner, name) &&
 		    (planner_wants(planner, name) || counter->layout.flags & TYPE_VTABLE))
 			counter_track(planner, counter, name);

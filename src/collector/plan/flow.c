@@ -14,6 +14,7 @@ enum {
 	ID_SUM = 1 << 30,
 	MAX_ROUNDS = 12,
 	MAX_LOAD_DEPTH = 4,
+	MAX_SUM_DEPTH = 6,
 	CALL_CLOBBERS = 1 << RAX | 1 << RDX | 1 << RCX | 1 << RSI | 1 << RDI | 1 << R8 | 1 << R9 |
 			1 << R10 | 1 << R11,
 	UNSET = VALUE_ENTRY + REG_COUNT, /* a slot that has been neither read nor written */
@@ -142,6 +143,9 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 			solver->escaped |= 1ULL << slot_findnew(solver, address);
 		return address;
 	}
+	if (insn->op == INSN_SCALE)
+		return value_sum(solver->flow, (struct value){ VALUE_CONSTANT, 0 },
+				 place_value(solver, state, index, insn->from), insn->immediate);
 	if (insn->op == INSN_COMPARE)
 		place_value(solver, state, index, insn->to);
 	if (insn->op == INSN_NEGATE && insn->to.kind == PLACE_REGISTER &&
@@ -155,6 +159,9 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 			return value_sum(solver->flow, left, right, 1);
 		if (right.id == VALUE_CONSTANT)
 			return value_plus(left, -(uint32_t)right.addend);
+		/* Seven times an index is eight times, less once. */
+		if (flow_sum_of(solver->flow, left.id))
+			return value_sum(solver->flow, left, right, -1);
 	}
 	return value_new(index, insn->to.kind == PLACE_REGISTER ? insn->to.reg : RSP);
 }
@@ -444,6 +451,33 @@ const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id)
 const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id)
 {
 	return id >= ID_SUM ? &flow->sums.items[id - ID_SUM] : NULL;
+}
+
+/* Returns the factor by which ID is a multiple of *ROOT. */
+// NOLINTNEXTLINE(misc-no-recursion): to MAX_SUM_DEPTH
+static uint32_t factor_find(const struct dataflow *flow, uint32_t id, int depth, uint32_t *root)
+{
+	const struct sum *sum = depth < MAX_SUM_DEPTH ? flow_sum_of(flow, id) : NULL;
+	uint32_t base_root;
+
+	if (sum) {
+		uint32_t factor = factor_find(flow, sum->index, depth + 1, root) * sum->scale;
+
+		if (sum->base == VALUE_CONSTANT)
+			return factor;
+		factor += factor_find(flow, sum->base, depth + 1, &base_root);
+		if (base_root == *root)
+			return factor;
+	}
+	*root = id;
+	return 1;
+}
+
+uint32_t flow_factor_of(const struct dataflow *flow, uint32_t id)
+{
+	uint32_t root;
+
+	return factor_find(flow, id, 0, &root) ?: 1;
 }
 
 bool flow_same(const struct dataflow *flow, struct value a, struct value b)

@@ -48,6 +48,9 @@ const struct step *flow_load_of(const struct dataflow *flow, uint32_t id);
 const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id);
 const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id);
 
+/* A number that the value is known to be a multiple of; at least 1. */
+uint32_t flow_factor_of(const struct dataflow *flow, uint32_t id);
+
 /* Gives one of the values that meet in ID, and whether a loop changes it from there. */
 bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value, bool *is_looping);
 

@@ -162,6 +162,10 @@ static struct place place_reduce(const ZydisDecodedInstruction *decoded,
 	return place;
 }
 
+enum {
+	MAX_SCALE_SHIFT = 13
+};
+
 /* Spells idioms as the operations that they stand for. */
 static void idioms_reduce(ZydisMnemonic mnemonic, struct insn *insn)
 {
@@ -177,6 +181,13 @@ static void idioms_reduce(ZydisMnemonic mnemonic, struct insn *insn)
 	} else if (mnemonic == ZYDIS_MNEMONIC_OR && insn->from.kind == PLACE_IMMEDIATE &&
 		   insn->immediate == -1 && insn->to.kind == PLACE_REGISTER) {
 		insn->op = INSN_MOVE;
+	} else if (mnemonic == ZYDIS_MNEMONIC_SHL && insn->from.kind == PLACE_IMMEDIATE &&
+		   insn->to.kind == PLACE_REGISTER && insn->immediate < MAX_SCALE_SHIFT) {
+		insn->op = INSN_SCALE;
+		insn->from = insn->to;
+		insn->immediate = 1 << insn->immediate;
+	} else if (mnemonic == ZYDIS_MNEMONIC_IMUL && insn->immediate > 0) {
+		insn->op = INSN_SCALE;
 	} else if (mnemonic == ZYDIS_MNEMONIC_XCHG && insn->from.kind == PLACE_MEMORY) {
 		struct place memory = insn->from;
 

@@ -27,6 +27,7 @@ enum insn_op {
 	INSN_EXCHANGE,
 	INSN_COMPARE_SWAP,
 	INSN_NEGATE,
+	INSN_SCALE, /* multiplies `from` by the immediate, which is positive */
 	INSN_COMPARE,
 	INSN_SET_IF,
 	INSN_PUSH,

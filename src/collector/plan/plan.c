@@ -95,6 +95,16 @@ static void sites_describe(struct planner *planner)
 	}
 }
 
+static void planner_survey(struct planner *planner)
+{
+	survey_typed(&planner->survey, &planner->code, &planner->index);
+	if (!counters_find_headers(&planner->index.counters))
+		return;
+	survey_fini(&planner->survey);
+	vec_fini(&planner->inlined_frees);
+	survey_typed(&planner->survey, &planner->code, &planner->index);
+}
+
 static void planner_fini(struct planner *planner)
 {
 	vec_for_each(section, &planner->sections) {
@@ -134,7 +144,7 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 			 wants_dwarf(&planner) ? binary_dwarf(binary) : NULL);
 	plan->has_debug_info = planner.index.functions.count;
 	sections_match_inlined(&planner);
-	survey_typed(&planner.survey, &planner.code, &planner.index);
+	planner_survey(&planner);
 	annotations_plan(&planner);
 	sections_plan(&planner);
 	if (request->should_discover)

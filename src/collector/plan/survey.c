@@ -5,6 +5,7 @@
 enum {
 	MAX_STEP = 4,		 /* a compiler merges a few gets or puts, no more */
 	DESTRUCTION_REACH = 256, /* instructions from a decrement */
+	UPDATE_REACH = 8,	 /* instructions from a load to its store */
 	HINT_ARGUMENTS = 2,
 };
 
@@ -94,6 +95,18 @@ static struct value object_of(struct value count, const struct counter *counter)
 			       (int32_t)((uint32_t)count.addend - counter->layout.count_offset) };
 }
 
+/* Whether the store at INDEX may put back what was just read, as `n += up ? 1 : -1` does. */
+static bool follows_load(const struct dataflow *flow, size_t index)
+{
+	const struct step *store = &flow->steps.items[index];
+
+	for (size_t at = index - MIN(index, UPDATE_REACH); at < index; at++)
+		if (flow->insns.items[at].from.kind == PLACE_MEMORY &&
+		    flow_same(flow, flow->steps.items[at].address, store->address))
+			return store->moved.id != VALUE_CONSTANT;
+	return false;
+}
+
 static void use_note(struct pass *pass, size_t index, const struct write *write)
 {
 	struct counter *counter = write->counter;
@@ -102,6 +115,8 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 	if (write->shape == SHAPE_SET && !delta && !counter->layout.count_shift &&
 	    counter->layout.count_bits % 8 == 0) {
 		counter->sets++;
+		counter->other_changes +=
+			counter->rank == NAME_SURE && follows_load(&pass->typing.flow, index);
 		vec_push(&pass->set_here, counter);
 		return;
 	}
@@ -177,36 +192,49 @@ static void store_survey(struct pass *pass, size_t index)
 }
 
 /* Whether the callee takes this argument for a bare count, as refcount_inc does. */
-static bool takes_count(struct pass *pass, const struct insn *call, unsigned argument)
+static bool takes_count(struct pass *pass, const struct insn *call, unsigned argument,
+			uint32_t offset)
 {
 	struct debug_index *index = pass->typing.index;
 	Dwarf_Die *callee = debug_index_function(index, code_callee(pass->typing.code, call));
 
 	if (!callee)
-		return !argument && is_count_helper_name(code_callee_name(pass->typing.code, call));
+		return !argument && !offset &&
+		       is_count_helper_name(code_callee_name(pass->typing.code, call));
 
 	enum scalar_kind kind =
-		scalar_find(&index->counters, parameter_pointee(index, callee, argument), 0).kind;
+		scalar_find(&index->counters, parameter_pointee(index, callee, argument), offset)
+			.kind;
 
 	return kind == SCALAR_WRAPPED || kind == SCALAR_INTEGER;
 }
 
-static void call_survey(struct pass *pass, size_t index)
+/* Notes a call whose ARGUMENT points OFFSET bytes before a count. */
+static void hint_survey(struct pass *pass, size_t index, unsigned argument, uint32_t offset)
 {
 	const struct insn *call = &pass->typing.flow.insns.items[index];
+	unsigned reg = argument_register(argument);
+	struct value address = pass->typing.flow.steps.items[index].registers[reg];
+	int32_t start;
 
+	address.addend = (int32_t)(address.addend + offset);
+
+	struct counter *counter = typing_scalar(&pass->typing, address, index, &start).counter;
+
+	if (!counter || !counter->rank || start || !takes_count(pass, call, argument, offset))
+		return;
+	counter->hints++;
+	vec_push(&pass->survey->hints, { call->vaddr, reg, offset, counter });
+	destruction_find_after(pass, index, object_of(address, counter), counter);
+}
+
+static void call_survey(struct pass *pass, size_t index)
+{
 	for (unsigned argument = 0; argument < HINT_ARGUMENTS; argument++) {
-		unsigned reg = argument_register(argument);
-		struct value address = pass->typing.flow.steps.items[index].registers[reg];
-		int32_t start;
-		struct counter *counter =
-			typing_scalar(&pass->typing, address, index, &start).counter;
-
-		if (!counter || !counter->rank || start || !takes_count(pass, call, argument))
-			continue;
-		counter->hints++;
-		vec_push(&pass->survey->hints, { call->vaddr, reg, counter });
-		destruction_find_after(pass, index, object_of(address, counter), counter);
+		hint_survey(pass, index, argument, 0);
+		vec_for_each(header, &pass->typing.index->counters.headers)
+			if (header->count_offset)
+				hint_survey(pass, index, argument, header->count_offset);
 	}
 }
 

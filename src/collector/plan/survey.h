@@ -18,7 +18,7 @@ struct write {
 /* A call that is given the address of a counter. */
 struct hint {
 	uint32_t vaddr;
-	uint8_t reg;
+	uint8_t reg, offset; /* the counter lies this far past the register */
 	struct counter *counter;
 };
 

@@ -10,7 +10,7 @@ struct readings {
 	struct reading {
 		struct ctype *type;
 		int64_t offset;
-		bool is_indexed; /* plus some multiple of something */
+		uint32_t stride; /* plus some multiple of this */
 	} items[MAX_READINGS];
 	size_t count;
 };
@@ -152,17 +152,17 @@ static void scope_add(struct typing *typing, Dwarf_Die *scope, struct vaddr_rang
 }
 
 static void reading_add(struct readings *readings, struct ctype *type, int64_t offset,
-			bool is_indexed)
+			uint32_t stride)
 {
 	for (size_t i = 0; i < readings->count; i++)
 		if (readings->items[i].type == type && readings->items[i].offset == offset)
 			return;
 	if (type && offset >= 0 && readings->count < MAX_READINGS)
-		readings->items[readings->count++] = (struct reading){ type, offset, is_indexed };
+		readings->items[readings->count++] = (struct reading){ type, offset, stride };
 }
 
 static void fixed_readings_add(struct typing *typing, struct value address, size_t index,
-			       bool is_indexed, struct readings *readings)
+			       uint32_t stride, struct readings *readings)
 {
 	uint32_t vaddr = typing->flow.insns.items[index].vaddr;
 	int64_t offset = 0;
@@ -173,19 +173,19 @@ static void fixed_readings_add(struct typing *typing, struct value address, size
 				? debug_index_global(typing->index, address.addend, &offset)
 				: NULL;
 
-		reading_add(readings, type, offset, is_indexed);
+		reading_add(readings, type, offset, stride);
 		return;
 	}
 	vec_for_each(local, &typing->locals) {
 		offset = (int64_t)address.addend - local->frame_offset;
 		if (offset >= 0 && offset < local->type->size && vaddr >= local->scope.start &&
 		    vaddr < local->scope.end)
-			reading_add(readings, local->type, offset, is_indexed);
+			reading_add(readings, local->type, offset, stride);
 	}
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): to MAX_DERIVATION
-static void readings_add(struct typing *typing, struct value address, size_t index, bool is_indexed,
+static void readings_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
 			 int depth, struct readings *readings)
 {
 	const struct step *load = flow_load_of(&typing->flow, address.id);
@@ -197,43 +197,44 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	bool is_looping;
 
 	if (address.id <= VALUE_MODULE)
-		fixed_readings_add(typing, address, index, is_indexed, readings);
+		fixed_readings_add(typing, address, index, stride, readings);
 	for (uint32_t at = map_find(&typing->sightings_of, address.id); at;
 	     at = typing->sightings.items[at - 1].next) {
 		const struct sighting *sighting = &typing->sightings.items[at - 1];
 
 		reading_add(readings, sighting->pointee, (int64_t)address.addend - sighting->addend,
-			    is_indexed);
+			    stride);
 	}
 	if (call) {
 		Dwarf_Die *callee =
 			debug_index_function(typing->index, code_callee(typing->code, call));
 
 		reading_add(readings, ctype_target(types, ctype_of(types, callee)), address.addend,
-			    is_indexed);
+			    stride);
 	} else if (load && depth < MAX_DERIVATION) {
 		struct readings sources = { .count = 0 };
 
-		readings_add(typing, load->address, load - typing->flow.steps.items, false,
-			     depth + 1, &sources);
+		readings_add(typing, load->address, load - typing->flow.steps.items, 0, depth + 1,
+			     &sources);
 		for (struct reading *source = sources.items; source < sources.items + sources.count;
 		     source++)
 			reading_add(
 				readings,
 				scalar_find(&typing->index->counters, source->type, source->offset)
 					.pointee,
-				address.addend, is_indexed);
+				address.addend, stride);
 	} else if (readings->count == known && depth < MAX_DERIVATION &&
 		   flow_merge_of(&typing->flow, address.id, &incoming, &is_looping)) {
 		incoming.addend = (int32_t)((uint32_t)incoming.addend + address.addend);
-		readings_add(typing, incoming, index, is_indexed || is_looping, depth + 1,
-			     readings);
+		readings_add(typing, incoming, index, is_looping ? 1 : stride, depth + 1, readings);
 	} else if (sum && depth < MAX_DERIVATION) {
-		readings_add(typing, (struct value){ sum->base, address.addend }, index, true,
-			     depth + 1, readings);
+		uint32_t factor = flow_factor_of(&typing->flow, sum->index) * sum->scale;
+
+		readings_add(typing, (struct value){ sum->base, address.addend }, index, stride ? 1 : factor ?: 1, depth + 1, readings);
 		if (sum->scale == 1)
 			readings_add(typing, (struct value){ sum->index, address.addend }, index,
-				     true, depth + 1, readings);
+				     stride ? 1 : flow_factor_of(&typing->flow, sum->base),
+				     depth + 1, readings);
 	}
 }
 
@@ -250,7 +251,7 @@ static void moves_sight(struct typing *typing)
 		    step->moved.id <= VALUE_MODULE ||
 		    (!insn->store_width && step->address.id != VALUE_FRAME))
 			continue;
-		readings_add(typing, step->address, i, false, 0, &readings);
+		readings_add(typing, step->address, i, 0, 0, &readings);
 		for (struct reading *reading = readings.items;
 		     reading < readings.items + readings.count; reading++)
 			sighting_add(typing, step->moved,
@@ -344,6 +345,18 @@ static int scalar_merit(const struct scalar *scalar)
 	return scalar->kind * 2 + (scalar->kind == SCALAR_COUNTER ? (int)scalar->counter->rank : 0);
 }
 
+/* An index could lead anywhere, unless it is into an array or steps over whole structs. */
+static bool reading_stands(struct typing *typing, const struct reading *reading,
+			   const struct scalar *scalar)
+{
+	struct ctype *type = reading->type;
+
+	if (!reading->stride || scalar->is_in_array)
+		return true;
+	return type->kind == CTYPE_RECORD && type->size > 1 && reading->stride == type->size &&
+	       !scalar_find(&typing->index->counters, type, type->size).is_in_array;
+}
+
 struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,
 			    int32_t *start)
 {
@@ -351,14 +364,13 @@ struct scalar typing_scalar(struct typing *typing, struct value address, size_t 
 	struct scalar best = { .kind = SCALAR_UNKNOWN };
 
 	*start = 0;
-	readings_add(typing, address, index, false, 0, &readings);
+	readings_add(typing, address, index, 0, 0, &readings);
 	for (struct reading *reading = readings.items; reading < readings.items + readings.count;
 	     reading++) {
 		struct scalar scalar =
 			scalar_find(&typing->index->counters, reading->type, reading->offset);
 
-		/* An index could lead anywhere, unless it is seen to be into an array. */
-		if ((!reading->is_indexed || scalar.is_in_array) &&
+		if (reading_stands(typing, reading, &scalar) &&
 		    scalar_merit(&scalar) > scalar_merit(&best)) {
 			best = scalar;
 			*start = (int32_t)(reading->offset - scalar.offset);

@@ -87,6 +87,11 @@ bool is_wrapper_type_name(const char *type)
 	return is_count_type_name(type) || has_phrase(type, " atomic");
 }
 
+bool is_header_type_name(const char *type)
+{
+	return is_count_type_name(type) || has_phrase(type, " ref , refs , rc ");
+}
+
 bool is_count_helper_name(const char *function)
 {
 	return has_phrase(function, "refcount,refcnt, ref count , kref , atomic");

@@ -56,7 +56,8 @@ void writes_plan(struct planner *planner)
 			probe_write(planner, write, 0);
 	vec_for_each(hint, &planner->survey.hints) {
 		struct operand object = { .base = hint->reg,
-					  .offsets = { -hint->counter->layout.count_offset } };
+					  .offsets = { hint->offset -
+						       hint->counter->layout.count_offset } };
 
 		if (hint->counter->type)
 			probe_instruction(planner, hint->vaddr, WHEN_BEFORE,
