@@ -10,6 +10,7 @@ setup_file() {
 	enter_sandbox
 	compile forms specs/forms.c -O0
 	compile bare specs/forms.c -O0 -g1
+	compile optimized specs/forms.c -O1
 	export PATH=$PWD:$PATH
 }
 
@@ -103,6 +104,14 @@ assert_events() {
 		assert_finding "leak cell 1"
 		assert_events "new1 get2 put1 put0 free0 new1"
 	done
+}
+
+@test "a last put is seen where the compiler dropped its store" {
+	local PROGRAM=optimized
+	record immortal "${GLYPH[@]}" 'count = struct glyph.refs' 'immortal = -1'
+	assert_events "new1 get2 put1 put0 free0 new1"
+	record packed '[cell]' 'new = cell_new' 'count = struct cell.word' 'bits = 4..31'
+	assert_events "new1 get2 put1 put0 free0 new1"
 }
 
 @test "a type's name is read from the object" {

@@ -138,7 +138,7 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 	hit->key.action = ACTION_CHANGE;
 	hit->key.delta = (int32_t)delta;
 	hit->count = (int64_t)((uint64_t)before + delta);
-	if (unlikely(probe->kind == PROBE_LAST_PUT) && before != 1)
+	if (unlikely(probe->kind == PROBE_LAST_PUT) && hit->count)
 		return false;
 	return delta && delta == (int16_t)delta && !is_immortal(type, before);
 }

@@ -210,7 +210,7 @@ void probe_write(struct planner *planner, const struct write *write, uint16_t ty
 	probe_instruction(planner, insn->vaddr, WHEN_BEFORE, probe);
 	if (write->bypass && !write->skip) {
 		probe.kind = PROBE_LAST_PUT;
-		probe.value = (struct operand){ .base = BASE_NONE, .offsets = { 1 } };
+		probe.value = (struct operand){ .base = BASE_NONE, .offsets = { -write->delta } };
 		probe_instruction(planner, write->bypass, WHEN_BEFORE, probe);
 	}
 	if (probe.kind == PROBE_SWAP)

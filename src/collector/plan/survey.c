@@ -140,7 +140,7 @@ struct write write_describe(const struct dataflow *flow, size_t index)
 			       .offset = flow->steps.items[index].address.addend };
 
 	write.shape = flow_shape(flow, index, &write.delta);
-	if (write.shape == SHAPE_STEP && write.delta == -1)
+	if (write.shape == SHAPE_STEP && write.delta < 0 && powerof2(-(uint32_t)write.delta))
 		write.bypass = zero_test_bypass(flow, index);
 	return write;
 }

@@ -46,7 +46,9 @@ static bool is_taken_at_zero(const struct insn *branch)
 	return branch->condition % 2 == 0;
 }
 
-bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test)
+/* Passes over the first SKIPPED branches that test the count. */
+static bool test_find(const struct dataflow *flow, size_t index, int skipped,
+		      struct zero_test *test)
 {
 	const struct step *load = flow_load_of(flow, flow->steps.items[index].moved.id);
 	size_t start = flow->insns.items[index].op == INSN_MOVE && load
@@ -69,7 +71,7 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 			is_tainted(flow, &taint, at, insn->from) ||
 			(insn->op != INSN_MOVE && is_tainted(flow, &taint, at, insn->to));
 
-		if (insn->flow == FLOW_BRANCH && is_in_flags) {
+		if (insn->flow == FLOW_BRANCH && is_in_flags && !skipped--) {
 			ssize_t target = insn_find(&flow->insns, insn->target);
 
 			test->branch = at;
@@ -95,6 +97,11 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 		}
 	}
 	return false;
+}
+
+bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test)
+{
+	return test_find(flow, index, 0, test);
 }
 
 bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct zero_test *test)
@@ -141,38 +148,52 @@ static bool has_same_register(const struct step *a, const struct step *b, unsign
 	       !memcmp(&a->registers[reg], &b->registers[reg], sizeof(struct value));
 }
 
+/* Whether the branch tests for the last reference, not for a count that is 0 already or immortal.
+ */
+static bool is_test_for_last(const struct dataflow *flow, size_t branch, struct value stored)
+{
+	size_t at = branch;
+
+	while (!flow->insns.items[at].writes_flags)
+		at--;
+
+	const struct insn *compare = &flow->insns.items[at];
+	int32_t against = compare->op == INSN_COMPARE && compare->from.kind == PLACE_IMMEDIATE
+				  ? compare->immediate
+				  : 0;
+
+	if (compare->to.kind != PLACE_REGISTER)
+		return against == -stored.addend;
+
+	/* A count above other bits is shifted down or masked once it has been decremented. */
+	size_t step = compare->op == INSN_OTHER ? at : at + 1;
+
+	return against - flow->steps.items[step].registers[compare->to.reg].addend ==
+	       -stored.addend;
+}
+
 uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
 {
 	const struct insn *store = &flow->insns.items[index];
 	const struct step *at_store = &flow->steps.items[index],
 			  *load = flow_load_of(flow, at_store->moved.id);
 	struct zero_test test;
+	int skipped = 0;
 
-	if (store->op != INSN_MOVE || !load || at_store->moved.addend != -1 ||
-	    !zero_test_find(flow, index, &test) ||
-	    (index >= (size_t)(load - flow->steps.items) && index < test.branch))
+	if (store->op != INSN_MOVE || !load)
 		return 0;
+	do {
+		if (!test_find(flow, index, skipped++, &test) ||
+		    (index >= (size_t)(load - flow->steps.items) && index < test.branch))
+			return 0;
+	} while (!is_test_for_last(flow, test.branch, at_store->moved));
 
-	const struct insn *branch = &flow->insns.items[test.branch], *compare = branch;
 	const struct step *at_branch = &flow->steps.items[test.branch];
 
-	while (!compare->writes_flags)
-		compare--;
-
-	/* The test must be for the last reference, not for a count that is 0 already or immortal.
-	 */
-	struct value tested = compare->to.kind == PLACE_REGISTER
-				      ? flow->steps.items[compare - flow->insns.items + 1]
-						.registers[compare->to.reg]
-				      : (struct value){ 0 };
-	int32_t against = compare->op == INSN_COMPARE && compare->from.kind == PLACE_IMMEDIATE
-				  ? compare->immediate
-				  : 0;
-
-	if (against - tested.addend != 1 || !has_same_register(at_branch, at_store, store->base) ||
+	if (!has_same_register(at_branch, at_store, store->base) ||
 	    (store->scale && !has_same_register(at_branch, at_store, store->index)) ||
 	    (test.if_zero != test.branch &&
 	     is_written_after(flow, test.if_zero, at_store->address)))
 		return 0;
-	return branch->vaddr;
+	return flow->insns.items[test.branch].vaddr;
 }
