@@ -39,6 +39,7 @@ enum message {
 	/* The sender of these waits for the answer, which is in the same chunk. */
 	MESSAGE_MODULES,
 	MESSAGE_EXEC,
+	MESSAGE_THREADS,
 	MESSAGE_EXIT,
 	MESSAGE_STEP,
 	MESSAGE_CHECKPOINT,
@@ -127,6 +128,11 @@ struct exec_message {
 	char path[PATH_MAX];
 	char preload[64 << 10];
 	const char *environment[48 << 10];
+};
+
+struct threads_message {
+	uint32_t sender;       /* its thread id */
+	bool is_other_running; /* answer */
 };
 
 enum exit_command {

@@ -5,6 +5,10 @@
 
 #include "common/util.h"
 
+enum {
+	LINE_SIZE = 512
+};
+
 uint64_t proc_namespace(const char *path)
 {
 	struct stat status;
@@ -12,20 +16,26 @@ uint64_t proc_namespace(const char *path)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
-/* The last number on the line of the process's status that begins with FIELD, or 0. */
-static uint32_t status_number(uint32_t pid, const char *field)
+/* What follows the last tab on the line of the task's status that begins with FIELD, or "". */
+static const char *status_read(uint32_t pid, const char *field, char line[LINE_SIZE])
 {
 	auto_free char *path = xasprintf("/proc/%u/status", pid);
 	FILE *file = fopen(path, "re");
-	uint32_t number = 0;
-	char line[512];
+	const char *tab = NULL;
 
-	while (file && !number && fgets(line, sizeof(line), file))
+	while (file && !tab && fgets(line, LINE_SIZE, file))
 		if (!strncmp(line, field, strlen(field)))
-			number = strtoul(strrchr(line, '\t') ?: "", NULL, 10);
+			tab = strrchr(line, '\t');
 	if (file)
 		fclose(file);
-	return number;
+	return tab ? tab + 1 : "";
+}
+
+static uint32_t status_number(uint32_t pid, const char *field)
+{
+	char line[LINE_SIZE];
+
+	return strtoul(status_read(pid, field, line), NULL, 10);
 }
 
 uint32_t proc_pid(struct identity identity)
@@ -52,4 +62,22 @@ uint32_t proc_pid(struct identity identity)
 bool proc_is_being_debugged(uint32_t pid)
 {
 	return status_number(pid, "TracerPid:");
+}
+
+void proc_threads_answer(uint32_t pid, struct threads_message *message)
+{
+	auto_free char *path = xasprintf("/proc/%u/task", pid);
+	DIR *all = opendir(path);
+	bool is_running = false;
+	char line[LINE_SIZE];
+
+	for (struct dirent *entry; all && !is_running && (entry = readdir(all));) {
+		uint32_t thread = strtoul(entry->d_name, NULL, 10);
+
+		is_running = *status_read(thread, "State:", line) == 'R' &&
+			     status_number(thread, "NSpid:") != message->sender;
+	}
+	if (all)
+		closedir(all);
+	message->is_other_running = is_running;
 }

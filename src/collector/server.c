@@ -135,6 +135,8 @@ static void chunk_handle(struct run *run, uint32_t chunk)
 		modules_answer(run, process, data);
 	else if (message == MESSAGE_EXEC)
 		exec_answer(run, chunk);
+	else if (message == MESSAGE_THREADS && process)
+		proc_threads_answer(process->pid, data);
 	else if (message == MESSAGE_EXIT)
 		survivors_record(run, process, chunk);
 	else if (message == MESSAGE_STEP && process && run->stepper)

@@ -29,6 +29,10 @@ setup_file() {
 	done
 }
 
+@test "a worker that is about to put its reference at exit is no leak" {
+	balanced threads exits_before_a_put
+}
+
 @test "more threads than there are buffers run on, and the loss is reported" {
 	# So little address space leaves 64 buffers.
 	MALLOC_ARENA_MAX=1 prlimit --as=900000000 --stack=1000000 refcnt-collect --spec "$SPEC" threads crowds

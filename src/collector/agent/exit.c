@@ -10,6 +10,7 @@ enum {
 	MAX_ANCESTORS = 256,
 	PREFIX_ALIGNMENT = 16,
 	SETTLE_TRIES = 500, /* a millisecond apart */
+	AWAIT_TRIES = 100,  /* likewise */
 };
 
 struct listing {
@@ -149,11 +150,42 @@ static void commands_serve(void)
 	channel_release(channel, chunk);
 }
 
+/*
+ * A worker often drops its reference just after it has woken the thread that exits. Waiting before
+ * the exit handlers is no different, to the program, from being preempted there.
+ */
+static void threads_await(void)
+{
+	struct channel *channel = agent.channel;
+	int chunk = chunk_claim(channel, MESSAGE_THREADS, agent.serial);
+
+	if (chunk < 0)
+		return;
+
+	struct threads_message *message = chunk_data(channel, chunk);
+
+	for (int tries = 0; tries < AWAIT_TRIES; tries++) {
+		*message = (struct threads_message){ .sender = sys(gettid) };
+		if (!chunk_ask(channel, chunk) || !message->is_other_running)
+			break;
+		sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
+	}
+	channel_release(channel, chunk);
+}
+
 void exit_begin(void)
 {
-	agent.process->has_called_exit = true;
-	if (process_is_self() && agent.process->state == PROCESS_RECORDING)
-		agent.process->slot->has_called_exit = true;
+	struct process *process = agent.process;
+
+	process->has_called_exit = true;
+	if (!process_is_self() || process->state != PROCESS_RECORDING)
+		return;
+	process->slot->has_called_exit = true;
+	if (process->last_stream > 1) {
+		WITHOUT_SIGNALS;
+
+		threads_await();
+	}
 }
 
 /* Untraced, the thread would be dead by now. Running on, it would change counts unrecorded. */
