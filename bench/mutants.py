@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Breaks the correct programs in bench/mutants, and counts how often refcnt names the right line.
 
-Each mutant has one change: a put removed, a put skipped one time in three, or a get removed.
+Each mutant has one change: a put removed, a put skipped one time in three, a get removed, or a put
+added for a borrowed reference.
 The first finding is right if it names a line that the program's markers pair with the changed one.
 """
 
@@ -23,8 +24,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 MARKER = re.compile(r"/\* (takes|gives): ([\w ]+) \*/")
+EXTRA = re.compile(r"/\* extra: (.+) \*/")
 GET_CALL = re.compile(r"\b(?!g_object_get)\w+_(get|ref)\(|\bINCREF\(")
-KINDS = ("removed put", "skipped put", "removed get")
+KINDS = ("removed put", "skipped put", "removed get", "extra put")
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,17 @@ def mutants_of(program: Path) -> Iterator[Mutant]:
 
     for number, names in gives.items():
         put = MARKER.sub("", lines[number - 1]).strip()
-        argument = re.search(r"\((.+)\);", put)
-        effects = f"(void)({argument[1]});" if argument and re.search(r"--|\(", argument[1]) else ";"
+        argument = re.search(r"\(([^)].*)\);", put)
+        effects = f"(void)({argument[1]});" if argument and re.search(r"--|\w\(", argument[1]) else ";"
         yield mutant(KINDS[0], number, effects, names, takes)
         skip = f"{{ static int turn; if (turn++ % 3 == 1) {effects} else {put} }}"
         yield mutant(KINDS[1], number, skip, names, takes)
     for number, names in takes.items():
         if GET_CALL.search(lines[number - 1]):
             yield mutant(KINDS[2], number, GET_CALL.sub("(", lines[number - 1], 1), names, gives)
+    for number, line in enumerate(lines, 1):
+        if extra := EXTRA.search(line):
+            yield mutant(KINDS[3], number, extra[1], {"extra"}, {number: {"extra"}})
 
 
 def build(program: Path, text: str, folder: Path, options: argparse.Namespace) -> None:
