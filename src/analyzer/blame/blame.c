@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/blame/habits.h"
+#include "analyzer/blame/keepers.h"
 #include "analyzer/blame/roots.h"
 
 enum {
@@ -236,6 +237,7 @@ int blame_run(struct blame *blame)
 {
 	const struct subject *subjects = blame->subjects.items;
 	struct span span = { .end = 1 };
+	auto_map struct map losing = { 0 };
 
 	if (blame->subjects.count > 1)
 		blame_study(blame);
@@ -247,5 +249,9 @@ int blame_run(struct blame *blame)
 		if (process_blame(blame, span))
 			return -1;
 	}
+	vec_for_each(cause, &blame->causes)
+		if (cause->kind == CAUSE_LEAK && cause->site)
+			map_findnew(&losing, cause->site)->value = true;
+	keepers_recall(&blame->model, &losing);
 	return 0;
 }

@@ -143,8 +143,10 @@ uint32_t calls_findnew(struct calls *calls, struct input *input, uint32_t stack)
 	return input->nodes.items[stack];
 }
 
-static uint32_t ancestor_at(const struct node *nodes, uint32_t node, uint32_t depth)
+uint32_t calls_ancestor(const struct calls *calls, uint32_t node, uint32_t depth)
 {
+	const struct node *nodes = calls->nodes.items;
+
 	while (nodes[node].depth > depth)
 		node = nodes[nodes[node].jump].depth >= depth ? nodes[node].jump
 							      : nodes[node].parent;
@@ -153,15 +155,15 @@ static uint32_t ancestor_at(const struct node *nodes, uint32_t node, uint32_t de
 
 bool calls_is_under(const struct calls *calls, uint32_t node, uint32_t ancestor)
 {
-	return ancestor_at(calls->nodes.items, node, calls_depth(calls, ancestor)) == ancestor;
+	return calls_ancestor(calls, node, calls_depth(calls, ancestor)) == ancestor;
 }
 
 uint32_t calls_shared_depth(const struct calls *calls, uint32_t a, uint32_t b)
 {
 	const struct node *nodes = calls->nodes.items;
 
-	a = ancestor_at(nodes, a, nodes[b].depth);
-	b = ancestor_at(nodes, b, nodes[a].depth);
+	a = calls_ancestor(calls, a, nodes[b].depth);
+	b = calls_ancestor(calls, b, nodes[a].depth);
 	while (nodes[a].parent != nodes[b].parent) {
 		bool is_far = nodes[a].jump != nodes[b].jump;
 

@@ -37,6 +37,9 @@ uint32_t calls_findnew(struct calls *calls, struct input *input, uint32_t stack)
 /* The depth of the innermost function call that two stacks share; 0 if they share none. */
 uint32_t calls_shared_depth(const struct calls *calls, uint32_t a, uint32_t b);
 
+/* The caller of NODE at DEPTH, or NODE if it is no deeper. */
+uint32_t calls_ancestor(const struct calls *calls, uint32_t node, uint32_t depth);
+
 /* Whether ANCESTOR is NODE or one of its callers. */
 bool calls_is_under(const struct calls *calls, uint32_t node, uint32_t ancestor);
 
@@ -72,6 +75,11 @@ static inline const struct function_types *frame_types(const struct frame *frame
 	const struct source_function *function = frame->source->function;
 
 	return function ? symbolizer_function_types(frame->input->symbolizer, function) : NULL;
+}
+
+static inline uint64_t key_pair(uint32_t a, uint32_t b)
+{
+	return (uint64_t)a << 32 | b;
 }
 
 /* One key from two. */

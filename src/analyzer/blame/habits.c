@@ -1,5 +1,7 @@
 #include "analyzer/blame/habits.h"
 
+#include "analyzer/blame/residents.h"
+
 enum {
 	SIBLINGS_MAX = 32 /* that are considered on either side of an object */
 };
@@ -153,7 +155,8 @@ static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 		if (share >= 0.3F)
 			holder = holder_by_path(holders, candidates, remnant->subject);
 		/* If the scan finds such holders elsewhere, it would have found this one. */
-		if (!holder && share >= (is_internal ? 0.3F : 0.9F) && (!pointing || is_internal))
+		if (!holder && (is_internal || (share >= 0.9F && !pointing && facts->healthy)) &&
+		    share >= 0.3F)
 			holder = holder_by_age(holders, candidates, remnant->subject);
 	}
 	if (!holder && (is_internal || is_part))
@@ -164,6 +167,9 @@ static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 	if (!holder && is_internal && pointing && pointing != own)
 		holder = holder_by_age(holders, map_find_pointer(&guess->candidates, pointing),
 				       remnant->subject);
+	if (holder && model_is_requested(model, remnant->site) &&
+	    resident_is_stranger(holders, holder, remnant->subject))
+		return 0;
 	return holder;
 }
 

@@ -9,3 +9,9 @@
 
 /* Adds to model.owners.keepers, after which the sites need resolving again. */
 void keepers_find(struct model *model, const history_vec *healthy, const history_vec *faulty);
+
+/*
+ * Makes a doubtful wrapper the owner if all its callers, and more than one, lose references through
+ * it: one bug is likelier than several. LOSING has the sites that lost any.
+ */
+void keepers_recall(struct model *model, const struct map *losing);

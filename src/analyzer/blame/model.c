@@ -65,11 +65,7 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 		const struct frame *frame = calls_frame(calls, node);
 
 		key = key_mix(key, frame->place);
-		/* A standard container that copies the user's smart pointer keeps nothing for
-		 * itself. */
-		hidden += !frame->is_own &&
-			  !(frame_is_in_own_module(frame) &&
-			    calls_depth(calls, node) < calls_depth(calls, view->nodes.entry));
+		hidden += !frame_is_in_own_module(frame);
 		if (frames++ < MANNER_FRAMES)
 			manner = ~key;
 	}
@@ -178,6 +174,8 @@ static void put_find_death(struct model *model, uint32_t id)
 void model_resolve_all(struct model *model)
 {
 	vec_resize(&model->views, model->sites.list.count);
+	map_fini(&model->death_index);
+	map_fini(&model->type_releases);
 	for (uint32_t id = 1; id < model->sites.list.count; id++) {
 		if (model_site(model, id)->is_refuted)
 			continue;

@@ -133,8 +133,3 @@ static inline int key_compare(const void *a, const void *b)
 {
 	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
 }
-
-static inline uint64_t key_pair(uint32_t a, uint32_t b)
-{
-	return (uint64_t)a << 32 | b;
-}

@@ -42,6 +42,7 @@ void owners_fini(struct owners *owners)
 	map_fini(&owners->statements);
 	map_fini(&owners->judgements);
 	map_fini(&owners->keepers);
+	map_fini(&owners->handles);
 }
 
 static bool line_names(const struct frame *frame, uint32_t line, const char *name)
@@ -115,15 +116,20 @@ static unsigned frame_senses(const struct frame *frame)
 	return name ? words_senses(name, strlen(name)) : 0;
 }
 
-/* Whether the frame writes the count itself, or through a function that knows only of counts. */
+/* Whether the frame's function knows only of counts, as the methods of std::atomic do. */
+static bool is_counter(const struct frame *frame)
+{
+	const struct source_function *function = frame->source->function;
+
+	return frame_senses(frame) & WORD_COUNTER ||
+	       (function && function->in_system_header &&
+		words_senses(function->name, strcspn(function->name, "<")) & WORD_COUNTER);
+}
+
+/* Whether the frame writes the count itself, or through a counter. */
 static bool is_at_count(const struct walk *walk)
 {
-	const struct frame *callee = calls_frame(walk->calls, walk->callee);
-	const struct source_function *function = callee->source->function;
-
-	return !walk->callee || frame_senses(callee) & WORD_COUNTER ||
-	       (function && function->in_system_header &&
-		words_senses(function->name, strlen(function->name)) & WORD_COUNTER);
+	return !walk->callee || is_counter(calls_frame(walk->calls, walk->callee));
 }
 
 /* GLib's struct _Foo is the type Foo. */
@@ -132,11 +138,19 @@ static bool is_same_name(const char *a, const char *b)
 	return a && b && !strcmp(a + (*a == '_'), b + (*b == '_'));
 }
 
+static bool is_handle(const struct walk *walk, const struct type_reference *reference)
+{
+	return reference->name &&
+	       map_find(&walk->owners->handles, handle_key(walk->site, reference->name));
+}
+
 static enum kinship kinship(const struct walk *walk, const struct type_reference *reference)
 {
 	enum kinship kin = KIN_NOT;
 
-	if (reference->kind == REFERENCE_NONE)
+	if (is_handle(walk, reference))
+		return KIN_SAME;
+	if (reference->kind == REFERENCE_NONE || reference->kind == REFERENCE_VALUE)
 		return KIN_NOT;
 	if (!reference->name || walk->tracked->flags & TYPE_PAIR)
 		return KIN_MAYBE;
@@ -193,6 +207,8 @@ static bool hands_on(const struct walk *walk, const struct function_types *types
 		       has_output(walk, types);
 	if (statement->is_returned && (result || walk->tracked->flags & (TYPE_PAIR | TYPE_HANDLE)))
 		return true;
+	if (statement->is_carried && is_handle(walk, &types->result))
+		return true;
 	if (statement->is_output)
 		return has_output(walk, types) || walk->tracked->flags & (TYPE_PAIR | TYPE_HANDLE);
 	if (statement->is_stored || statement->is_released || statement->is_passed)
@@ -225,6 +241,20 @@ static bool is_plain_wrapper(const struct walk *walk, const struct frame *frame,
 	       !statement->is_stored && !statement->is_released;
 }
 
+/* Whether the function is given a handle, and does the get or put on that handle's reference. */
+static bool serves_handle(const struct walk *walk, const struct frame *frame)
+{
+	const struct function_types *types = frame_types(frame);
+	const struct statement *statement = walk_statement(walk);
+
+	if (!types->parameter_count || !is_handle(walk, &types->parameters[0]))
+		return false;
+	if (site_takes(walk->site))
+		return statement->is_in_parameter;
+	return frame_senses(frame) & (WORD_PUT | WORD_FREE) &&
+	       (statement->is_in_parameter || statement->is_parameter || !statement->is_known);
+}
+
 static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)
 {
 	const struct source_function *function = frame->source->function;
@@ -234,6 +264,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	bool is_about = types->parameter_count && kinship(walk, &types->parameters[0]);
 	bool is_short = frame->source->line - function->line <= PRIMITIVE_MAX_LINES;
 
+	if (serves_handle(walk, frame))
+		return IS_WRAPPER;
 	if (walk->site->op == OP_NEW && is_about &&
 	    (function->is_constructor || is_at_count(walk) || frame_senses(frame) & WORD_INIT))
 		return IS_PRIMITIVE | IS_WRAPPER;
@@ -247,9 +279,11 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	bool is_wrapper =
 		is_pointer_method(walk, function, types) || (takes && hands_on(walk, types));
 
-	/* The line that sets or steps the count says nothing of where the object goes. */
-	if ((statement->steps_count || (walk->site->op == OP_NEW && is_at_count(walk))) && takes &&
-	    kinship(walk, &types->result) == KIN_SAME)
+	/* A line that sets or steps the count may say nothing of where the object goes. */
+	if (takes && kinship(walk, &types->result) == KIN_SAME && is_at_count(walk) &&
+	    (walk->site->op == OP_NEW
+		     ? !statement->is_passed
+		     : statement->steps_count && !statement->variable && !statement->slot))
 		is_wrapper = true;
 	return (is_bare ? IS_PRIMITIVE : 0) | (is_wrapper ? IS_WRAPPER : 0);
 }
@@ -272,7 +306,7 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 						      : WORD_PUT;
 
 	if (function->in_system_header || function->is_artificial)
-		return IS_WRAPPER | (senses & (WORD_COUNTER | wanted) ? IS_COUNTER : 0);
+		return IS_WRAPPER | (senses & wanted || is_counter(frame) ? IS_COUNTER : 0);
 	if (senses & WORD_COUNTER && is_at_count(walk))
 		return IS_COUNTER | IS_WRAPPER;
 	if (!types && senses & wanted && is_at_count(walk))

@@ -21,7 +21,13 @@ struct ownership {
 struct owners {
 	struct map statements, judgements;
 	struct map keepers; /* places that keep their reference, although they seem to hand it on */
+	struct map handles; /* by handle_key: structs that stand for the reference inside them */
 };
+
+static inline uint64_t handle_key(const struct site *site, const char *name)
+{
+	return hash_string(name, key_pair(site->input->id, site->tracked));
+}
 
 void owners_fini(struct owners *owners);
 

@@ -1,45 +1,6 @@
 #include "analyzer/blame/statement.h"
 
-#include <ctype.h>
-
-#include "analyzer/blame/words.h"
-#include "common/map.h"
-
-/* An expression that names something: x, *x, &x, a->x, x[i]. */
-struct operand {
-	uint64_t name, type;
-	bool is_local, is_parameter, is_pointer, is_dereferenced;
-};
-
-/* What becomes of an expression's value. */
-struct use {
-	enum {
-		USE_NONE,
-		USE_ASSIGNED,
-		USE_RETURNED,
-		USE_PASSED,
-	} kind;
-	int at; /* the '=', or the '(' of the call */
-};
-
-static uint64_t name_at(const struct tokens *tokens, int at)
-{
-	if (tokens_kind(tokens, at) != TOKEN_NAME)
-		return 0;
-	return hash_bytes(tokens->list.items[at].text, tokens->list.items[at].length, 0);
-}
-
-static unsigned senses_at(const struct tokens *tokens, int at)
-{
-	if (tokens_kind(tokens, at) != TOKEN_NAME)
-		return 0;
-	return words_senses(tokens->list.items[at].text, tokens->list.items[at].length);
-}
-
-static bool is_call(const struct tokens *tokens, int at)
-{
-	return tokens_kind(tokens, at) == TOKEN_NAME && tokens_kind(tokens, at + 1) == '(';
-}
+#include "analyzer/blame/operands.h"
 
 /* Whether a function with SENSE is called at AT. The name in the function's heading is no call. */
 static bool is_body_call(const struct tokens *tokens, int at, unsigned sense)
@@ -47,117 +8,22 @@ static bool is_body_call(const struct tokens *tokens, int at, unsigned sense)
 	return (size_t)at > tokens->body && is_call(tokens, at) && senses_at(tokens, at) & sense;
 }
 
-/* Whether the call at AT gives back its argument, as a cast macro or a move does. */
-static bool is_transparent(const struct tokens *tokens, int at)
-{
-	const struct token *token = &tokens->list.items[at];
-	bool has_lower = false;
-
-	for (uint32_t i = 0; i < token->length; i++)
-		has_lower |= islower((unsigned char)token->text[i]);
-	if (!has_lower)
-		return !senses_at(tokens, at);
-	return name_at(tokens, at) == hash_string("move", 0) ||
-	       memmem(token->text, token->length, "steal_p", strlen("steal_p"));
-}
-
-/* A name is local if its first use looks like a declaration. */
-static void operand_classify(const struct tokens *tokens, struct operand *operand)
-{
-	for (int at = 0; (size_t)at < tokens->list.count; at++) {
-		int before = tokens_kind(tokens, at - 1), type = at - 1;
-
-		if (before == '.' || name_at(tokens, at) != operand->name)
-			continue;
-		while (tokens_kind(tokens, type) == '*' || tokens_kind(tokens, type) == '&')
-			type--;
-
-		int kind = tokens_kind(tokens, type);
-
-		operand->is_pointer = before == '*' || kind == '>' || kind == ')';
-		operand->is_local =
-			kind == TOKEN_NAME || kind == '>' || (kind == ',' && before == '*') ||
-			(kind == ')' && is_call(tokens, tokens_match(tokens, type) - 1));
-		operand->type = name_at(tokens, kind == ')' ? type - 1 : type);
-		operand->is_parameter = operand->is_local && (size_t)at < tokens->body;
-		return;
-	}
-}
-
-/* The operand whose last token is at END. */
-static struct operand operand_ending(const struct tokens *tokens, int end)
-{
-	int at = end;
-
-	while (tokens_kind(tokens, at) == ']')
-		at = tokens_match(tokens, at) - 1;
-
-	struct operand operand = { .name = name_at(tokens, at) };
-	int outer = tokens_kind(tokens, at - 2);
-
-	if (operand.name && at == end && tokens_kind(tokens, at - 1) != '.')
-		operand_classify(tokens, &operand);
-	operand.is_dereferenced = tokens_kind(tokens, at - 1) == '*' && outer != TOKEN_NAME &&
-				  outer != '*' && outer != ',' && outer != '>';
-	return operand;
-}
-
-/* The last token of the expression that begins at AT. */
-static int expression_end(const struct tokens *tokens, int at)
-{
-	for (;; at++) {
-		int kind = tokens_kind(tokens, at);
-
-		if (kind == ',' || kind == ';' || kind == ')' || kind == ']' || kind == '}')
-			return at - 1;
-		if (kind == '(' || kind == '[')
-			at = tokens_match(tokens, at);
-	}
-}
-
-/* The operand that begins at AT. A call stands for its first argument, as in pop(&queue). */
-static struct operand operand_beginning(const struct tokens *tokens, int at)
-{
-	int end = expression_end(tokens, at);
-
-	while (end >= at && tokens_kind(tokens, end) == ')') {
-		at = tokens_match(tokens, end) + 1;
-		end = expression_end(tokens, at);
-	}
-	return end >= at ? operand_ending(tokens, end) : (struct operand){ 0 };
-}
-
-static struct use use_of(const struct tokens *tokens, int at)
-{
-	bool is_listed = false;
-
-	for (at--;; at--) {
-		int kind = tokens_kind(tokens, at), before = tokens_kind(tokens, at - 1);
-
-		if (kind == ';' || kind == '{' || kind == '}' || kind == TOKEN_KEYWORD)
-			return (struct use){ USE_NONE, at };
-		if (kind == '=' && !is_listed)
-			return (struct use){ USE_ASSIGNED, at };
-		if (kind == TOKEN_RETURN)
-			return (struct use){ USE_RETURNED, at };
-		if (kind == '(' && before == TOKEN_NAME && !is_transparent(tokens, at - 1))
-			return (struct use){ USE_PASSED, at };
-		is_listed |= kind == ',';
-		if (kind == ')' || kind == ']')
-			at = tokens_match(tokens, at);
-	}
-}
-
-static void statement_name(struct statement *statement, struct operand operand)
+static void statement_name(struct statement *statement, const struct tokens *tokens,
+			   struct operand operand)
 {
 	if (operand.is_local && operand.is_dereferenced) {
 		statement->is_output = true;
 	} else if (operand.is_local) {
+		const struct token *type = &tokens->list.items[MAX(operand.type, 0)];
+
 		statement->variable = operand.name;
-		statement->type = operand.type;
+		snprintf(statement->type, sizeof(statement->type), "%.*s", (int)type->length,
+			 type->text);
 		statement->is_parameter = operand.is_parameter;
 	} else if (operand.name && !statement->is_stored) {
 		statement->slot = operand.name;
+		statement->root = operand.root;
+		statement->is_in_parameter = operand.is_root_parameter;
 		statement->is_stored = true;
 	}
 }
@@ -191,6 +57,11 @@ static bool is_value(const struct tokens *tokens, int at)
 {
 	int after = at + 1;
 
+	/* The address of a member is the object too, when it goes to the caller or into a struct.
+	 */
+	if (tokens_kind(tokens, at - 1) == '&' && tokens_kind(tokens, after) == '.')
+		return tokens_kind(tokens, at - 2) == TOKEN_RETURN ||
+		       tokens_kind(tokens, at - 2) == '{';
 	if (tokens_kind(tokens, after) == '[')
 		after = tokens_match(tokens, after) + 1;
 	after = tokens_kind(tokens, after);
@@ -218,46 +89,117 @@ static bool is_linked(const struct tokens *tokens, uint64_t name)
 	return false;
 }
 
-/* Follows the reference that was taken before AT through the rest of the function. */
+/* Whether the name at AT is the object of a get whose result is not used: get(x), x->get(). */
+static bool is_bare_get(const struct tokens *tokens, int at)
+{
+	if (tokens_kind(tokens, at + 1) == '.')
+		return is_body_call(tokens, at + 2, WORD_GET) &&
+		       tokens_kind(tokens, at + 4) == ')' && use_of(tokens, at).kind == USE_NONE;
+	return is_body_call(tokens, at - 2, WORD_GET) && tokens_kind(tokens, at + 1) == ')' &&
+	       use_of(tokens, at - 2).kind == USE_NONE;
+}
+
+/* Notes what the use of the reference's name at AT does with it. Returns its new name, or 0. */
+static uint64_t use_note(struct statement *statement, const struct tokens *tokens, int at)
+{
+	struct use use = use_of(tokens, at);
+
+	if (use.kind == USE_RETURNED) {
+		statement->is_returned = true;
+	} else if (use.kind == USE_ASSIGNED) {
+		struct operand target = operand_ending(tokens, use.at - 1);
+
+		if (target.is_local && !target.is_dereferenced)
+			return target.name;
+		statement_name(statement, tokens, target);
+	} else if (use.kind == USE_PASSED && senses_at(tokens, use.at - 1) & WORD_PUT) {
+		statement->is_released = true;
+	} else if (use.kind == USE_PASSED) {
+		statement_pass(statement, tokens, use.at, at);
+	}
+	return 0;
+}
+
+/*
+ * Follows the reference that was taken before AT through the rest of the function. After a second
+ * get of the same object, the next place that it goes to gets that second reference.
+ */
 static void get_follow(struct statement *statement, const struct tokens *tokens, int at)
 {
 	uint64_t name = statement->variable ?: statement->slot, alias = 0;
-	bool is_retaken = false;
+	struct statement second = { 0 }, *current = statement;
 
 	for (; name && (size_t)at < tokens->list.count; at++) {
 		uint64_t here = name_at(tokens, at);
 
-		if (!here || (here != name && here != alias) || !is_value(tokens, at) ||
+		if (!here || (here != name && here != alias) ||
 		    (statement->variable && tokens_kind(tokens, at - 1) == '.'))
 			continue;
-
-		struct use use = use_of(tokens, at);
-		unsigned senses = use.kind == USE_PASSED ? senses_at(tokens, use.at - 1) : 0;
-
-		if (use.kind == USE_RETURNED) {
-			statement->is_returned |= !is_retaken;
-		} else if (use.kind == USE_ASSIGNED) {
-			struct operand target = operand_ending(tokens, use.at - 1);
-
-			if (target.is_local && !target.is_dereferenced)
-				alias = target.name;
-			else
-				statement_name(statement, target);
-		} else if (senses & WORD_PUT) {
-			statement->is_released = true;
-		} else if (senses & WORD_GET && use.at == at - 1 &&
-			   tokens_kind(tokens, at + 1) == ')') {
-			/* What the function returns is then that second reference. */
-			is_retaken |= use_of(tokens, use.at - 1).kind == USE_NONE;
-		} else if (use.kind == USE_PASSED) {
-			statement_pass(statement, tokens, use.at, at);
+		if (is_bare_get(tokens, at)) {
+			second = (struct statement){ 0 };
+			current = &second;
+		} else if (is_value(tokens, at)) {
+			alias = use_note(current, tokens, at) ?: alias;
+		} else if (tokens_kind(tokens, at + 1) == '.' &&
+			   is_body_call(tokens, at + 2, WORD_PUT)) {
+			statement->is_released |= tokens_kind(tokens, at + 4) == ')';
 		}
+		statement->is_released |= second.is_released;
+		if (second.is_stored || second.is_passed)
+			current = statement;
 	}
+}
+
+/* Notes where the statement before the one at AT stored the variable, as in a->x = x; get(x). */
+static void get_look_back(struct statement *statement, const struct tokens *tokens, int at)
+{
+	int end = use_of(tokens, at).at;
+
+	if (tokens_kind(tokens, end) == ';' && tokens_kind(tokens, end - 2) == '=' &&
+	    name_at(tokens, end - 1) == statement->variable)
+		use_note(statement, tokens, end - 1);
+}
+
+/* Whether the function gives the variable NAME to its caller. */
+static bool is_given_back(const struct tokens *tokens, uint64_t name, int at)
+{
+	struct statement whole = { .variable = name };
+
+	get_follow(&whole, tokens, at);
+	return whole.is_returned || whole.is_output;
+}
+
+/* Whether AT is in the head of a loop, which then takes one reference after another. */
+static bool is_in_loop_head(const struct tokens *tokens, int at)
+{
+	while (--at > 0 && tokens_kind(tokens, at) != '{' && tokens_kind(tokens, at) != '}') {
+		const struct token *token = &tokens->list.items[at - 1];
+
+		if (tokens_kind(tokens, at) == ')')
+			at = tokens_match(tokens, at);
+		else if (tokens_kind(tokens, at) == '(' && token->kind == TOKEN_KEYWORD)
+			return *token->text == 'w' || *token->text == 'f'; /* while, for */
+	}
+	return false;
+}
+
+/* The object whose count ends at END: the x of x->refs, or of x->kref.refcount. */
+static struct operand count_subject(const struct tokens *tokens, int end)
+{
+	if (tokens_kind(tokens, end - 1) != '.')
+		return (struct operand){ 0 };
+	do
+		end -= 2;
+	while (tokens_kind(tokens, end - 1) == '.' &&
+	       senses_at(tokens, end) & (WORD_COUNTER | WORD_GET));
+	return operand_ending(tokens, end);
 }
 
 /* The receiver of x->call(), or else the first argument. */
 static struct operand call_subject(const struct tokens *tokens, int call)
 {
+	if (senses_at(tokens, call) & WORD_COUNTER && tokens_kind(tokens, call + 2) == '&')
+		return count_subject(tokens, expression_end(tokens, call + 2));
 	if (tokens_kind(tokens, call - 1) == '.' && tokens_kind(tokens, call + 2) == ')')
 		return operand_ending(tokens, call - 2);
 	return operand_beginning(tokens, call + 2);
@@ -311,31 +253,64 @@ static struct operand addresses_read(struct statement *statement, const struct t
 	return filled;
 }
 
-static void get_read(struct statement *statement, const struct tokens *tokens, int at)
+/* The object if the token at AT steps or sets its count, as in x->refs++ and x->refs = 1. */
+static struct operand step_subject(const struct tokens *tokens, int at)
+{
+	if (tokens_kind(tokens, at) == TOKEN_OTHER && tokens_kind(tokens, at - 1) == '=')
+		return count_subject(tokens, at - 2);
+	if (tokens_kind(tokens, at) != TOKEN_STEP)
+		return (struct operand){ 0 };
+	if (tokens_kind(tokens, at + 1) != TOKEN_NAME)
+		return count_subject(tokens, at - 1);
+	while (tokens_kind(tokens, at + 2) == '.')
+		at += 2;
+	return count_subject(tokens, at + 1);
+}
+
+/* Notes what the line itself does with the reference. Returns whether it assigns it. */
+static bool get_place(struct statement *statement, const struct tokens *tokens, int at)
 {
 	struct use use = use_of(tokens, at);
-	struct operand target = { 0 }, filled = { 0 };
+	struct operand target = { 0 }, filled = { 0 }, stepped = step_subject(tokens, at);
 	bool has_call = is_call(tokens, at);
 
 	if (use.kind == USE_ASSIGNED)
 		target = operand_ending(tokens, use.at - 1);
-	if (has_call)
+	if (has_call && !(senses_at(tokens, at) & WORD_COUNTER))
 		filled = addresses_read(statement, tokens, at + 1);
-	if (use.kind == USE_RETURNED) {
+	if (stepped.name) {
+		statement_name(statement, tokens, stepped);
+	} else if (use.kind == USE_RETURNED) {
 		statement->is_returned = true;
 	} else if (use.kind == USE_PASSED) {
 		statement->is_passed = true;
 		statement_pass(statement, tokens, use.at, at);
 	} else if (target.name && (!target.is_local || target.is_pointer || !filled.name)) {
-		statement_name(statement, target);
+		statement_name(statement, tokens, target);
+		return true;
 	} else if (has_call) {
-		statement_name(statement, filled.name ? filled : call_subject(tokens, at));
-		statement->is_unclaimed =
-			!filled.name && !(senses_at(tokens, at) & (WORD_GET | WORD_INIT));
+		statement_name(statement, tokens, filled.name ? filled : call_subject(tokens, at));
+		statement->is_unclaimed = !filled.name && !(senses_at(tokens, at) &
+							    (WORD_GET | WORD_INIT | WORD_COUNTER));
 	}
-	get_follow(statement, tokens, has_call ? tokens_match(tokens, at + 1) : at + 1);
+	return false;
+}
+
+static void get_read(struct statement *statement, const struct tokens *tokens, int at)
+{
+	bool is_assigned = get_place(statement, tokens, at);
+	int next = is_call(tokens, at) ? tokens_match(tokens, at + 1) : at + 1;
+
+	if (statement->variable && !is_assigned && !statement->is_unclaimed)
+		get_look_back(statement, tokens, at);
+	get_follow(statement, tokens, next);
 	statement->is_passed |= is_linked(tokens, statement->variable);
-	if (statement->is_returned && statement->is_stored &&
+	statement->is_carried = is_given_back(tokens, statement->root, next);
+	/* A search that returns one of the objects it walks over must put the others. */
+	if (is_assigned && statement->variable && !statement->is_released &&
+	    is_in_loop_head(tokens, at))
+		statement->is_returned = false;
+	if (is_assigned && statement->is_returned && statement->is_stored &&
 	    fills_lazily(tokens, at, statement->slot))
 		statement->is_returned = false;
 }
@@ -343,9 +318,11 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 static void put_read(struct statement *statement, const struct tokens *tokens, int at)
 {
 	if (is_call(tokens, at))
-		statement_name(statement, call_subject(tokens, at));
+		statement_name(statement, tokens, call_subject(tokens, at));
+	else if (tokens_kind(tokens, at) == TOKEN_STEP)
+		statement_name(statement, tokens, step_subject(tokens, at));
 	else if (tokens_kind(tokens, at - 1) == '=')
-		statement_name(statement, operand_ending(tokens, at - 2));
+		statement_name(statement, tokens, operand_ending(tokens, at - 2));
 	statement->is_released = puts_of(tokens, statement->variable) > 1;
 	for (; statement->variable && at > 0; at--) {
 		if (tokens_kind(tokens, at) != '=' || tokens_kind(tokens, at - 2) == '.' ||
@@ -366,6 +343,8 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 /* How likely the token at AT is to be where the get or put happens. */
 static int anchor_rank(const struct tokens *tokens, int at, uint64_t callee, unsigned sense)
 {
+	if (tokens_kind(tokens, at) == TOKEN_STEP && !callee && step_subject(tokens, at).name)
+		return 3;
 	if (!is_call(tokens, at))
 		return tokens_kind(tokens, at - 1) == '=';
 	if (name_at(tokens, at) == callee)

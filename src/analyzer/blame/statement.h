@@ -7,26 +7,30 @@
 #include "analyzer/blame/tokens.h"
 
 enum {
-	STATEMENT_MAX_COMPANIONS = 4
+	STATEMENT_MAX_COMPANIONS = 4,
+	STATEMENT_MAX_TYPE = 48,
 };
 
 /* Names are hashes, and 0 where there is none. */
 struct statement {
 	uint64_t variable;			       /* the local variable or parameter */
-	uint64_t type;				       /* that it is declared to point to */
 	uint64_t slot;				       /* the member, global or container */
 	uint64_t companions[STATEMENT_MAX_COMPANIONS]; /* passed along with it, as callbacks are */
-	bool is_known;				       /* the source was at hand */
-	bool is_stored;	   /* assigned to `slot`, not merely passed along with it */
-	bool is_passed;	   /* given to a function, which may have taken it over */
+	uint64_t root;		       /* the variable of whose struct `slot` is a member */
+	char type[STATEMENT_MAX_TYPE]; /* that `variable` is declared to point to */
+	bool is_known;		       /* the source was at hand */
+	bool is_stored;		       /* assigned to `slot`, not merely passed along with it */
+	bool is_passed;		       /* given to a function, which may have taken it over */
 	bool is_unclaimed; /* the line calls no get function and keeps nothing that the call gives
 			    */
 	bool is_returned;
 	bool is_output;	  /* assigned through a pointer, or fetched into a parameter */
 	bool is_released; /* the function has a put for it on some path; of a put, another one */
 	bool is_parameter;
-	bool lends_struct; /* the call fills `&local`, for which the function has a put */
-	bool steps_count;  /* it changes a number itself, as a get or put function does */
+	bool is_in_parameter; /* `root` is a parameter */
+	bool is_carried;      /* `root` is returned, and the reference with it */
+	bool lends_struct;    /* the call fills `&local`, for which the function has a put */
+	bool steps_count;     /* it changes a number itself, as a get or put function does */
 };
 
 /* TOKENS are one function's. CALLEE is what was called on LINE, or NULL. */

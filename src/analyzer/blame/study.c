@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analyzer/blame/handles.h"
 #include "analyzer/blame/keepers.h"
+#include "analyzer/blame/words.h"
 
 enum {
 	ROUNDS = 2, /* after the one that finds which references leave a library */
@@ -162,10 +164,13 @@ static void escapes_count(struct match *match)
 static uint64_t burial(const struct model *model, const struct role_facts *role)
 {
 	const struct site *site = model_site(model, role->site);
-	bool is_declared =
-		role->statement->type == hash_string(model->sites.types.items[site->type].name, 0);
+	const char *type = model->sites.types.items[site->type].name,
+		   *declared = role->statement->type;
+	unsigned unlikeness = !strcmp(declared, type)		   ? 0
+			      : words_shared(declared, type, NULL) ? 1
+								   : 2;
 
-	return key_pair(!is_declared, 1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
+	return key_pair(unlikeness, 1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
 }
 
 static uint32_t role_entry(const struct model *model, const struct role_facts *role)
@@ -265,6 +270,7 @@ void study(struct match *match, const history_vec *healthy, const history_vec *f
 
 	auto_vec sample_vec samples = { 0 };
 
+	handles_find(model);
 	keepers_find(model, healthy, faulty);
 	model_resolve_all(model);
 	samples_choose(&samples, match, healthy, false);

@@ -59,7 +59,7 @@ unsigned words_senses(const char *name, size_t length)
 
 unsigned words_outer_senses(const char *name)
 {
-	const char *end = name + strlen(name);
+	const char *end = strchrnul(name, '<');
 	struct word first = { name, 0 };
 
 	word_next(&first, end);

@@ -134,12 +134,17 @@ static struct type_reference reference_make(struct module *module, enum referenc
 static struct type_reference reference_of(struct module *module, Dwarf_Die die)
 {
 	Dwarf_Die wrapped;
+	struct aliases typedefs = { .module = module };
 	bool is_const;
 
-	if (!type_follow(&die, NULL, &is_const))
+	if (!type_follow(&die, &typedefs, &is_const))
 		return (struct type_reference){ 0 };
 	if (type_is_smart_pointer(&die, &wrapped))
 		return reference_make(module, REFERENCE_SMART_POINTER, wrapped);
+	if (die_is_record(&die))
+		return (struct type_reference){ .kind = REFERENCE_VALUE,
+						.name = type_name(module, &die)
+								?: typedefs.names[0] };
 
 	int tag = dwarf_tag(&die);
 	Dwarf_Die target = die;

@@ -57,6 +57,7 @@ enum reference_kind {
 	REFERENCE_POINTER,	 /* T *, T & */
 	REFERENCE_SMART_POINTER, /* by value or const &, a small class around a T * */
 	REFERENCE_OUT,		 /* T **, T *&, or a pointer or non-const & to a smart pointer */
+	REFERENCE_VALUE,	 /* the struct itself, which has no aliases */
 };
 
 struct type_reference {
@@ -134,5 +135,6 @@ const char *symbolizer_vtable_class(struct symbolizer *symbolizer, uint32_t modu
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame);
 
-/* What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing. */
+/* What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing.
+ */
 const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line);
