@@ -4,6 +4,7 @@
 
 #include "analyzer/blame/habits.h"
 #include "analyzer/blame/keepers.h"
+#include "analyzer/blame/residents.h"
 #include "analyzer/blame/roots.h"
 
 enum {
@@ -165,6 +166,7 @@ void blame_study(struct blame *blame)
 	blame->is_studied = true;
 	for (size_t id = 1; id < blame->subjects.count; id++)
 		vec_push(&faulty, blame->subjects.items[id].history);
+	residents_mark_births(blame);
 	study(&blame->match, &blame->healthy, &faulty);
 }
 

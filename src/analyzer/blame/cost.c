@@ -9,6 +9,8 @@ enum {
 	COST_WRONG_HOLDER = 200,
 	COST_INTERNAL = 24, /* of blaming a reference that a library took for itself */
 	COST_TAIL_CALL = -45,
+	COST_AUTOMATIC = 14, /* of blaming a smart pointer's constructor or destructor */
+	COST_BORROWED = -14, /* of blaming a put that leaves the pointer in its slot */
 	COST_SAME_CALL = 10,
 	COST_NESTED_CALL = 24,
 	COST_SAME_FUNCTION = 22,
@@ -48,8 +50,10 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 		*is_local = true;
 		/* The owner was called through a pointer, and its tail call to the put left no
 		 * frame. */
-		if (calls_parent(&model->calls, from->owner) == to->caller)
-			return COST_TAIL_CALL;
+		if (calls_parent(&model->calls, from->owner) == to->caller &&
+		    !model_role(model, get)->is_internal)
+			return COST_TAIL_CALL *
+			       (1 + model_role(model, get)->statement->is_released);
 		/* One call led to both, as when a library cleans up after a callback. */
 		return COST_SAME_CALL + frames_cost(up - 1);
 	}
@@ -71,14 +75,21 @@ static int cost_by_statements(const struct statement *get, const struct statemen
 		return get->is_stored == put->is_stored ? -28 : -14;
 	if (is_same_function && get->slot && !get->is_stored && get->slot == put->variable)
 		return same_variable ? -22 : -14;
+	/* The get is for whatever the variable is given to, and the put for the slot that had it.
+	 */
+	if (is_same_function && same_variable && put->is_emptied &&
+	    (get->is_passed || get->is_stored))
+		return 14;
 	if (is_same_function && same_variable)
 		return get->is_stored ? -14 : -22;
 	if (is_same_function && (get->variable || get->slot) && (put->variable || put->slot))
 		return get->variable ? 14 : 24;
 	if (!is_same_function && statement_stays_local(get))
 		return 12;
+	if (put->calls_pointer)
+		return get->companions[0] ? -12 : 0;
 	if (get->is_stored && put->is_known)
-		return put->is_stored ? 6 : 4;
+		return put->is_stored ? 12 : 4;
 	return same_variable ? -2 - 6 * get->is_unclaimed : 0;
 }
 
@@ -90,6 +101,17 @@ static bool is_callback_of(const struct statement *get, const char *function)
 	return false;
 }
 
+/* Whether INNER is OUTER, or a lambda or local class of it. */
+static bool is_within(const struct frame *inner, const struct frame *outer)
+{
+	const struct source_function *in = inner->source->function, *out = outer->source->function;
+	size_t length = out ? strlen(out->name) : 0;
+
+	return inner->function == outer->function ||
+	       (in && out && !strncmp(in->name, out->name, length) && in->name[length] &&
+		strchr("(:", in->name[length]));
+}
+
 static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 {
 	const struct frame *from = model_owner(model, get), *to = model_owner(model, put);
@@ -98,8 +120,7 @@ static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 		return -12;
 
 	int cost = cost_by_statements(model_role(model, get)->statement,
-				      model_role(model, put)->statement,
-				      from->function == to->function);
+				      model_role(model, put)->statement, is_within(to, from));
 
 	if (is_callback_of(model_role(model, get)->statement, frame_base_name(to)))
 		cost -= 25;
@@ -107,6 +128,8 @@ static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 		return cost - 4 * (from->function == to->function);
 	if (from->source->file && from->source->file == to->source->file)
 		cost -= 2;
+	if (words_undo(frame_base_name(from), frame_base_name(to)))
+		cost -= 8;
 	return cost - 4 * (int)MIN(words_shared(from->source->function->name,
 						to->source->function->name, type),
 				   2);
@@ -235,8 +258,12 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 	const struct affinity *affinity =
 		model_affinity(model, takes ? own : missing, takes ? missing : own);
 
+	bool is_borrowed = !takes && role->statement->is_stored && !role->statement->is_emptied &&
+			   !role->is_internal && !model_view(model, id)->death;
+
 	/* A library's inner workings are better tested than the code that calls it. */
 	return frames_cost(role->hidden_frames) + COST_INTERNAL * role->is_internal +
+	       COST_AUTOMATIC * role->is_automatic + COST_BORROWED * is_borrowed +
 	       12 * !model_owner(model, id)->is_own - role->suspicion -
 	       (int)(0.6F * company(model, affinity) +
 		     rarity(role, model_family(model, site->type)));

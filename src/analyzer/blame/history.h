@@ -77,6 +77,14 @@ static inline uint64_t history_length(const struct history *history)
 	return history_folded(history) + history->count;
 }
 
+/* 0 if it is empty. */
+static inline uint32_t history_first_site(const struct history *history)
+{
+	if (history_folded(history) && history->annex->tallies.count)
+		return history->annex->tallies.items[0].site;
+	return history->count ? history->entries[0] & ~ENTRY_SETTLED : 0;
+}
+
 /* Says that HOLDER made the latest event. For a put, returns the seq of its get, or else 0. */
 uint64_t history_claim(struct history *history, uint64_t holder, bool is_get);
 

@@ -2,6 +2,10 @@
 
 #include "analyzer/blame/residents.h"
 
+enum {
+	SIBLING_MAX_DISTANCE = 16 /* pointers */
+};
+
 /* The label of the kind with KEY. A new kind is a copy of KIND. */
 static uint32_t kind_findnew(struct holders *holders, uint64_t key, const struct link_kind *kind)
 {
@@ -162,6 +166,28 @@ static void bids_make(struct holders *holders, uint32_t id, struct bid *bids)
 			xmemdup(bids, count * sizeof(*bids), (count + 1) * sizeof(*bids));
 }
 
+/* Of the pointers from NEXT on, moves to the front one whose holder was born in the call that took
+ * the reference. */
+static void arcs_prefer_sibling(struct holders *holders, uint32_t id, const struct arc *next,
+				uint32_t site)
+{
+	const struct model *model = &holders->blame->model;
+	struct arc *first = holders->inward.arcs.items + (next - holders->inward.arcs.items);
+
+	for (struct arc *arc = first;
+	     arc < graph_end(&holders->inward, id) && arc < first + SIBLING_MAX_DISTANCE; arc++) {
+		if (arc->label == first->label &&
+		    model_view(model, birth_site(holders, arc->to))->nodes.entry ==
+			    model_view(model, site)->nodes.entry) {
+			struct arc chosen = *arc;
+
+			*arc = *first;
+			*first = chosen;
+			return;
+		}
+	}
+}
+
 void holders_explain(struct holders *holders, uint32_t id)
 {
 	struct blame *blame = holders->blame;
@@ -184,6 +210,7 @@ void holders_explain(struct holders *holders, uint32_t id)
 
 			if (bid_index(bids, kind) != leftover->bid)
 				continue;
+			arcs_prefer_sibling(holders, id, arc, remnant.site);
 			remnant.refs = 1;
 			remnant.holder = arc->to;
 			remnant.member = kind->member;

@@ -31,11 +31,7 @@ static inline const struct subject *subject_at(const struct holders *holders, ui
 /* The site of the first event of subject ID, or 0. */
 static inline uint32_t birth_site(const struct holders *holders, uint32_t id)
 {
-	const struct history *history = subject_at(holders, id)->history;
-
-	if (history_folded(history) && history->annex->tallies.count)
-		return history->annex->tallies.items[0].site;
-	return history->count ? history->entries[0] & ~ENTRY_SETTLED : 0;
+	return history_first_site(subject_at(holders, id)->history);
 }
 
 /* The process of SUBJECT as its trace has it. */

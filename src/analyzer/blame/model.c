@@ -59,6 +59,7 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 				 site->op * 2 + site_takes(site));
 	uint64_t key = kind, manner = 0;
 	uint32_t frames = 0, hidden = 0;
+	bool is_automatic = false;
 
 	for (uint32_t node = view->nodes.caller; node != view->nodes.owner;
 	     node = calls_parent(calls, node)) {
@@ -66,6 +67,9 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 
 		key = key_mix(key, frame->place);
 		hidden += !frame_is_in_own_module(frame);
+		if (frame->source->function && site->op != OP_NEW)
+			is_automatic |= frame->source->function->is_constructor ||
+					frame->source->function->is_destructor;
 		if (frames++ < MANNER_FRAMES)
 			manner = ~key;
 	}
@@ -79,6 +83,7 @@ static void view_find_roles(struct model *model, struct site_view *view, uint32_
 		/* Without a frame of the user's, the whole stack is a library's business. */
 		hidden += calls_frame(calls, view->nodes.owner)->is_own ? 0 : MANNER_FRAMES;
 		role->hidden_frames = hidden;
+		role->is_automatic = is_automatic;
 		role->statement = owners_statement(&model->owners, calls, view->nodes.owner,
 						   view->nodes.callee, site_takes(site));
 		role->is_internal =

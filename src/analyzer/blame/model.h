@@ -28,6 +28,7 @@ struct role_facts {
 	uint32_t hidden_frames;	  /* not the user's, between the owner and the count */
 	uint32_t healthy, faulty; /* that have the role */
 	bool is_internal;	  /* a library makes the get or put for itself, not for the owner */
+	bool is_automatic;	  /* a constructor or destructor makes it for the owner */
 	int64_t escaping; /* references that outlived the owner's call, less those that did not */
 	int suspicion;	  /* cost off for being plainly at fault on other objects */
 	float returned;	  /* whose reference, taken here, came back */

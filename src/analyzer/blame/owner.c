@@ -83,8 +83,8 @@ static void function_scan(struct tokens *tokens, const struct frame *frame)
 	}
 }
 
-const struct statement *owners_statement(struct owners *owners, const struct calls *calls,
-					 uint32_t node, uint32_t callee, bool is_get)
+struct statement *owners_statement(struct owners *owners, const struct calls *calls, uint32_t node,
+				   uint32_t callee, bool is_get)
 {
 	const struct frame *frame = calls_frame(calls, node), *called = calls_frame(calls, callee);
 	uint64_t key = key_mix(calls->nodes.items[node].frame * 2 + is_get, called->function);

@@ -36,5 +36,5 @@ struct ownership owners_find(struct owners *owners, struct calls *calls, const s
 			     const char *type);
 
 /* The statement of NODE's frame, which called CALLEE. Owned by OWNERS. */
-const struct statement *owners_statement(struct owners *owners, const struct calls *calls,
-					 uint32_t node, uint32_t callee, bool is_get);
+struct statement *owners_statement(struct owners *owners, const struct calls *calls, uint32_t node,
+				   uint32_t callee, bool is_get);

@@ -25,6 +25,33 @@ static bool is_library_index(const struct subject *subject)
 	return false;
 }
 
+/* Whether POINTER, of SUBJECT's process, starts from a library's variable. */
+static bool is_in_library(const struct subject *subject, const struct trace_pointer *pointer)
+{
+	return pointer->holder_module &&
+	       !(subject->input->trace->modules.items[pointer->holder_module].flags &
+		 MODULE_PROGRAM);
+}
+
+void residents_mark_births(struct blame *blame)
+{
+	auto_map struct map globals = { 0 }; /* the addresses that one process's point at */
+
+	for (size_t id = 1; id < blame->subjects.count; id++) {
+		const struct subject *subject = &blame->subjects.items[id];
+
+		if (subject->process != subject[-1].process) {
+			map_fini(&globals);
+			vec_for_each(pointer, &subject_process(subject)->pointers)
+				if (!pointer->hops && is_in_library(subject, pointer))
+					map_findnew(&globals, pointer->target)->value = true;
+		}
+		if (subject_is_alive(subject) && map_find(&globals, subject->address))
+			blame->model.sites.list.items[history_first_site(subject->history)]
+				.makes_global = true;
+	}
+}
+
 static void resident_add(struct holders *holders, uint32_t id, u32_vec *queue)
 {
 	const struct subject *subject = &holders->blame->subjects.items[id];
@@ -66,15 +93,9 @@ void residents_find(struct holders *holders, const struct trace_process *process
 		uint32_t target = map_find(&holders->by_address, pointer->target);
 		uint32_t holder = map_find(&holders->by_address, pointer->holder);
 
-		if (!target)
-			continue;
-
-		const struct trace *trace = holders->blame->subjects.items[target].input->trace;
-
-		if (!pointer->holder_module && holder)
+		if (target && holder && !pointer->holder_module)
 			vec_push(&points.arcs, { holder, target, 0 });
-		else if (pointer->holder_module &&
-			 !(trace->modules.items[pointer->holder_module].flags & MODULE_PROGRAM))
+		else if (target && is_in_library(subject_at(holders, target), pointer))
 			resident_add(holders, target, &queue);
 	}
 	graph_index(&points);

@@ -12,6 +12,8 @@ enum residence {
 	RESIDENT_INDEX, /* it owns nothing that it points at */
 };
 
+/* Sets `makes_global` on sites. */
+void residents_mark_births(struct blame *blame);
 /* Fills holders->residents, once by_address is complete. */
 void residents_find(struct holders *holders, const struct trace_process *process);
 /* Whether HOLDER is a resident that did not come into being along with TARGET. */

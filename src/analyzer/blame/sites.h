@@ -22,6 +22,7 @@ struct site {
 	uint8_t op;	   /* enum op */
 	bool has_killed;   /* an object died here */
 	bool names_holder; /* through refcnt.h */
+	bool makes_global; /* a library's variable still pointed at an object born here */
 	bool is_refuted;   /* its type turned out to be no reference count */
 };
 

@@ -39,6 +39,10 @@ static void statement_pass(struct statement *statement, const struct tokens *tok
 	if (!has_receiver && expression_end(tokens, open + 1) >= at)
 		return;
 	statement->is_passed = true;
+	while (count < STATEMENT_MAX_RECEIVERS - 1 && statement->receivers[count])
+		count++;
+	statement->receivers[count] = name_at(tokens, open - 1);
+	count = 0;
 	if (!statement->slot)
 		statement->slot = has_receiver ? operand_ending(tokens, open - 3).name
 					       : operand_beginning(tokens, open + 1).name;
@@ -89,6 +93,12 @@ static bool is_linked(const struct tokens *tokens, uint64_t name)
 	return false;
 }
 
+/* The name by which the function can use the reference again, or 0. */
+static uint64_t statement_subject(const struct statement *statement)
+{
+	return statement->variable ?: statement->is_stored ? statement->slot : 0;
+}
+
 /* Whether the name at AT is the object of a get whose result is not used: get(x), x->get(). */
 static bool is_bare_get(const struct tokens *tokens, int at)
 {
@@ -126,7 +136,7 @@ static uint64_t use_note(struct statement *statement, const struct tokens *token
  */
 static void get_follow(struct statement *statement, const struct tokens *tokens, int at)
 {
-	uint64_t name = statement->variable ?: statement->slot, alias = 0;
+	uint64_t name = statement_subject(statement), alias = 0;
 	struct statement second = { 0 }, *current = statement;
 
 	for (; name && (size_t)at < tokens->list.count; at++) {
@@ -156,7 +166,7 @@ static void get_look_back(struct statement *statement, const struct tokens *toke
 	int end = use_of(tokens, at).at;
 
 	if (tokens_kind(tokens, end) == ';' && tokens_kind(tokens, end - 2) == '=' &&
-	    name_at(tokens, end - 1) == statement->variable)
+	    name_at(tokens, end - 1) == statement_subject(statement))
 		use_note(statement, tokens, end - 1);
 }
 
@@ -301,10 +311,11 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 	bool is_assigned = get_place(statement, tokens, at);
 	int next = is_call(tokens, at) ? tokens_match(tokens, at + 1) : at + 1;
 
-	if (statement->variable && !is_assigned && !statement->is_unclaimed)
+	if (statement_subject(statement) && !is_assigned && !statement->is_unclaimed)
 		get_look_back(statement, tokens, at);
 	get_follow(statement, tokens, next);
-	statement->is_passed |= is_linked(tokens, statement->variable);
+	statement->is_linked = is_linked(tokens, statement->variable);
+	statement->is_passed |= statement->is_linked;
 	statement->is_carried = is_given_back(tokens, statement->root, next);
 	/* A search that returns one of the objects it walks over must put the others. */
 	if (is_assigned && statement->variable && !statement->is_released &&
@@ -313,6 +324,19 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 	if (is_assigned && statement->is_returned && statement->is_stored &&
 	    fills_lazily(tokens, at, statement->slot))
 		statement->is_returned = false;
+}
+
+static bool is_emptied(const struct tokens *tokens, uint64_t slot)
+{
+	for (int at = 0; (size_t)at < tokens->list.count; at++)
+		if (is_call(tokens, at) ? senses_at(tokens, at) & WORD_FREE &&
+						  call_subject(tokens, at).is_local &&
+						  ((size_t)at < tokens->body ||
+						   call_subject(tokens, at).is_parameter)
+					: tokens_kind(tokens, at) == '=' &&
+						  operand_ending(tokens, at - 1).name == slot)
+			return true;
+	return false;
 }
 
 static void put_read(struct statement *statement, const struct tokens *tokens, int at)
@@ -340,19 +364,29 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 	}
 }
 
-/* How likely the token at AT is to be where the get or put happens. */
-static int anchor_rank(const struct tokens *tokens, int at, uint64_t callee, unsigned sense)
+/* How likely a token is to be where the get or put happens. */
+enum anchor {
+	ANCHOR_NOT,
+	ANCHOR_VALUE,
+	ANCHOR_CALL,
+	ANCHOR_BY_SENSE,
+	ANCHOR_BY_NAME,
+};
+
+static enum anchor anchor_rank(const struct tokens *tokens, int at, uint64_t callee, unsigned sense)
 {
 	if (tokens_kind(tokens, at) == TOKEN_STEP && !callee && step_subject(tokens, at).name)
-		return 3;
+		return ANCHOR_BY_SENSE;
 	if (!is_call(tokens, at))
-		return tokens_kind(tokens, at - 1) == '=';
+		return tokens_kind(tokens, at - 1) == '=' ? ANCHOR_VALUE : ANCHOR_NOT;
 	if (name_at(tokens, at) == callee)
-		return 4;
+		return ANCHOR_BY_NAME;
 	if (senses_at(tokens, at) & sense)
-		return 3;
+		return ANCHOR_BY_SENSE;
 	/* What a function pointer is given says little about what its target does. */
-	return is_transparent(tokens, at) || (callee && tokens_kind(tokens, at - 1) == '.') ? 0 : 2;
+	return is_transparent(tokens, at) || (callee && tokens_kind(tokens, at - 1) == '.')
+		       ? ANCHOR_NOT
+		       : ANCHOR_CALL;
 }
 
 struct statement statement_read(const struct tokens *tokens, uint32_t line, const char *callee,
@@ -360,7 +394,8 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 {
 	struct statement statement = { 0 };
 	uint64_t callee_name = callee ? hash_string(callee, 0) : 0;
-	int anchor = 0, best = 0;
+	enum anchor best = ANCHOR_NOT;
+	int anchor = 0;
 
 	for (int at = 0; (size_t)at < tokens->list.count; at++) {
 		const struct token *token = &tokens->list.items[at];
@@ -368,12 +403,16 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 		if (token->line != line)
 			continue;
 
-		int rank = anchor_rank(tokens, at, callee_name, is_get ? WORD_GET : WORD_PUT);
+		enum anchor rank =
+			anchor_rank(tokens, at, callee_name, is_get ? WORD_GET : WORD_PUT);
 
 		statement.steps_count |=
 			token->kind == TOKEN_STEP ||
 			(is_call(tokens, at) && senses_at(tokens, at) & WORD_COUNTER);
 		statement.is_returned |= token->kind == TOKEN_RETURN;
+		statement.calls_pointer |=
+			is_call(tokens, at) && (tokens_kind(tokens, at - 1) == '.' ||
+						operand_ending(tokens, at).is_parameter);
 		if (rank > best) {
 			best = rank;
 			anchor = at;
@@ -381,9 +420,27 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 	}
 	statement.is_known = best;
 	statement.is_returned &= !best;
+	statement.calls_pointer &= best < ANCHOR_BY_SENSE;
 	if (best)
 		(is_get ? get_read : put_read)(&statement, tokens, anchor);
+	statement.is_emptied = !is_get && statement.is_stored && is_emptied(tokens, statement.slot);
 	return statement;
+}
+
+void statement_lend(struct statement *get, const char *name)
+{
+	uint64_t lent = hash_string(name, 0);
+	bool was_receiver = false, has_others = get->is_linked;
+
+	for (size_t i = 0; i < STATEMENT_MAX_RECEIVERS; i++) {
+		was_receiver |= get->receivers[i] == lent;
+		get->receivers[i] = get->receivers[i] == lent ? 0 : get->receivers[i];
+		has_others |= get->receivers[i] != 0;
+	}
+	if (was_receiver && !has_others && get->variable) {
+		get->is_passed = false;
+		get->slot = get->is_stored ? get->slot : 0;
+	}
 }
 
 bool slot_is_in(uint64_t slot, const char *path)

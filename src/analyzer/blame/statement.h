@@ -8,6 +8,7 @@
 
 enum {
 	STATEMENT_MAX_COMPANIONS = 4,
+	STATEMENT_MAX_RECEIVERS = 4,
 	STATEMENT_MAX_TYPE = 48,
 };
 
@@ -16,6 +17,7 @@ struct statement {
 	uint64_t variable;			       /* the local variable or parameter */
 	uint64_t slot;				       /* the member, global or container */
 	uint64_t companions[STATEMENT_MAX_COMPANIONS]; /* passed along with it, as callbacks are */
+	uint64_t receivers[STATEMENT_MAX_RECEIVERS];   /* the functions that it is passed to */
 	uint64_t root;		       /* the variable of whose struct `slot` is a member */
 	char type[STATEMENT_MAX_TYPE]; /* that `variable` is declared to point to */
 	bool is_known;		       /* the source was at hand */
@@ -29,8 +31,11 @@ struct statement {
 	bool is_parameter;
 	bool is_in_parameter; /* `root` is a parameter */
 	bool is_carried;      /* `root` is returned, and the reference with it */
-	bool lends_struct;    /* the call fills `&local`, for which the function has a put */
-	bool steps_count;     /* it changes a number itself, as a get or put function does */
+	bool is_linked;	      /* the address of one of its members goes somewhere */
+	bool is_emptied;      /* of a put: the function overwrites `slot`, or frees something */
+	bool calls_pointer; /* the line only calls through a pointer, whose target left no frame */
+	bool lends_struct;  /* the call fills `&local`, for which the function has a put */
+	bool steps_count;   /* it changes a number itself, as a get or put function does */
 };
 
 /* TOKENS are one function's. CALLEE is what was called on LINE, or NULL. */
@@ -43,6 +48,9 @@ static inline bool statement_stays_local(const struct statement *get)
 	return get->variable && !get->is_stored && !get->is_passed && !get->is_returned &&
 	       !get->is_unclaimed;
 }
+
+/* Notes that the function called NAME takes a reference of its own, and so leaves GET's alone. */
+void statement_lend(struct statement *get, const char *name);
 
 /* Whether SLOT is one of the names in PATH, such as "links.next" or "slots[3]". */
 bool slot_is_in(uint64_t slot, const char *path);

@@ -9,6 +9,7 @@
 enum {
 	ROUNDS = 2, /* after the one that finds which references leave a library */
 
+	LOAN_MAX_DISTANCE = 12,	     /* events from a get to the one that its receiver makes */
 	COMPANY_MAX_PAIRS = 1 << 14, /* of roles on one object */
 };
 
@@ -170,7 +171,8 @@ static uint64_t burial(const struct model *model, const struct role_facts *role)
 			      : words_shared(declared, type, NULL) ? 1
 								   : 2;
 
-	return key_pair(unlikeness, 1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
+	return key_pair(unlikeness + 3 * site->makes_global,
+			1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
 }
 
 static uint32_t role_entry(const struct model *model, const struct role_facts *role)
@@ -209,12 +211,44 @@ static void internals_mark(struct model *model)
 	}
 }
 
+/* A function that takes a reference of its own to an argument does not take over its caller's. */
+static void loans_note(struct match *match)
+{
+	struct model *model = match->model;
+	const struct calls *calls = &model->calls;
+	const struct strand *end = match->strands.items + match->strands.count;
+
+	vec_for_each(get, &match->strands) {
+		struct ownership from = model_view(model, get->site)->nodes;
+		uint32_t depth = calls_depth(calls, from.owner);
+
+		for (const struct strand *next = get + 1;
+		     get->refs > 0 && next < end && next <= get + LOAN_MAX_DISTANCE &&
+		     model_role(model, get->site)->statement->is_passed;
+		     next++) {
+			const struct role_facts *role = model_role(model, next->site);
+			uint32_t stack = model_view(model, next->site)->nodes.stack;
+			const char *receiver = frame_base_name(
+				calls_frame(calls, calls_ancestor(calls, stack, depth + 1)));
+
+			if (next->refs > 0 && receiver &&
+			    pair_is_local(model, get->site, next->site) &&
+			    (role->is_internal ? role->escaping > 0 : role->statement->is_stored))
+				statement_lend(owners_statement(&model->owners, calls, from.owner,
+								from.callee, true),
+					       receiver);
+		}
+	}
+}
+
 static void sample_learn(struct match *match, const struct sample *sample, int round)
 {
 	struct model *model = match->model;
 	auto_map struct map voted = { 0 };
 	int64_t balance = match_load(match, sample->history);
 
+	if (round == 1)
+		loans_note(match);
 	match->excess = MAX(-balance, 0);
 	match_solve(match);
 	if (!round) {

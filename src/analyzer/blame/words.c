@@ -29,6 +29,9 @@ static bool word_next(struct word *word, const char *end)
 	word->text = (const char *)at;
 	while (at < stop && isupper(*at))
 		at++;
+	/* The last capital of several begins the next word, as in GFile. */
+	if (at < stop && islower(*at) && (const char *)at > word->text + 1)
+		at--;
 	while (at < stop && islower(*at))
 		at++;
 	word->length = (const char *)at - word->text;
@@ -78,4 +81,31 @@ unsigned words_shared(const char *a, const char *b, const char *except)
 	for (struct word word = { a, 0 }; a && word_next(&word, a + strlen(a));)
 		count += word.length > 2 && has_word(b, word) && !has_word(except, word);
 	return count;
+}
+
+bool words_undo(const char *doer, const char *undoer)
+{
+	static const char *const opposites[][2] = {
+		{ "add insert append put register", "del delete remove erase drop" },
+		{ "push enqueue queue submit post", "pop dequeue complete drain flush" },
+		{ "open connect", "close disconnect" },
+		{ "start begin enter", "stop end finish leave cancel" },
+		{ "attach", "detach" },
+		{ "enable", "disable" },
+		{ "set", "clear reset" },
+		{ "init setup", "fini exit deinit cleanup teardown" },
+	};
+
+	for (struct word word = { doer, 0 }; word_next(&word, doer + strlen(doer));) {
+		char negation[32];
+
+		for (size_t i = 0; i < ARRAY_SIZE(opposites); i++)
+			if (has_word(opposites[i][0], word) &&
+			    words_shared(undoer, opposites[i][1], NULL))
+				return true;
+		snprintf(negation, sizeof(negation), "un%.*s", (int)word.length, word.text);
+		if (has_word(undoer, (struct word){ negation, strlen(negation) }))
+			return true;
+	}
+	return false;
 }

@@ -19,3 +19,6 @@ unsigned words_outer_senses(const char *name);
 
 /* How many words of A are in B too, but not in EXCEPT. Any of them may be NULL. */
 unsigned words_shared(const char *a, const char *b, const char *except);
+
+/* Whether the names have opposite verbs, as list_add and list_del have, or bind and unbind. */
+bool words_undo(const char *doer, const char *undoer);
