@@ -3,7 +3,8 @@
 #include "analyzer/blame/residents.h"
 
 enum {
-	SIBLINGS_MAX = 32 /* that are considered on either side of an object */
+	SIBLINGS_MAX = 32, /* that are considered on either side of an object */
+	PART_MAX_DEPTH = 8,
 };
 
 /* Live subjects that have something in common, as candidates for holding. */
@@ -18,6 +19,7 @@ struct guess {
 	struct map siblings;   /* candidates by the library call that made them */
 	struct map named;      /* candidates by the variable that lost them */
 	struct map habits;     /* role → 1 + the type whose death most often releases it */
+	struct map held_by; /* subject → one that has a pointer that accounts for a reference */
 	struct map pointed; /* role → a type whose pointers account for some of its references */
 };
 
@@ -95,6 +97,18 @@ static uint32_t holder_by_age(const struct holders *holders, const struct candid
 	return ids->items[at];
 }
 
+/* Whether pointers show that subject ID is part of an object that was born as WHOLE was. */
+static bool is_part_of_like(const struct guess *guess, uint32_t id, uint32_t whole)
+{
+	const struct model *model = &guess->holders->blame->model;
+	uint32_t role = model_view(model, birth_site(guess->holders, whole))->role;
+
+	for (int depth = 0; depth < PART_MAX_DEPTH && (id = map_find(&guess->held_by, id)); depth++)
+		if (model_view(model, birth_site(guess->holders, id))->role == role)
+			return true;
+	return false;
+}
+
 /* What a library call took for itself belongs to an object that it made less deep down. */
 static uint32_t holder_by_birth(const struct guess *guess, const struct remnant *remnant)
 {
@@ -108,7 +122,7 @@ static uint32_t holder_by_birth(const struct guess *guess, const struct remnant 
 		uint32_t id = at < born->ids.count ? born->ids.items[at] : remnant->subject;
 		const struct role_facts *birth = model_role(model, birth_site(guess->holders, id));
 
-		if (id != remnant->subject &&
+		if (id != remnant->subject && !is_part_of_like(guess, id, remnant->subject) &&
 		    (!birth->is_internal ||
 		     birth->hidden_frames < model_role(model, remnant->site)->hidden_frames))
 			return id;
@@ -203,6 +217,8 @@ static void remnants_index(struct guess *guess, struct span remnants)
 		struct map_entry *entry = map_findnew(
 			&guess->pointed, model_view(&blame->model, remnant->site)->role);
 
+		if (guess->siblings.count)
+			map_findnew(&guess->held_by, remnant->subject)->value = remnant->holder;
 		if (!entry->value || type != model_site(&blame->model, remnant->site)->type)
 			entry->value = type;
 	}
@@ -238,6 +254,7 @@ void habits_apply(struct holders *holders, struct span remnants)
 	candidates_fini(&guess.candidates);
 	candidates_fini(&guess.siblings);
 	candidates_fini(&guess.named);
+	map_fini(&guess.held_by);
 	map_fini(&guess.habits);
 	map_fini(&guess.pointed);
 }

@@ -135,7 +135,7 @@ void keepers_recall(struct model *model, const struct map *losing)
 {
 	auto_map struct map callers = {
 		0
-	}; /* a wrapper's place and an owner's → whether it loses */
+	}; /* a wrapper's place and an owner's → 1, and 2 if it loses */
 	auto_map struct map losers = { 0 }; /* by the wrapper's place */
 	auto_map struct map innocents = { 0 };
 	auto_vec u32_vec sites = { 0 };
@@ -149,10 +149,10 @@ void keepers_recall(struct model *model, const struct map *losing)
 		vec_push(&sites, id);
 		map_findnew(&callers, key_pair(calls_frame(&model->calls, wrapper)->place,
 					       model_owner(model, id)->place))
-			->value |= map_find(losing, id);
+			->value |= 1 | 2 * map_find(losing, id);
 	}
 	map_for_each(caller, &callers)
-		map_findnew(caller->value ? &losers : &innocents, caller->key >> 32)->value++;
+		map_findnew(caller->value & 2 ? &losers : &innocents, caller->key >> 32)->value++;
 	vec_for_each(id, &sites) {
 		struct ownership nodes = doubtful_wrapper(model, *id);
 		uint32_t place = calls_frame(&model->calls, nodes.owner)->place;

@@ -58,6 +58,11 @@ static struct operand root_of(const struct tokens *tokens, int at)
 
 struct operand operand_ending(const struct tokens *tokens, int end)
 {
+	/* As in ((struct t *)x)->member. */
+	while (tokens_kind(tokens, end) == ')' && tokens_kind(tokens, tokens_match(tokens, end) + 1) == '(' &&
+	       tokens_kind(tokens, tokens_match(tokens, end) - 1) != TOKEN_NAME)
+		end--;
+
 	int at = end;
 
 	while (tokens_kind(tokens, at) == ']')
@@ -115,6 +120,14 @@ static bool opens_initializer(const struct tokens *tokens, int at)
 	return before == '=' || before == TOKEN_RETURN;
 }
 
+/* Whether the '=' at AT follows the name of a member in an initializer. */
+static bool is_designation(const struct tokens *tokens, int at)
+{
+	while (tokens_kind(tokens, at - 2) == '.')
+		at -= 2;
+	return tokens_kind(tokens, at) == '.' && (tokens_kind(tokens, at - 1) == '{' || tokens_kind(tokens, at - 1) == ',');
+}
+
 struct use use_of(const struct tokens *tokens, int at)
 {
 	bool is_listed = false;
@@ -128,7 +141,7 @@ struct use use_of(const struct tokens *tokens, int at)
 		}
 		if (kind == ';' || kind == '{' || kind == '}' || kind == TOKEN_KEYWORD)
 			return (struct use){ USE_NONE, at };
-		if (kind == '=' && !is_listed)
+		if (kind == '=' && !is_listed && !is_designation(tokens, at))
 			return (struct use){ USE_ASSIGNED, at };
 		if (kind == TOKEN_RETURN)
 			return (struct use){ USE_RETURNED, at };

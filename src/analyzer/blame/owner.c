@@ -150,7 +150,7 @@ static enum kinship kinship(const struct walk *walk, const struct type_reference
 
 	if (is_handle(walk, reference))
 		return KIN_SAME;
-	if (reference->kind == REFERENCE_NONE || reference->kind == REFERENCE_VALUE)
+	if (reference->kind == REFERENCE_NONE || reference->kind == REFERENCE_VALUE || reference->kind == REFERENCE_BYTES)
 		return KIN_NOT;
 	if (!reference->name || walk->tracked->flags & TYPE_PAIR)
 		return KIN_MAYBE;
@@ -164,6 +164,12 @@ static enum kinship kinship(const struct walk *walk, const struct type_reference
 			kin = KIN_MAYBE;
 	}
 	return kin;
+}
+
+/* A string may be the payload of a counted object, but only a result is likely enough to be. */
+static enum kinship result_kinship(const struct walk *walk, const struct function_types *types)
+{
+	return types->result.kind == REFERENCE_BYTES ? KIN_MAYBE : kinship(walk, &types->result);
 }
 
 static bool role_fits(enum role role, enum op op)
@@ -200,7 +206,7 @@ static bool has_output(const struct walk *walk, const struct function_types *typ
 static bool hands_on(const struct walk *walk, const struct function_types *types)
 {
 	const struct statement *statement = walk_statement(walk);
-	enum kinship result = kinship(walk, &types->result);
+	enum kinship result = result_kinship(walk, types);
 
 	if (!statement->is_known && !statement->is_returned)
 		return result == KIN_SAME || (result && types->result.name) ||
@@ -255,6 +261,17 @@ static bool serves_handle(const struct walk *walk, const struct frame *frame)
 	       (statement->is_in_parameter || statement->is_parameter || !statement->is_known);
 }
 
+/* A line that sets or steps the count may say nothing of where the object goes. */
+static bool returns_counted(const struct walk *walk, const struct function_types *types)
+{
+	const struct statement *statement = walk_statement(walk);
+	enum kinship result = result_kinship(walk, types);
+
+	if (walk->site->op != OP_NEW)
+		return result == KIN_SAME && statement->steps_count && !statement->variable && !statement->slot;
+	return result == KIN_SAME ? !statement->is_passed : result && statement_stays_local(statement) && !statement->is_released;
+}
+
 static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)
 {
 	const struct source_function *function = frame->source->function;
@@ -269,6 +286,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	if (walk->site->op == OP_NEW && is_about &&
 	    (function->is_constructor || is_at_count(walk) || frame_senses(frame) & WORD_INIT))
 		return IS_PRIMITIVE | IS_WRAPPER;
+	/* The count may be in a header before what the function is given. */
+	is_about |= types->parameter_count == 1 && types->parameters[0].kind == REFERENCE_BYTES && is_at_count(walk) && statement->steps_count;
 	if (is_about && walk->site->op != OP_NEW && is_plain_wrapper(walk, frame, wanted))
 		return IS_PRIMITIVE | IS_WRAPPER;
 	if (walk->site->op == OP_FREE && is_about && function->is_destructor)
@@ -279,12 +298,7 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	bool is_wrapper =
 		is_pointer_method(walk, function, types) || (takes && hands_on(walk, types));
 
-	/* A line that sets or steps the count may say nothing of where the object goes. */
-	if (takes && kinship(walk, &types->result) == KIN_SAME && is_at_count(walk) &&
-	    (walk->site->op == OP_NEW
-		     ? !statement->is_passed
-		     : statement->steps_count && !statement->variable && !statement->slot))
-		is_wrapper = true;
+	is_wrapper |= takes && is_at_count(walk) && returns_counted(walk, types);
 	return (is_bare ? IS_PRIMITIVE : 0) | (is_wrapper ? IS_WRAPPER : 0);
 }
 

@@ -130,6 +130,25 @@ static uint64_t use_note(struct statement *statement, const struct tokens *token
 	return 0;
 }
 
+/* Whether the statement that AT is in runs whenever the one at FROM has, unless that returns. */
+static bool always_follows(const struct tokens *tokens, int from, int at)
+{
+	int start = at, depth = 0;
+
+	while (tokens_kind(tokens, start) != ';' && tokens_kind(tokens, start) != '}' && tokens_kind(tokens, start) != '{') {
+		if (tokens_kind(tokens, start--) == TOKEN_KEYWORD)
+			return false;
+	}
+	for (; from < at && depth >= 0; from++) {
+		int before = tokens_kind(tokens, from - 2);
+
+		depth += (tokens_kind(tokens, from) == '{') - (tokens_kind(tokens, from) == '}');
+		if (tokens_kind(tokens, from) == ':' && (before == ';' || before == '}'))
+			return false;
+	}
+	return !depth;
+}
+
 /*
  * Follows the reference that was taken before AT through the rest of the function. After a second
  * get of the same object, the next place that it goes to gets that second reference.
@@ -138,6 +157,7 @@ static void get_follow(struct statement *statement, const struct tokens *tokens,
 {
 	uint64_t name = statement_subject(statement), alias = 0;
 	struct statement second = { 0 }, *current = statement;
+	int start = at;
 
 	for (; name && (size_t)at < tokens->list.count; at++) {
 		uint64_t here = name_at(tokens, at);
@@ -150,6 +170,9 @@ static void get_follow(struct statement *statement, const struct tokens *tokens,
 			current = &second;
 		} else if (is_value(tokens, at)) {
 			alias = use_note(current, tokens, at) ?: alias;
+			/* What is returned after a put is borrowed. */
+			if (current == statement && is_body_call(tokens, at - 2, WORD_PUT) && always_follows(tokens, start, at))
+				return;
 		} else if (tokens_kind(tokens, at + 1) == '.' &&
 			   is_body_call(tokens, at + 2, WORD_PUT)) {
 			statement->is_released |= tokens_kind(tokens, at + 4) == ')';

@@ -46,7 +46,7 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 static inline bool statement_stays_local(const struct statement *get)
 {
 	return get->variable && !get->is_stored && !get->is_passed && !get->is_returned &&
-	       !get->is_unclaimed;
+	       !get->is_unclaimed && !get->is_output;
 }
 
 /* Notes that the function called NAME takes a reference of its own, and so leaves GET's alone. */

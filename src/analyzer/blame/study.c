@@ -167,8 +167,9 @@ static uint64_t burial(const struct model *model, const struct role_facts *role)
 	const struct site *site = model_site(model, role->site);
 	const char *type = model->sites.types.items[site->type].name,
 		   *declared = role->statement->type;
+	const char *callee = frame_base_name(calls_frame(&model->calls, model_view(model, role->site)->nodes.entered));
 	unsigned unlikeness = !strcmp(declared, type)		   ? 0
-			      : words_shared(declared, type, NULL) ? 1
+			      : words_shared(*declared ? declared : callee, type, NULL) ? 1
 								   : 2;
 
 	return key_pair(unlikeness + 3 * site->makes_global,

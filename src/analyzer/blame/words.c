@@ -12,7 +12,7 @@ static const struct {
 	const char *words;
 } senses[] = {
 	{ WORD_GET, "get ref reference retain hold acquire incref inc addref grab pin" },
-	{ WORD_PUT, "put zput unref unreference deref release decref xdecref dec drop unpin rele" },
+	{ WORD_PUT, "put zput unref unreference deref delref release decref xdecref dec drop unpin rele" },
 	{ WORD_FREE, "free destroy delete finalize dispose dealloc" },
 	{ WORD_INIT, "init initialize" },
 	{ WORD_COUNTER, "atomic cmpxchg xadd refcount refcnt kref" },

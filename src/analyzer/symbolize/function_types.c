@@ -157,6 +157,8 @@ static struct type_reference reference_of(struct module *module, Dwarf_Die die)
 
 	bool is_out = !is_const && tag != DW_TAG_rvalue_reference_type;
 
+	if (dwarf_tag(&target) == DW_TAG_base_type && dwarf_bytesize(&target) == 1)
+		return (struct type_reference){ .kind = REFERENCE_BYTES };
 	if (dwarf_tag(&target) == DW_TAG_pointer_type)
 		return reference_make(module, is_out ? REFERENCE_OUT : REFERENCE_POINTER, target);
 	if (type_is_smart_pointer(&target, &wrapped))
