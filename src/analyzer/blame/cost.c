@@ -70,7 +70,10 @@ static int cost_by_statements(const struct statement *get, const struct statemen
 			      bool is_same_function)
 {
 	/* To a lambda, a variable that it captured looks like a member. */
-	bool same_variable = get->variable && get->variable == (put->variable ?: is_same_function && !put->root ? put->slot : 0);
+	bool same_variable = get->variable &&
+			     get->variable == (put->variable
+						       ?: is_same_function && !put->root ? put->slot
+											 : 0);
 
 	if (get->slot && get->slot == put->slot)
 		return get->is_stored == put->is_stored ? -28 : -14;
@@ -321,7 +324,8 @@ int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *k
 		return cost;
 	/* A library owns such a reference only if it was handed over, as a callback's data is. */
 	if (kind->is_in_resident && model_is_requested(model, get) &&
-	    !(site->op == OP_GET && model_role(model, get)->statement->receivers[0]))
+	    (site->op == OP_GET ? !model_role(model, get)->statement->receivers[0]
+				: !kind->is_born_with))
 		return COST_WRONG_HOLDER;
 	if (kind->holder_type != site->type)
 		cost -= model_owner_handles(model, get, kind->holder_type) ? 8 : 2;

@@ -17,7 +17,8 @@ struct link_kind {
 	uint32_t holder_type, hops;
 	uint32_t claim_site; /* if refcnt.h named the holder: where it took its reference */
 	bool is_to_self;
-	bool is_in_resident; /* that is a stranger to its target; see residents.h */
+	bool is_in_resident; /* see residents.h */
+	bool is_born_with;   /* the same call made that resident and its target */
 	bool is_too_many;    /* some object has more of them than it has references */
 };
 

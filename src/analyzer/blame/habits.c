@@ -1,7 +1,5 @@
 #include "analyzer/blame/habits.h"
 
-#include "analyzer/blame/residents.h"
-
 enum {
 	SIBLINGS_MAX = 32, /* that are considered on either side of an object */
 	PART_MAX_DEPTH = 8,
@@ -181,8 +179,9 @@ static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 	if (!holder && is_internal && pointing && pointing != own)
 		holder = holder_by_age(holders, map_find_pointer(&guess->candidates, pointing),
 				       remnant->subject);
-	if (holder && model_is_requested(model, remnant->site) &&
-	    resident_is_stranger(holders, holder, remnant->subject))
+	if (holder && map_find(&holders->residents, holder) &&
+	    model_is_requested(model, remnant->site) &&
+	    !was_born_in_call(holders, holder, remnant->site))
 		return 0;
 	return holder;
 }

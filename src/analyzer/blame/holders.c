@@ -25,14 +25,19 @@ static void pointer_add(struct holders *holders, const struct trace_pointer *poi
 			uint32_t holder, uint32_t target)
 {
 	const struct subject *from = subject_at(holders, holder);
+	bool is_resident = map_find(&holders->residents, holder);
 	struct link_kind kind = { .holder_type = from->history->type,
 				  .hops = MIN(pointer->hops, 1),
 				  .is_to_self = holder == target,
-				  .is_in_resident = resident_is_stranger(holders, holder, target) };
+				  .is_in_resident = is_resident,
+				  .is_born_with = is_resident &&
+						  was_born_in_call(holders, holder,
+								   birth_site(holders, target)) };
+	uint64_t flags = kind.is_born_with << 3 | kind.is_in_resident << 2 | kind.hops << 1 |
+			 kind.is_to_self;
 	uint64_t key =
 		key_mix(key_pair(kind.holder_type, subject_at(holders, target)->history->type),
-			(uint64_t)pointer->offset * 8 + kind.is_in_resident * 4 + kind.hops * 2 +
-				kind.is_to_self);
+			(uint64_t)pointer->offset << 4 | flags);
 	const u32_vec *modules = &subject_process(from)->modules;
 
 	if (!map_find(&holders->blame->link_kinds, key))
@@ -171,14 +176,11 @@ static void bids_make(struct holders *holders, uint32_t id, struct bid *bids)
 static void arcs_prefer_sibling(struct holders *holders, uint32_t id, const struct arc *next,
 				uint32_t site)
 {
-	const struct model *model = &holders->blame->model;
 	struct arc *first = holders->inward.arcs.items + (next - holders->inward.arcs.items);
 
 	for (struct arc *arc = first;
 	     arc < graph_end(&holders->inward, id) && arc < first + SIBLING_MAX_DISTANCE; arc++) {
-		if (arc->label == first->label &&
-		    model_view(model, birth_site(holders, arc->to))->nodes.entry ==
-			    model_view(model, site)->nodes.entry) {
+		if (arc->label == first->label && was_born_in_call(holders, arc->to, site)) {
 			struct arc chosen = *arc;
 
 			*arc = *first;

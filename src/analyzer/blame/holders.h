@@ -34,6 +34,15 @@ static inline uint32_t birth_site(const struct holders *holders, uint32_t id)
 	return history_first_site(subject_at(holders, id)->history);
 }
 
+/* Whether subject ID was born in the same call from the user's code as led to SITE. */
+static inline bool was_born_in_call(const struct holders *holders, uint32_t id, uint32_t site)
+{
+	const struct model *model = &holders->blame->model;
+
+	return model_view(model, birth_site(holders, id))->nodes.entry ==
+	       model_view(model, site)->nodes.entry;
+}
+
 /* The process of SUBJECT as its trace has it. */
 static inline const struct trace_process *subject_process(const struct subject *subject)
 {

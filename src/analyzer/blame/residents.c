@@ -63,25 +63,14 @@ static void resident_add(struct holders *holders, uint32_t id, u32_vec *queue)
 	vec_push(queue, id);
 }
 
-/* Whether one call from the user's code made both, so that one may be a part of the other. */
-static bool were_born_together(const struct holders *holders, uint32_t a, uint32_t b)
-{
-	const struct model *model = &holders->blame->model;
-
-	return model_view(model, birth_site(holders, a))->nodes.entry ==
-	       model_view(model, birth_site(holders, b))->nodes.entry;
-}
-
 static bool may_be_part(const struct holders *holders, uint32_t resident, uint32_t id)
 {
-	return !model_is_requested(&holders->blame->model, birth_site(holders, id)) ||
-	       were_born_together(holders, resident, id);
-}
+	const struct model *model = &holders->blame->model;
+	uint32_t birth = birth_site(holders, id);
 
-bool resident_is_stranger(const struct holders *holders, uint32_t holder, uint32_t target)
-{
-	return map_find(&holders->residents, holder) &&
-	       !were_born_together(holders, holder, target);
+	return !model_is_requested(model, birth) ||
+	       model_role(model, birth)->statement->is_unclaimed ||
+	       was_born_in_call(holders, resident, birth);
 }
 
 void residents_find(struct holders *holders, const struct trace_process *process)

@@ -16,5 +16,3 @@ enum residence {
 void residents_mark_births(struct blame *blame);
 /* Fills holders->residents, once by_address is complete. */
 void residents_find(struct holders *holders, const struct trace_process *process);
-/* Whether HOLDER is a resident that did not come into being along with TARGET. */
-bool resident_is_stranger(const struct holders *holders, uint32_t holder, uint32_t target);

@@ -135,7 +135,8 @@ static bool always_follows(const struct tokens *tokens, int from, int at)
 {
 	int start = at, depth = 0;
 
-	while (tokens_kind(tokens, start) != ';' && tokens_kind(tokens, start) != '}' && tokens_kind(tokens, start) != '{') {
+	while (tokens_kind(tokens, start) != ';' && tokens_kind(tokens, start) != '}' &&
+	       tokens_kind(tokens, start) != '{') {
 		if (tokens_kind(tokens, start--) == TOKEN_KEYWORD)
 			return false;
 	}
@@ -171,7 +172,8 @@ static void get_follow(struct statement *statement, const struct tokens *tokens,
 		} else if (is_value(tokens, at)) {
 			alias = use_note(current, tokens, at) ?: alias;
 			/* What is returned after a put is borrowed. */
-			if (current == statement && is_body_call(tokens, at - 2, WORD_PUT) && always_follows(tokens, start, at))
+			if (current == statement && is_body_call(tokens, at - 2, WORD_PUT) &&
+			    always_follows(tokens, start, at))
 				return;
 		} else if (tokens_kind(tokens, at + 1) == '.' &&
 			   is_body_call(tokens, at + 2, WORD_PUT)) {
@@ -221,11 +223,9 @@ static struct operand count_subject(const struct tokens *tokens, int end)
 {
 	if (tokens_kind(tokens, end - 1) != '.')
 		return (struct operand){ 0 };
-	do
+	while (tokens->list.items[end - 1].length == 1 && tokens_kind(tokens, end - 3) == '.')
 		end -= 2;
-	while (tokens_kind(tokens, end - 1) == '.' &&
-	       senses_at(tokens, end) & (WORD_COUNTER | WORD_GET));
-	return operand_ending(tokens, end);
+	return operand_ending(tokens, end - 2);
 }
 
 /* The receiver of x->call(), or else the first argument. */
@@ -392,14 +392,16 @@ enum anchor {
 	ANCHOR_NOT,
 	ANCHOR_VALUE,
 	ANCHOR_CALL,
+	ANCHOR_STEP,
 	ANCHOR_BY_SENSE,
 	ANCHOR_BY_NAME,
 };
 
 static enum anchor anchor_rank(const struct tokens *tokens, int at, uint64_t callee, unsigned sense)
 {
-	if (tokens_kind(tokens, at) == TOKEN_STEP && !callee && step_subject(tokens, at).name)
-		return ANCHOR_BY_SENSE;
+	if (tokens_kind(tokens, at) == TOKEN_STEP && !callee && step_subject(tokens, at).name &&
+	    tokens_kind(tokens, at + 1) != ']')
+		return ANCHOR_STEP;
 	if (!is_call(tokens, at))
 		return tokens_kind(tokens, at - 1) == '=' ? ANCHOR_VALUE : ANCHOR_NOT;
 	if (name_at(tokens, at) == callee)
@@ -443,7 +445,7 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 	}
 	statement.is_known = best;
 	statement.is_returned &= !best;
-	statement.calls_pointer &= best < ANCHOR_BY_SENSE;
+	statement.calls_pointer &= best < ANCHOR_STEP;
 	if (best)
 		(is_get ? get_read : put_read)(&statement, tokens, anchor);
 	statement.is_emptied = !is_get && statement.is_stored && is_emptied(tokens, statement.slot);

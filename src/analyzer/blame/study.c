@@ -167,12 +167,12 @@ static uint64_t burial(const struct model *model, const struct role_facts *role)
 	const struct site *site = model_site(model, role->site);
 	const char *type = model->sites.types.items[site->type].name,
 		   *declared = role->statement->type;
-	const char *callee = frame_base_name(calls_frame(&model->calls, model_view(model, role->site)->nodes.entered));
-	unsigned unlikeness = !strcmp(declared, type)		   ? 0
-			      : words_shared(*declared ? declared : callee, type, NULL) ? 1
-								   : 2;
+	const char *callee = frame_base_name(
+		calls_frame(&model->calls, model_view(model, role->site)->nodes.entered));
+	unsigned shared = words_shared(type, *declared ? declared : callee, NULL);
+	unsigned unlikeness = strcmp(declared, type) ? 4 - MIN(shared, 3) : 0;
 
-	return key_pair(unlikeness + 3 * site->makes_global,
+	return key_pair(unlikeness + 5 * site->makes_global,
 			1 + 2 * role->hidden_frames + (site->op == OP_NEW ? 0 : 5));
 }
 

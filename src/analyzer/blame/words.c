@@ -12,7 +12,8 @@ static const struct {
 	const char *words;
 } senses[] = {
 	{ WORD_GET, "get ref reference retain hold acquire incref inc addref grab pin" },
-	{ WORD_PUT, "put zput unref unreference deref delref release decref xdecref dec drop unpin rele" },
+	{ WORD_PUT,
+	  "put zput unref unreference deref delref release decref xdecref dec drop unpin rele" },
 	{ WORD_FREE, "free destroy delete finalize dispose dealloc" },
 	{ WORD_INIT, "init initialize" },
 	{ WORD_COUNTER, "atomic cmpxchg xadd refcount refcnt kref" },
@@ -96,7 +97,7 @@ bool words_undo(const char *doer, const char *undoer)
 		{ "init setup", "fini exit deinit cleanup teardown" },
 	};
 
-	for (struct word word = { doer, 0 }; word_next(&word, doer + strlen(doer));) {
+	for (struct word word = { doer, 0 }; doer && word_next(&word, doer + strlen(doer));) {
 		char negation[32];
 
 		for (size_t i = 0; i < ARRAY_SIZE(opposites); i++)
