@@ -8,6 +8,7 @@ enum {
 	COST_UNSEEN = 20, /* of a pair with a change that no probe saw */
 	COST_WRONG_HOLDER = 200,
 	COST_INTERNAL = 24, /* of blaming a reference that a library took for itself */
+	COST_STILL_NEEDED = -30,
 	COST_TAIL_CALL = -45,
 	COST_AUTOMATIC = 14, /* of blaming a smart pointer's constructor or destructor */
 	COST_BORROWED = -14, /* of blaming a put that leaves the pointer in its slot */
@@ -120,8 +121,14 @@ static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 {
 	const struct frame *from = model_owner(model, get), *to = model_owner(model, put);
 	const char *type = model->sites.types.items[model_site(model, get)->type].name;
+
+	/* A put of the user's own on the line of the get is a cleanup handler's, or a temporary's.
+	 */
 	if (from->place == to->place)
-		return -12;
+		return model_role(model, get)->is_internal || model_role(model, put)->is_internal ||
+				       !model_role(model, get)->statement->is_known
+			       ? -12
+			       : -34;
 
 	int cost = cost_by_statements(model_role(model, get)->statement,
 				      model_role(model, put)->statement, is_within(to, from));
@@ -199,7 +206,8 @@ static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
 	int cost = cost_by_names(model, get, put) -
 		   (int)(company(model, affinity) + precedent(model, affinity));
 
-	cost += cost_by_sides(model_role(model, get), model_role(model, put));
+	if (model_owner(model, get)->place != model_owner(model, put)->place)
+		cost += cost_by_sides(model_role(model, get), model_role(model, put));
 	cost += cost_by_manners(model, from->manner, to->manner);
 	affinity = model_affinity(model, from->role, to->role);
 	affinity->cost_round = model->round;
@@ -246,6 +254,20 @@ static float rarity(const struct role_facts *role, const struct type *family)
 	return (role->is_internal ? 2.0F : 7.0F) * logf(MIN(faulty, 1) / MIN(healthy, 1));
 }
 
+/* Whether a library took the reference for another object, which is still alive. */
+static bool is_still_needed(const struct model *model, uint32_t get)
+{
+	const struct statement *statement = model_role(model, get)->statement;
+	uint32_t named =
+		statement->is_unclaimed
+			? map_find(&model->live_names,
+				   key_mix(model_owner(model, get)->function, statement->variable))
+			: 0;
+
+	return map_find(&model->live_calls, model_view(model, get)->nodes.entry) ||
+	       (named && named != model_site(model, get)->type);
+}
+
 int cost_of_unpaired(struct model *model, uint32_t id)
 {
 	const struct site *site = model_site(model, id);
@@ -258,6 +280,9 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 	/* Where an unseen change would do as well as a caller, it takes the blame. */
 	if (!site_is_seen(site))
 		return site->op == OP_UNSEEN ? -30 : 0;
+
+	if (takes && role->is_internal && is_still_needed(model, id))
+		return COST_STILL_NEEDED;
 
 	const struct affinity *affinity =
 		model_affinity(model, takes ? own : missing, takes ? missing : own);
@@ -323,7 +348,7 @@ int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *k
 	if (!site_is_seen(site))
 		return cost;
 	/* A library owns such a reference only if it was handed over, as a callback's data is. */
-	if (kind->is_in_resident && model_is_requested(model, get) &&
+	if (model_is_requested_of(model, get, kind->resident_module) &&
 	    (site->op == OP_GET ? !model_role(model, get)->statement->receivers[0]
 				: !kind->is_born_with))
 		return COST_WRONG_HOLDER;

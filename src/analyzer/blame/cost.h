@@ -15,11 +15,11 @@ enum {
 struct link_kind {
 	const char *member; /* NULL if unknown */
 	uint32_t holder_type, hops;
-	uint32_t claim_site; /* if refcnt.h named the holder: where it took its reference */
+	uint32_t claim_site;	  /* if refcnt.h named the holder: where it took its reference */
+	uint32_t resident_module; /* if the holder is a resident: its library; see residents.h */
 	bool is_to_self;
-	bool is_in_resident; /* see residents.h */
-	bool is_born_with;   /* the same call made that resident and its target */
-	bool is_too_many;    /* some object has more of them than it has references */
+	bool is_born_with; /* the same call made that resident and its target */
+	bool is_too_many;  /* some object has more of them than it has references */
 };
 
 /* That the put at PUT releases what GET took. Sets IS_LOCAL if the owner of GET was running. */

@@ -1,5 +1,7 @@
 #include "analyzer/blame/habits.h"
 
+#include "analyzer/blame/residents.h"
+
 enum {
 	SIBLINGS_MAX = 32, /* that are considered on either side of an object */
 	PART_MAX_DEPTH = 8,
@@ -179,8 +181,7 @@ static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 	if (!holder && is_internal && pointing && pointing != own)
 		holder = holder_by_age(holders, map_find_pointer(&guess->candidates, pointing),
 				       remnant->subject);
-	if (holder && map_find(&holders->residents, holder) &&
-	    model_is_requested(model, remnant->site) &&
+	if (model_is_requested_of(model, remnant->site, resident_module(holders, holder)) &&
 	    !was_born_in_call(holders, holder, remnant->site))
 		return 0;
 	return holder;
@@ -236,7 +237,7 @@ void habits_apply(struct holders *holders, struct span remnants)
 		uint32_t birth = birth_site(holders, id);
 
 		candidate_add(&guess.candidates, subject_at(holders, id)->history->type, id);
-		if (model_role(&blame->model, birth)->hidden_frames &&
+		if (model_is_in_library(&blame->model, birth) &&
 		    model_owner(&blame->model, birth)->is_own)
 			candidate_add(&guess.siblings,
 				      model_view(&blame->model, birth)->nodes.entry, id);

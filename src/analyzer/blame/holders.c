@@ -25,16 +25,15 @@ static void pointer_add(struct holders *holders, const struct trace_pointer *poi
 			uint32_t holder, uint32_t target)
 {
 	const struct subject *from = subject_at(holders, holder);
-	bool is_resident = map_find(&holders->residents, holder);
+	uint32_t library = resident_module(holders, holder);
 	struct link_kind kind = { .holder_type = from->history->type,
 				  .hops = MIN(pointer->hops, 1),
 				  .is_to_self = holder == target,
-				  .is_in_resident = is_resident,
-				  .is_born_with = is_resident &&
+				  .resident_module = library,
+				  .is_born_with = library &&
 						  was_born_in_call(holders, holder,
 								   birth_site(holders, target)) };
-	uint64_t flags = kind.is_born_with << 3 | kind.is_in_resident << 2 | kind.hops << 1 |
-			 kind.is_to_self;
+	uint64_t flags = kind.is_born_with << 3 | !library << 2 | kind.hops << 1 | kind.is_to_self;
 	uint64_t key =
 		key_mix(key_pair(kind.holder_type, subject_at(holders, target)->history->type),
 			(uint64_t)pointer->offset << 4 | flags);

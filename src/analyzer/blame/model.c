@@ -30,6 +30,8 @@ void model_fini(struct model *model)
 	map_fini(&model->role_index);
 	map_fini(&model->affinity_index);
 	map_fini(&model->handled);
+	map_fini(&model->live_names);
+	map_fini(&model->live_calls);
 	map_fini(&model->death_index);
 	map_fini(&model->dying_releases);
 	map_fini(&model->type_releases);

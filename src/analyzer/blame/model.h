@@ -67,6 +67,8 @@ struct model {
 	struct map
 		dying_releases; /* role and type → objects on which that type's death released it */
 	struct map type_releases; /* two types → 1 if deaths of the first release the second */
+	struct map live_calls;	  /* entries whose call returned a new object that is still alive */
+	struct map live_names; /* the function and variable that got such an object → its type */
 	uint32_t round;
 };
 
@@ -109,6 +111,16 @@ static inline const struct frame *model_owner(const struct model *model, uint32_
 	return calls_frame(&model->calls, model_view(model, site)->nodes.owner);
 }
 
+/* Whether the user's code called into a library, which did what happened at SITE. */
+static inline bool model_is_in_library(const struct model *model, uint32_t site)
+{
+	const struct ownership *nodes = &model_view(model, site)->nodes;
+
+	return model_role(model, site)->hidden_frames ||
+	       (nodes->entered &&
+		!frame_is_in_own_module(calls_frame(&model->calls, nodes->entered)));
+}
+
 /* Whether the user's code asked for the reference, so that it is the one to release it. */
 static inline bool model_is_requested(const struct model *model, uint32_t site)
 {
@@ -116,6 +128,13 @@ static inline bool model_is_requested(const struct model *model, uint32_t site)
 
 	return site_is_seen(model_site(model, site)) && model_owner(model, site)->is_own &&
 	       role->hidden_frames <= CONSTRUCTOR_MAX_FRAMES && !role->is_internal;
+}
+
+/* The same, if that code is outside MODULE. False if MODULE is 0. */
+static inline bool model_is_requested_of(const struct model *model, uint32_t site, uint32_t module)
+{
+	return module && model_is_requested(model, site) &&
+	       model_owner(model, site)->module != module;
 }
 
 static inline struct type *model_family(const struct model *model, uint32_t type)

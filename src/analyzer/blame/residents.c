@@ -73,6 +73,16 @@ static bool may_be_part(const struct holders *holders, uint32_t resident, uint32
 	       was_born_in_call(holders, resident, birth);
 }
 
+uint32_t resident_module(const struct holders *holders, uint32_t id)
+{
+	const struct model *model = &holders->blame->model;
+
+	if (!id || !map_find(&holders->residents, id))
+		return 0;
+	return calls_frame(&model->calls, model_view(model, birth_site(holders, id))->nodes.stack)
+		->module;
+}
+
 void residents_find(struct holders *holders, const struct trace_process *process)
 {
 	struct graph points = { .vertices = holders->inward.vertices };

@@ -16,3 +16,5 @@ enum residence {
 void residents_mark_births(struct blame *blame);
 /* Fills holders->residents, once by_address is complete. */
 void residents_find(struct holders *holders, const struct trace_process *process);
+/* The module that made subject ID if that is a resident, or else 0. */
+uint32_t resident_module(const struct holders *holders, uint32_t id);

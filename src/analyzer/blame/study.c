@@ -190,7 +190,7 @@ static void internals_mark(struct model *model)
 	auto_map struct map shallowest = { 0 }; /* by place */
 
 	vec_for_each(role, &model->roles) {
-		if (!role->site || !role->hidden_frames || role->escaping <= 0)
+		if (!role->site || !model_is_in_library(model, role->site) || role->escaping <= 0)
 			continue;
 
 		struct map_entry *entry = map_findnew(&shallowest, role_entry(model, role));
@@ -239,6 +239,28 @@ static void loans_note(struct match *match)
 								from.callee, true),
 					       receiver);
 		}
+	}
+}
+
+static void live_calls_find(struct model *model, const history_vec *faulty)
+{
+	vec_for_each(history, faulty) {
+		uint32_t birth = history_first_site(*history);
+
+		if (model_site(model, birth)->op != OP_NEW ||
+		    model_site(model, birth)->makes_global || !model_is_in_library(model, birth) ||
+		    !model_is_requested(model, birth) ||
+		    model_role(model, birth)->statement->is_unclaimed)
+			continue;
+
+		uint64_t variable = model_role(model, birth)->statement->variable;
+
+		map_findnew(&model->live_calls, model_view(model, birth)->nodes.entry)->value =
+			true;
+		if (variable)
+			map_findnew(&model->live_names,
+				    key_mix(model_owner(model, birth)->function, variable))
+				->value = (*history)->type;
 	}
 }
 
@@ -313,8 +335,10 @@ void study(struct match *match, const history_vec *healthy, const history_vec *f
 	for (int round = 0; round <= ROUNDS; round++) {
 		vec_for_each(sample, &samples)
 			sample_learn(match, sample, round);
-		if (!round)
+		if (!round) {
 			internals_mark(model);
+			live_calls_find(model, faulty);
+		}
 		round_close(model);
 	}
 	lenders_skip(model);
