@@ -99,11 +99,9 @@ static bool is_sibling_link(const struct blame *blame, const struct remnant *lin
 /* What a link says about its ring. The last kind that a ring has decides. */
 enum link_grade {
 	LINK_INTERNAL, /* a library's own: it neither makes a cycle nor is likely to be lost */
-	LINK_PLAIN, /* the first reference, or a sibling's: the ring may be one of borrowed pointers
-		     */
-	LINK_MADE,  /* the program took it and put it there: a cycle */
-	LINK_UNSTORED, /* the source shows it going nowhere, so it is lost and the pointer is not it
-			*/
+	LINK_PLAIN,    /* the first reference, or a sibling's: the pointers may be borrowed */
+	LINK_MADE,     /* the program took it and put it there: a cycle */
+	LINK_UNSTORED, /* the source shows it going nowhere, so the pointer is not it */
 };
 
 static enum link_grade link_grade(const struct blame *blame, const struct remnant *link)
@@ -128,10 +126,14 @@ static enum link_grade link_grade(const struct blame *blame, const struct remnan
 static uint64_t link_rank(const struct blame *blame, const struct remnant *link)
 {
 	enum link_grade grade = link_grade(blame, link);
+	const struct model *model = &blame->model;
+	uint32_t birth = history_first_site(blame->subjects.items[link->subject].history);
 
-	/* Of objects that only seem to hold each other, the oldest is likeliest to be the root. */
-	return key_pair(grade, grade == LINK_MADE ? model_view(&blame->model, link->site)->role
-						  : ~link->subject);
+	if (grade == LINK_MADE)
+		return key_pair(grade * 2 + !model_role(model, link->site)->hidden_frames,
+				model_view(model, link->site)->role);
+	/* Of objects that only seem to hold each other, a global one or the oldest is the root. */
+	return key_pair(grade * 2 + model_site(model, birth)->makes_global, ~link->subject);
 }
 
 static void ring_charge(struct roots *roots, const u32_vec *ring)

@@ -154,7 +154,7 @@ static void escapes_count(struct match *match)
 	vec_for_each(pairing, &match->pairings) {
 		uint32_t get = match->strands.items[pairing->get].site;
 		uint32_t put = match->strands.items[pairing->put].site;
-		bool is_inside = calls_is_under(&model->calls, model_view(model, put)->nodes.stack,
+		bool is_inside = model_role(model, put)->is_internal && calls_is_under(&model->calls, model_view(model, put)->nodes.stack,
 						model_view(model, get)->nodes.owner);
 
 		model_role(model, get)->escaping += is_inside ? -pairing->refs : pairing->refs;
