@@ -53,7 +53,7 @@ check_types() {
 	assert_equal "$(ask types "$(symbol ui::find)")" \
 		"ui::find(ui::Ref<ui::Window> const&, ui::Window**, int): smart $window, smart $window, out $window, -"
 	assert_equal "$(ask types "$(symbol opaque)")" \
-		"opaque: pointer, const-pointer Board link, out link, -"
+		"opaque: pointer, const-pointer Board link, out link, bytes"
 	assert_contains "$(ask types "$(symbol 'ui::Window::Window')")" "constructor ui::Window::Window()"
 	assert_contains "$(ask types "$(symbol 'ui::Window::~Window')")" "destructor ui::Window::~Window()"
 	assert_equal "$(ask member 8 ui::Window)" references

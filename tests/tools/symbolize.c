@@ -23,7 +23,7 @@ static void frames_print(struct symbolizer *symbolizer, uint64_t vaddr)
 
 static void reference_print(const struct type_reference *reference)
 {
-	static const char *const kinds[] = { "-", "pointer", "smart", "out" };
+	static const char *const kinds[] = { "-", "pointer", "smart", "out", "value", "bytes" };
 
 	printf("%s%s", reference->is_const ? "const-" : "", kinds[reference->kind]);
 	for (const char *const *alias = reference->aliases; alias && *alias; alias++)

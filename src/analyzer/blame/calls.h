@@ -53,6 +53,14 @@ static inline uint32_t calls_parent(const struct calls *calls, uint32_t node)
 	return calls->nodes.items[node].parent;
 }
 
+/* The caller of the function that NODE's is or was inlined into. */
+static inline uint32_t calls_real_caller(const struct calls *calls, uint32_t node)
+{
+	while (calls_frame(calls, node)->source->is_inlined)
+		node = calls_parent(calls, node);
+	return calls_parent(calls, node);
+}
+
 static inline uint32_t calls_depth(const struct calls *calls, uint32_t node)
 {
 	return calls->nodes.items[node].depth;

@@ -51,7 +51,7 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 		*is_local = true;
 		/* The owner was called through a pointer, and its tail call to the put left no
 		 * frame. */
-		if (calls_parent(&model->calls, from->owner) == to->caller &&
+		if (calls_real_caller(&model->calls, from->owner) == to->caller &&
 		    !model_role(model, get)->is_internal)
 			return COST_TAIL_CALL *
 			       (1 + model_role(model, get)->statement->is_released);
@@ -298,7 +298,7 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 		     rarity(role, model_family(model, site->type)));
 }
 
-static int holding_by_source(const struct role_facts *role, enum op op,
+static int holding_by_source(const struct role_facts *role, const struct site *site,
 			     const struct link_kind *kind)
 {
 	const struct statement *statement = role->statement;
@@ -308,7 +308,8 @@ static int holding_by_source(const struct role_facts *role, enum op op,
 	if (role->is_internal)
 		return -COST_INTERNAL;
 	/* One call may make a whole tree of objects, of which it returns only the root. */
-	if ((role->hidden_frames && op == OP_NEW) || !statement->is_known || statement->is_returned)
+	if ((role->hidden_frames && site->op == OP_NEW && kind->holder_type == site->type) ||
+	    !statement->is_known || statement->is_returned)
 		return 0;
 	if (statement->is_stored)
 		return kind->member && !kind->hops ? 10 : 0;
@@ -354,6 +355,6 @@ int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *k
 		return COST_WRONG_HOLDER;
 	if (kind->holder_type != site->type)
 		cost -= model_owner_handles(model, get, kind->holder_type) ? 8 : 2;
-	return cost + holding_by_source(model_role(model, get), site->op, kind) +
+	return cost + holding_by_source(model_role(model, get), site, kind) +
 	       holding_by_habit(model, get, kind);
 }
