@@ -105,7 +105,7 @@ def time_heaptrack(_: argparse.Namespace) -> None:
     cost(collect(*CHURN_SPEC, build("churn", "churn.c"), *churn(EVENTS)))
     printing, *analyses = medians(
         ["heaptrack_print", "-l1", "-p0", "-a0", "-T0", str(next(Path().glob("heap.*")))],
-        analyze("leaks", "trace.zst"), analyze("leaks", "malloc.zst"), analyze("load", "-o", "trace.db", "trace.zst"))
+        analyze("leaks", "trace.zst"), analyze("leaks", "malloc.zst"), ["refcnt-analyze", "load", "-o", "trace.db", "trace.zst"])
     for name, each in zip(("`leaks`", "`leaks` on the `malloc` trace", "`load`"), analyses):
         spent = (each.wall, printing.wall) if name == "`load`" else (each.cpu, printing.cpu)
         row(name, f"{spent[0]:.2f} s", f"{spent[1]:.2f} s", f"{spent[0] / spent[1]:.2f}", f"{each.peak_mb:.0f} MB")

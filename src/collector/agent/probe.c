@@ -197,19 +197,17 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	 */
 	uint64_t callers = stack_take(stream, moment);
 	enum count_state state = count_state(address, id);
+	bool is_weak = !probe->type && state != COUNT_HINTED, is_set = hit.key.action == ACTION_SET;
 
-	if (!probe->type && state != COUNT_HINTED)
-		hit.key.flags = SITE_WEAK;
-	hit.is_first_sight = state != COUNT_LIVE || hit.key.action == ACTION_SET;
-	if (state != state_after(hit.count) &&
-	    (hit.count <= 0 || !hit.key.flags || hit.key.action != ACTION_SET))
+	hit.key.flags = is_weak ? SITE_WEAK : 0;
+	hit.is_first_sight = state != COUNT_LIVE || is_set;
+	if (state != state_after(hit.count) && (hit.count <= 0 || !is_weak || !is_set))
 		shadow_mark(hit.object, id, state_after(hit.count));
-	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && !hit.key.flags) {
+	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && !is_weak) {
 		hit.holder = stream->next_holder;
 		stream->next_held_type = 0;
 	}
-	stream->newborn =
-		hit.key.action == ACTION_SET && !hit.key.flags && hit.count == 1 ? hit.object : 0;
+	stream->newborn = is_set & !is_weak & (hit.count == 1) ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
 	} else if (hit_add(stream, moment, callers, &hit)) {
