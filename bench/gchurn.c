@@ -22,7 +22,7 @@ struct item;
 #endif
 
 #define main churn_main
-#include "churn.c"
+#include "churn.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
 
 int main(int argc, char **argv)

@@ -207,7 +207,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 		hit.holder = stream->next_holder;
 		stream->next_held_type = 0;
 	}
-	stream->newborn = is_set & !is_weak & (hit.count == 1) ? hit.object : 0;
+	stream->newborn = is_set && !is_weak && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
 	} else if (hit_add(stream, moment, callers, &hit)) {
