@@ -83,7 +83,8 @@ def time_recording(_: argparse.Namespace) -> None:
 def time_fixed_costs(_: argparse.Namespace) -> None:
     program, wide = build("churn", "churn.c"), build("wide", "wide.c")
     table("Fixed costs", "Case", "Cost")
-    for name, options in {"with a spec": CHURN_SPEC, "with no options": []}.items():
+    choices: dict[str, Command] = {"with a spec": CHURN_SPEC, "with no options": []}
+    for name, options in choices.items():
         idle = collect(*options, program, "0")
         row(f"Start-up {name}, plans cached", f"{medians(idle, rounds=25)[0].wall * 1e3:.1f} ms")
     loop: Command = ["sh", "-c", "for i in $(seq 2000); do /bin/true; done"]
