@@ -24,8 +24,9 @@ struct trace_type {
 	char *name;
 	char *origin;	/* for people: the spec, the preset, or why discovery chose it */
 	unsigned flags; /* enum type_flag */
-	uint32_t count_offset, count_width; /* bytes; the width is 0 without a count */
-	uint32_t size;			    /* of an object in bytes; 0 if unknown */
+	int32_t count_offset;
+	uint32_t count_width; /* bytes; 0 without a count */
+	uint32_t size;	      /* of an object in bytes; 0 if unknown */
 };
 
 /* A function that a spec names or discovery picked, whether it was found, inlined or neither. */

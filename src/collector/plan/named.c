@@ -208,21 +208,16 @@ static void counter_claim(struct counter *counter, const struct section *section
 	counter->is_claimed = true;
 }
 
-/* A public type may be the head of a private struct, whose count its get hands to a helper. */
+/* A public type may be part of a private struct, whose count its get hands to a helper. */
 static void private_counters_claim(struct planner *planner, const struct section *section,
 				   const struct probe_type *layout)
 {
-	vec_for_each(match, &section->matches) {
-		const struct function *function =
-			code_function_find(&planner->code, match->symbol->vaddr);
-
-		if (match->call->role != ROLE_GET || !function)
-			continue;
-		vec_for_each(hint, &planner->survey.hints)
-			if (hint->vaddr >= function->start && hint->vaddr < function->end &&
-			    hint->counter->layout.count_offset == layout->count_offset)
-				hint->counter->is_claimed = true;
-	}
+	vec_for_each(match, &section->matches)
+		vec_for_each(found, &match->writes)
+			if (match->call->role == ROLE_GET &&
+			    found->write.offset == layout->count_offset)
+				vec_for_each(hint, &planner->survey.hints)
+					hint->counter->is_claimed |= hint->vaddr == found->call;
 }
 
 /* Where get and put are inline, only the births can bear a given offset out. */

@@ -9,6 +9,7 @@ struct visit {
 	uint32_t entry;
 	struct operand object;
 	int depth;
+	uint32_t call;
 };
 
 typedef VEC(struct visit) visit_vec;
@@ -63,7 +64,8 @@ static void function_follow(struct code *code, const struct dataflow *flow, stru
 
 	for (size_t i = 0; i < flow->insns.count; i++) {
 		const struct insn *insn = &flow->insns.items[i];
-		struct trail_write found = { .is_own = !visit.depth,
+		struct trail_write found = { .call = visit.call,
+					     .is_own = !visit.depth,
 					     .is_unconditional = is_unconditional &&
 								 insn->vaddr >= visit.entry };
 		int32_t offset;
@@ -74,7 +76,9 @@ static void function_follow(struct code *code, const struct dataflow *flow, stru
 		is_unconditional &= insn->flow == FLOW_NEXT || insn->vaddr < visit.entry;
 		if (callee)
 			callee_queue(flow, i,
-				     (struct visit){ .entry = callee, .depth = visit.depth + 1 },
+				     (struct visit){ .entry = callee,
+						     .depth = visit.depth + 1,
+						     .call = insn->vaddr },
 				     &visit.object, visits);
 		if (insn->store_width &&
 		    offset_from(flow, flow->steps.items[i].address, &visit.object, &offset)) {

@@ -9,6 +9,7 @@
 
 struct trail_write {
 	struct write write;    /* its offset is from the start of the object */
+	uint32_t call;	       /* the vaddr of the call that entered its function, or 0 */
 	bool is_own;	       /* it is in the named function itself */
 	bool is_unconditional; /* and no branch or call comes before it */
 };
