@@ -60,7 +60,8 @@ CREATE TEMP TABLE _holds AS
 SELECT r.holder_id, r.object_id
 FROM outstanding AS r
 CROSS JOIN objects AS o ON o.id = r.object_id
-WHERE r.holder_id IS NOT NULL
+WHERE (SELECT count(*) FROM causes) > (SELECT count(*) FROM _causes)
+  AND r.holder_id IS NOT NULL
   AND o.fate <> 'kept'
   AND NOT EXISTS (SELECT 1 FROM _members AS m WHERE m.object_id = r.object_id);
 

@@ -81,11 +81,11 @@ struct object {
 /* What users call a type: a trace type's name, a GType name or a most-derived C++ class. */
 struct object_class {
 	char *name;
-	uint32_t type;		 /* the first trace type that had it */
-	uint64_t created, freed; /* found objects count as created unless inherited */
-	uint64_t gets, puts;	 /* references */
-	uint64_t peak;		 /* most alive at once in one process */
-	uint64_t alive;		 /* now, in the current process */
+	uint32_t type;		      /* the first trace type that had it */
+	uint64_t created, freed;      /* found objects count as created unless inherited */
+	int64_t moved[OP_UNSEEN + 1]; /* by op: the sum of the deltas of gets and puts */
+	uint64_t peak;		      /* most alive at once in one process */
+	uint64_t alive;		      /* now, in the current process */
 	uint32_t last_serial;
 	bool is_unwanted; /* by refcnt-collect --type: the sink never hears of its objects */
 };

@@ -118,21 +118,13 @@ void object_begin(struct tracker *tracker, struct object *object, struct site *s
 	emit(tracker, object, op, object->count, FAULT_NONE);
 }
 
-void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
-		   enum fault fault)
+/* Kept out of line, since most changes neither kill nor revive. */
+static __attribute__((noinline)) void change_life(struct tracker *tracker, struct object *object,
+						  enum op op, int64_t delta, enum fault fault)
 {
-	struct type_conduct *conduct = object_conduct(tracker, object);
-
-	object->count += delta;
-	/* Without branches, since gets and puts come in no order that a processor can predict. */
-	object_class(tracker, object)->gets += delta * (op == OP_GET);
-	object_class(tracker, object)->puts -= delta * (op == OP_PUT);
-	conduct->unseen += op == OP_UNSEEN;
-	conduct->changes++;
-	conduct->delta_bits |= op == OP_UNSEEN ? 0 : delta;
 	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
 		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
-		conduct->falls_to_zero += !object->count;
+		object_conduct(tracker, object)->falls_to_zero += !object->count;
 	} else if (object->count > 0 && (object->flags & OBJECT_DEAD)) {
 		/* A guessed destructor may be a pool's release, so life may go on after it. */
 		if (object->flags & OBJECT_FREE_GUESSED ||
@@ -140,6 +132,24 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 			flags_change(tracker, object, 0, OBJECT_DEAD | OBJECT_FREE_GUESSED);
 	}
 	emit(tracker, object, op, delta, fault);
+}
+
+void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
+		   enum fault fault)
+{
+	struct type_conduct *conduct = object_conduct(tracker, object);
+
+	object->count += delta;
+	object_class(tracker, object)->moved[op] += delta;
+	conduct->changes++;
+	if (op == OP_UNSEEN)
+		conduct->unseen++;
+	else
+		conduct->delta_bits |= delta;
+	if (object->count <= 0 || object->flags & OBJECT_DEAD || fault)
+		change_life(tracker, object, op, delta, fault);
+	else
+		emit(tracker, object, op, delta, FAULT_NONE);
 }
 
 void object_free(struct tracker *tracker, struct object *object, enum fault fault)

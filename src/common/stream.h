@@ -10,8 +10,9 @@ struct site {
 	uint32_t class; /* 1 + the class of its objects, once the tracker has looked it up */
 	int32_t delta;
 	uint16_t type;
-	uint16_t flags; /* enum site_flag */
-	uint8_t action; /* enum action */
+	uint16_t flags;	      /* enum site_flag */
+	uint8_t action;	      /* enum action */
+	bool is_plain_change; /* once the tracker has seen that it only steps a count */
 };
 
 struct stream {

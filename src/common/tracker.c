@@ -13,7 +13,7 @@ enum {
 	MAX_BIRTH_COUNT = 255, /* a larger number stored in fresh memory is poison or a pointer */
 	MAX_FOUND_COUNT = 1 << 20, /* likewise for an object first met in mid-life */
 	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
-	FORESEEN_ROWS = 64,
+	FORESEEN_ROWS = 32,
 	CACHE_LINE = 64,
 };
 
@@ -342,6 +342,15 @@ static void on_notice(struct tracker *tracker, const struct site *site, const st
 	}
 }
 
+/* Whether ROW is what nearly all are: a get or put that agrees with a live object of its thread. */
+static inline bool is_routine(const struct tracker *tracker, const struct object *object,
+			      const struct site *site, const struct row *row)
+{
+	return site->is_plain_change && is_alive(object) && row->count >= 0 &&
+	       object->count + site->delta == row->count &&
+	       object->last_thread == tracker->event.thread;
+}
+
 static inline void on_row(struct tracker *tracker, struct site *site, const struct row *row,
 			  struct object *foreseen)
 {
@@ -351,6 +360,10 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 
 	tracker->event.stamp++;
 	tracker->event.stack = site->stack;
+	if (is_routine(tracker, object, site, row)) {
+		object_change(tracker, object, op_of(site->delta), site->delta, FAULT_NONE);
+		return;
+	}
 	if (!site->type) {
 		on_notice(tracker, site, row);
 		return;
@@ -359,6 +372,8 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	case ACTION_CHANGE:
 	case ACTION_GET:
 	case ACTION_PUT:
+		site->is_plain_change =
+			site->delta && !site->tag_module && !(site->flags & SITE_IN_HANDLER);
 		if (site->delta)
 			on_change(tracker, object, site, row);
 		break;
@@ -388,20 +403,29 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 static void objects_foresee(const struct tracker *tracker, const struct stream *stream,
 			    const struct row *rows, size_t count, struct object **objects)
 {
-	const struct map *map = &tracker->objects;
+	const struct map map = tracker->objects;
 	uint64_t keys[FORESEEN_ROWS];
+	size_t homes[FORESEEN_ROWS];
 
-	for (size_t i = 0; i < count; i++) {
-		uint32_t site = rows[i].site - SITE_FIRST;
-
-		keys[i] =
-			object_key(rows[i].object,
-				   site < stream->sites.count ? stream->sites.items[site].type : 0);
-		if (map->capacity)
-			__builtin_prefetch(&map->entries[map_home(map, keys[i])]);
+	if (!map.capacity) {
+		memset(objects, 0, count * sizeof(struct object *));
+		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		objects[i] = map_find_pointer(map, keys[i]);
+		uint32_t site = rows[i].site;
+
+		keys[i] = object_key(
+			rows[i].object,
+			site >= SITE_FIRST ? stream->sites.items[site - SITE_FIRST].type : 0);
+		homes[i] = map_home(&map, keys[i]);
+		__builtin_prefetch(&map.entries[homes[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct map_entry *entry = &map.entries[homes[i]];
+
+		/* Two entries hold nearly every key, and choosing between them takes no branch. */
+		entry = &map.entries[(homes[i] + (entry->key != keys[i])) & (map.capacity - 1)];
+		objects[i] = (void *)(entry->value & -(uint64_t)(entry->key == keys[i]));
 		__builtin_prefetch(objects[i]);
 		__builtin_prefetch(
 			(const char *)((uintptr_t)objects[i] + sizeof(struct object) - 1));

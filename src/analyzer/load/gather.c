@@ -18,11 +18,10 @@ enum {
  * small enough to stay in the processor's cache.
  */
 struct recent_site {
-	uint32_t site, class;
+	uint64_t key; /* from recent_key, or 0 */
+	uint32_t site;
 	uint16_t events;
-	int16_t delta;
-	uint8_t op;
-	bool has_killed;
+	bool has_emptied; /* a count came to 0 */
 };
 
 struct gather {
@@ -159,39 +158,49 @@ static void recent_flush(struct gather *gather, struct recent_site *recent)
 	struct site *site = site_at(gather, recent->site);
 
 	site->events += recent->events;
-	site->has_killed |= recent->has_killed;
+	site->has_killed |= site->op == OP_FREE || (site->op == OP_PUT && recent->has_emptied);
 	*recent = (struct recent_site){ 0 };
 }
 
-static uint32_t site_count(struct gather *gather, const struct object *object,
-			   const struct event *event)
+static inline uint64_t recent_key(const struct object *object, const struct event *event)
+{
+	return key_pair(object->class << 3 | (event->op + 1), event->delta);
+}
+
+static inline bool recent_is_usable(const struct recent_site *recent, uint64_t key)
+{
+	return recent->key == key && recent->events < UINT16_MAX;
+}
+
+static struct recent_site *recent_findnew(struct gather *gather, const struct object *object,
+					  const struct event *event)
 {
 	if (event->stack >= gather->recent.count)
 		vec_resize(&gather->recent, gather->replay.input->trace->stacks.count);
 
 	struct recent_site *recent = &gather->recent.items[event->stack];
 
-	if (!recent->site || recent->class != object->class || recent->op != event->op ||
-	    recent->delta != event->delta || recent->events == UINT16_MAX) {
-		if (!recent->site)
-			vec_push(&gather->recent_stacks, event->stack);
-		recent_flush(gather, recent);
-		recent->site =
-			replay_site(&gather->replay, object, event->stack, event->op, event->delta);
-		recent->class = object->class;
-		recent->delta = (int16_t)event->delta;
-		/* A delta that does not fit must not be taken for another. */
-		recent->op = recent->delta == event->delta ? event->op : UINT8_MAX;
-	}
+	if (recent_is_usable(recent, recent_key(object, event)))
+		return recent;
+	if (!recent->site)
+		vec_push(&gather->recent_stacks, event->stack);
+	recent_flush(gather, recent);
+	recent->site = replay_site(&gather->replay, object, event->stack, event->op, event->delta);
+	recent->key = recent_key(object, event);
+	return recent;
+}
+
+/* Returns the site. */
+static inline uint32_t recent_count(struct recent_site *recent, const struct event *event)
+{
 	recent->events++;
-	/* Without branches, since gets and puts come in no order that a processor can predict. */
-	recent->has_killed |= (event->op == OP_FREE) | ((event->op == OP_PUT) & !event->count);
+	recent->has_emptied |= !event->count;
 	return recent->site;
 }
 
-static void on_event(void *context, struct object *object, const struct event *event)
+static __attribute__((noinline)) void event_note(struct gather *gather, struct object *object,
+						 const struct event *event)
 {
-	struct gather *gather = context;
 	struct history *history = history_findnew(gather, object);
 
 	if ((event->op == OP_NEW) & (history->count > 0)) {
@@ -201,7 +210,8 @@ static void on_event(void *context, struct object *object, const struct event *e
 					       site_at(gather, history->entries[0])->delta));
 		return;
 	}
-	history = history_append(history, site_count(gather, object, event));
+	history =
+		history_append(history, recent_count(recent_findnew(gather, object, event), event));
 	object->user = (uintptr_t)history;
 	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE) {
 		site_at(gather, history->entries[history->count - 1])->names_holder = true;
@@ -216,6 +226,22 @@ static void on_event(void *context, struct object *object, const struct event *e
 	gather->stamp = event->stamp;
 	if (gather->follows_time && !--gather->countdown)
 		timeline_sample(gather);
+}
+
+/* Does what event_note would in the usual case, which needs no call and so saves no register. */
+static void on_event(void *context, struct object *object, const struct event *event)
+{
+	struct gather *gather = context;
+	struct history *history = history_of(object);
+
+	if (history && history->class == object->class && history->count < history->capacity &&
+	    event->op >= OP_GET && event->op <= OP_FREE && !(event->holder | event->fault) &&
+	    !gather->follows_time && event->stack < gather->recent.count &&
+	    recent_is_usable(&gather->recent.items[event->stack], recent_key(object, event)))
+		history->entries[history->count++] =
+			recent_count(&gather->recent.items[event->stack], event);
+	else
+		event_note(gather, object, event);
 }
 
 /* Keeps a copy of HISTORY if it has a site of which there are few examples. */
@@ -319,8 +345,8 @@ static void on_process_end(void *context, uint32_t process)
 					    now->freed - was->freed,
 					    now->alive,
 					    now->peak,
-					    now->gets - was->gets,
-					    now->puts - was->puts,
+					    now->moved[OP_GET] - was->moved[OP_GET],
+					    was->moved[OP_PUT] - now->moved[OP_PUT],
 					    gather->unseen.items[class],
 					    replay->process,
 					    replay_type(replay, class),

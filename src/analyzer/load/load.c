@@ -58,7 +58,7 @@ static int load_fill(struct load *load)
 {
 	/* Large pages take rows faster, but would bloat a small database. */
 	if (load->options.detail >= DETAIL_SITES && load->total_bytes > LARGE_TRACE_BYTES &&
-	    sql_run(load->db, "PRAGMA page_size = 16384"))
+	    sql_run(load->db, "PRAGMA page_size = 65536"))
 		return -1;
 	for (size_t i = 0; i < load->input_count; i++)
 		if (gather(load, &load->inputs[i]))

@@ -33,8 +33,12 @@ static sqlite3_stmt *insert_prepare(const struct table *table)
 	return insert;
 }
 
-static void cell_bind(const struct cell *cell, sqlite3_stmt *insert, int index)
+/* BOUND is what the parameter has from the last batch, which is often the same. */
+static void cell_bind(const struct cell *cell, struct cell *bound, sqlite3_stmt *insert, int index)
 {
+	if (cell->kind == bound->kind && cell->integer == bound->integer)
+		return;
+	*bound = *cell;
 	if (cell->kind == CELL_INTEGER)
 		sqlite3_bind_int64(insert, index, cell->integer);
 	else if (cell->kind == CELL_TEXT)
@@ -49,8 +53,10 @@ static void table_flush(struct table *table)
 {
 	if (table->cells.count && !table->has_failed) {
 		table->insert = table->insert ?: insert_prepare(table);
+		vec_resize(&table->bound, table->cells.count);
 		for (size_t i = 0; table->insert && i < table->cells.count; i++)
-			cell_bind(&table->cells.items[i], table->insert, (int)i + 1);
+			cell_bind(&table->cells.items[i], &table->bound.items[i], table->insert,
+				  (int)i + 1);
 		if (!table->insert || sqlite3_step(table->insert) != SQLITE_DONE)
 			table->has_failed = sql_fail(table->db);
 		sqlite3_reset(table->insert);
@@ -69,8 +75,10 @@ void table_add(struct table *table, const struct cell *cells, size_t count)
 int table_close(struct table *table)
 {
 	sqlite3_finalize(take(table->insert));
+	vec_fini(&table->bound);
 	table_flush(table);
 	sqlite3_finalize(take(table->insert));
+	vec_fini(&table->bound);
 	vec_fini(&table->cells);
 	string_vec_fini(&table->owned);
 	return table->has_failed ? -1 : 0;
