@@ -127,5 +127,5 @@ setup() {
 
 @test "a sample of the mutation benchmark is blamed right" {
 	need python3
-	"$ROOT/bench/mutants.py" --build "$BUILD" --every 6 --at-least 0.9 "$ROOT"/bench/mutants/{cache,server}.c
+	"$ROOT/bench/mutants.py" --build "$BUILD" --every 6 --at-least 0.9 "$ROOT"/bench/mutants/{cache,filter,frames,resolver,server}.c
 }

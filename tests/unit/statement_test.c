@@ -49,6 +49,7 @@ static void finds_where_a_reference_goes(UNUSED_STATE)
 	assert_false(get("push(&box->queue, t_get(x));", "").is_stored);
 	assert_name(get("later(box, on_done, t_get(x));", "").companions[0], "on_done");
 	assert_true(get("*out = t_get(x);", "").is_output);
+	assert_true(get("attach(box->head, out);", "").is_output);
 	assert_true(get("x = t_new();", "t_put(x);").is_released);
 }
 
@@ -123,6 +124,10 @@ static void finds_where_a_put_reference_was(UNUSED_STATE)
 	assert_false(put("x = find(box->table);", "t_put(x);").is_stored);
 	assert_true(put("x = box->head; box->head = NULL;", "t_put(x);").is_emptied);
 	assert_false(put("x = box->head;", "t_put(x);").is_emptied);
+	assert_true(put("", "assign(&box->head, NULL);").is_emptied);
+	assert_true(put("x = *out;", "t_put(x);").is_output);
+	assert_true(read_in("", "t_put(x);", "return x->next;", false).is_used_after);
+	assert_false(read_in("", "t_put(x);", "x = y; return x->next;", false).is_used_after);
 	assert_true(put("", "box->done(box->data);").calls_pointer);
 }
 

@@ -92,6 +92,22 @@ static bool leaves_strange_put(const struct match *match)
 	return true;
 }
 
+/* Whether a put that no healthy object has was paired for want of anything better. */
+static bool forces_strange_put(const struct match *match)
+{
+	vec_for_each(pairing, &match->pairings) {
+		uint32_t get = match->strands.items[pairing->get].site;
+		uint32_t put = match->strands.items[pairing->put].site;
+		bool is_local;
+
+		if (model_role(match->model, get)->healthy &&
+		    !model_role(match->model, put)->healthy &&
+		    cost_of_pair(match->model, get, put, &is_local) > COST_SURE)
+			return true;
+	}
+	return false;
+}
+
 /*
  * A get after free may be the rightful holder's, when an extra put killed the object early. If the
  * holder lived to make its own put the balance shows it. If not, the pairs have to.
@@ -99,6 +115,7 @@ static bool leaves_strange_put(const struct match *match)
 static bool died_early(struct match *match, const struct history *history)
 {
 	int64_t costs[2];
+	bool is_forced = false;
 
 	for (int excess = 0; excess < 2; excess++) {
 		match_load(match, history);
@@ -107,8 +124,9 @@ static bool died_early(struct match *match, const struct history *history)
 		match->excess = excess;
 		match_solve(match);
 		costs[excess] = match->cost;
+		is_forced |= !excess && forces_strange_put(match);
 	}
-	return costs[1] + MARGIN_EARLY_DEATH < costs[0] && leaves_strange_put(match);
+	return (is_forced || costs[1] + MARGIN_EARLY_DEATH < costs[0]) && leaves_strange_put(match);
 }
 
 void blame_match(struct blame *blame, uint32_t id)

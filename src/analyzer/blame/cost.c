@@ -11,7 +11,7 @@ enum {
 	COST_STILL_NEEDED = -30,
 	COST_TAIL_CALL = -45,
 	COST_AUTOMATIC = 14, /* of blaming a smart pointer's constructor or destructor */
-	COST_BORROWED = -14, /* of blaming a put that leaves the pointer in its slot */
+	COST_BORROWED = -14, /* of blaming a put whose pointer stays in its slot, or in use */
 	COST_SAME_CALL = 10,
 	COST_NESTED_CALL = 24,
 	COST_SAME_FUNCTION = 22,
@@ -292,7 +292,8 @@ int cost_of_unpaired(struct model *model, uint32_t id)
 
 	/* A library's inner workings are better tested than the code that calls it. */
 	return frames_cost(role->hidden_frames) + COST_INTERNAL * role->is_internal +
-	       COST_AUTOMATIC * role->is_automatic + COST_BORROWED * is_borrowed +
+	       COST_AUTOMATIC * role->is_automatic +
+	       COST_BORROWED * (is_borrowed + role->statement->is_used_after) +
 	       12 * !model_owner(model, id)->is_own - role->suspicion -
 	       (int)(0.6F * company(model, affinity) +
 		     rarity(role, model_family(model, site->type)));

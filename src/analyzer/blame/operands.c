@@ -34,6 +34,8 @@ static void operand_classify(const struct tokens *tokens, struct operand *operan
 			(kind == ')' && is_call(tokens, tokens_match(tokens, type) - 1));
 		operand->type = kind == ')' ? type - 1 : type;
 		operand->is_parameter = operand->is_local && (size_t)at < tokens->body;
+		operand->is_output = operand->is_parameter && before == '*' &&
+				     tokens_kind(tokens, at - 2) == '*';
 		return;
 	}
 }
@@ -59,7 +61,8 @@ static struct operand root_of(const struct tokens *tokens, int at)
 struct operand operand_ending(const struct tokens *tokens, int end)
 {
 	/* As in ((struct t *)x)->member. */
-	while (tokens_kind(tokens, end) == ')' && tokens_kind(tokens, tokens_match(tokens, end) + 1) == '(' &&
+	while (tokens_kind(tokens, end) == ')' &&
+	       tokens_kind(tokens, tokens_match(tokens, end) + 1) == '(' &&
 	       tokens_kind(tokens, tokens_match(tokens, end) - 1) != TOKEN_NAME)
 		end--;
 
@@ -125,7 +128,8 @@ static bool is_designation(const struct tokens *tokens, int at)
 {
 	while (tokens_kind(tokens, at - 2) == '.')
 		at -= 2;
-	return tokens_kind(tokens, at) == '.' && (tokens_kind(tokens, at - 1) == '{' || tokens_kind(tokens, at - 1) == ',');
+	return tokens_kind(tokens, at) == '.' &&
+	       (tokens_kind(tokens, at - 1) == '{' || tokens_kind(tokens, at - 1) == ',');
 }
 
 struct use use_of(const struct tokens *tokens, int at)

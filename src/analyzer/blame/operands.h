@@ -12,6 +12,7 @@ struct operand {
 	int type;      /* of a local: the last word of its declared type */
 	bool is_local, is_parameter, is_pointer, is_dereferenced;
 	bool is_root_parameter;
+	bool is_output; /* a parameter that points to a pointer */
 };
 
 /* What becomes of an expression's value. */

@@ -150,7 +150,8 @@ static enum kinship kinship(const struct walk *walk, const struct type_reference
 
 	if (is_handle(walk, reference))
 		return KIN_SAME;
-	if (reference->kind == REFERENCE_NONE || reference->kind == REFERENCE_VALUE || reference->kind == REFERENCE_BYTES)
+	if (reference->kind == REFERENCE_NONE || reference->kind == REFERENCE_VALUE ||
+	    reference->kind == REFERENCE_BYTES)
 		return KIN_NOT;
 	if (!reference->name || walk->tracked->flags & TYPE_PAIR)
 		return KIN_MAYBE;
@@ -224,6 +225,19 @@ static bool hands_on(const struct walk *walk, const struct function_types *types
 				    : !result && has_output(walk, types);
 }
 
+/* Whether the function releases what its caller's pointer has, as detach(&x) and assign(&x, y) do.
+ */
+static bool empties_output(const struct walk *walk, const struct function_types *types)
+{
+	const struct statement *statement = walk_statement(walk);
+
+	if (statement->is_known)
+		return statement->is_output && has_output(walk, types);
+	return types->parameter_count && types->parameter_count <= 2 &&
+	       types->parameters[0].kind == REFERENCE_OUT &&
+	       kinship(walk, &types->parameters[0]) == KIN_SAME;
+}
+
 /* Whether it is a method of a smart pointer. */
 static bool is_pointer_method(const struct walk *walk, const struct source_function *function,
 			      const struct function_types *types)
@@ -268,8 +282,11 @@ static bool returns_counted(const struct walk *walk, const struct function_types
 	enum kinship result = result_kinship(walk, types);
 
 	if (walk->site->op != OP_NEW)
-		return result == KIN_SAME && statement->steps_count && !statement->variable && !statement->slot;
-	return result == KIN_SAME ? !statement->is_passed : result && statement_stays_local(statement) && !statement->is_released;
+		return result == KIN_SAME && statement->steps_count && !statement->variable &&
+		       !statement->slot;
+	return result == KIN_SAME
+		       ? !statement->is_passed
+		       : result && statement_stays_local(statement) && !statement->is_released;
 }
 
 static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)
@@ -287,7 +304,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 	    (function->is_constructor || is_at_count(walk) || frame_senses(frame) & WORD_INIT))
 		return IS_PRIMITIVE | IS_WRAPPER;
 	/* The count may be in a header before what the function is given. */
-	is_about |= types->parameter_count == 1 && types->parameters[0].kind == REFERENCE_BYTES && is_at_count(walk) && statement->steps_count;
+	is_about |= types->parameter_count == 1 && types->parameters[0].kind == REFERENCE_BYTES &&
+		    is_at_count(walk) && statement->steps_count;
 	if (is_about && walk->site->op != OP_NEW && is_plain_wrapper(walk, frame, wanted))
 		return IS_PRIMITIVE | IS_WRAPPER;
 	if (walk->site->op == OP_FREE && is_about && function->is_destructor)
@@ -295,8 +313,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 
 	bool is_bare = is_about && types->parameter_count == 1 && is_short &&
 		       (statement->steps_count || !statement->is_known);
-	bool is_wrapper =
-		is_pointer_method(walk, function, types) || (takes && hands_on(walk, types));
+	bool is_wrapper = is_pointer_method(walk, function, types) ||
+			  (takes ? hands_on : empties_output)(walk, types);
 
 	is_wrapper |= takes && is_at_count(walk) && returns_counted(walk, types);
 	return (is_bare ? IS_PRIMITIVE : 0) | (is_wrapper ? IS_WRAPPER : 0);

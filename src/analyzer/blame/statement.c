@@ -273,11 +273,14 @@ static struct operand addresses_read(struct statement *statement, const struct t
 
 	for (int at = open; at == open || tokens_kind(tokens, at) == ',';
 	     at = expression_end(tokens, at + 1) + 1) {
-		if (tokens_kind(tokens, at + 1) != '&')
-			continue;
-
 		struct operand operand = operand_beginning(tokens, at + 1);
 
+		if (operand.is_output && expression_end(tokens, at + 1) == at + 1) {
+			filled = operand;
+			filled.is_dereferenced = true;
+		}
+		if (tokens_kind(tokens, at + 1) != '&')
+			continue;
 		if (operand.is_pointer || (!operand.is_local && at != open))
 			filled = operand;
 		else if (operand.is_local)
@@ -315,6 +318,8 @@ static bool get_place(struct statement *statement, const struct tokens *tokens, 
 		statement_name(statement, tokens, stepped);
 	} else if (use.kind == USE_RETURNED) {
 		statement->is_returned = true;
+		if (filled.name)
+			statement_name(statement, tokens, filled);
 	} else if (use.kind == USE_PASSED) {
 		statement->is_passed = true;
 		statement_pass(statement, tokens, use.at, at);
@@ -349,16 +354,29 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 		statement->is_returned = false;
 }
 
-static bool is_emptied(const struct tokens *tokens, uint64_t slot)
+/* Whether the token at AT overwrites SLOT, lends its address, or frees what the function was given.
+ */
+static bool empties(const struct tokens *tokens, int at, uint64_t slot)
 {
-	for (int at = 0; (size_t)at < tokens->list.count; at++)
-		if (is_call(tokens, at) ? senses_at(tokens, at) & WORD_FREE &&
-						  call_subject(tokens, at).is_local &&
-						  ((size_t)at < tokens->body ||
-						   call_subject(tokens, at).is_parameter)
-					: tokens_kind(tokens, at) == '=' &&
-						  operand_ending(tokens, at - 1).name == slot)
-			return true;
+	if (is_call(tokens, at))
+		return senses_at(tokens, at) & WORD_FREE && call_subject(tokens, at).is_parameter;
+	if (tokens_kind(tokens, at) == '&')
+		return operand_beginning(tokens, at).name == slot;
+	return tokens_kind(tokens, at) == '=' && operand_ending(tokens, at - 1).name == slot;
+}
+
+/* Whether the statements after the one at AT go straight on to use a member of the variable NAME.
+ */
+static bool is_used_after(const struct tokens *tokens, int at, uint64_t name)
+{
+	while (tokens_kind(tokens, at) != ';')
+		at++;
+	for (; name && (size_t)at < tokens->list.count; at++) {
+		if (tokens_kind(tokens, at) == '}' || tokens_kind(tokens, at) == TOKEN_KEYWORD)
+			return false;
+		if (name_at(tokens, at) == name && tokens_kind(tokens, at - 1) != '.')
+			return tokens_kind(tokens, at + 1) == '.';
+	}
 	return false;
 }
 
@@ -370,6 +388,8 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 		statement_name(statement, tokens, step_subject(tokens, at));
 	else if (tokens_kind(tokens, at - 1) == '=')
 		statement_name(statement, tokens, operand_ending(tokens, at - 2));
+	statement->is_used_after =
+		is_call(tokens, at) && is_used_after(tokens, at, statement->variable);
 	statement->is_released = puts_of(tokens, statement->variable) > 1;
 	for (; statement->variable && at > 0; at--) {
 		if (tokens_kind(tokens, at) != '=' || tokens_kind(tokens, at - 2) == '.' ||
@@ -378,6 +398,7 @@ static void put_read(struct statement *statement, const struct tokens *tokens, i
 
 		struct operand source = operand_beginning(tokens, at + 1);
 
+		statement->is_output = source.is_output && source.is_dereferenced;
 		/* A call may have emptied the slot, or may only have looked in it. */
 		if (!source.is_local) {
 			statement->is_stored = !is_call(tokens, at + 1);
@@ -448,7 +469,8 @@ struct statement statement_read(const struct tokens *tokens, uint32_t line, cons
 	statement.calls_pointer &= best < ANCHOR_STEP;
 	if (best)
 		(is_get ? get_read : put_read)(&statement, tokens, anchor);
-	statement.is_emptied = !is_get && statement.is_stored && is_emptied(tokens, statement.slot);
+	for (int at = 0; !is_get && statement.is_stored && (size_t)at < tokens->list.count; at++)
+		statement.is_emptied |= empties(tokens, at, statement.slot);
 	return statement;
 }
 

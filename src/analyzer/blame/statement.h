@@ -26,13 +26,14 @@ struct statement {
 	bool is_unclaimed; /* the line calls no get function and keeps nothing that the call gives
 			    */
 	bool is_returned;
-	bool is_output;	  /* assigned through a pointer, or fetched into a parameter */
+	bool is_output;	  /* it goes to, or a put's comes from, what a pointer points to */
 	bool is_released; /* the function has a put for it on some path; of a put, another one */
 	bool is_parameter;
 	bool is_in_parameter; /* `root` is a parameter */
 	bool is_carried;      /* `root` is returned, and the reference with it */
 	bool is_linked;	      /* the address of one of its members goes somewhere */
 	bool is_emptied;      /* of a put: the function overwrites `slot`, or frees something */
+	bool is_used_after;   /* of a put: the object is used on the next lines */
 	bool calls_pointer; /* the line only calls through a pointer, whose target left no frame */
 	bool lends_struct;  /* the call fills `&local`, for which the function has a put */
 	bool steps_count;   /* it changes a number itself, as a get or put function does */
