@@ -30,8 +30,9 @@ struct role_facts {
 	bool is_internal;	  /* a library makes the get or put for itself, not for the owner */
 	bool is_automatic;	  /* a constructor or destructor makes it for the owner */
 	int64_t escaping; /* references that outlived the owner's call, less those that did not */
-	int suspicion;	  /* cost off for being plainly at fault on other objects */
-	float returned;	  /* whose reference, taken here, came back */
+	int64_t claimed; /* references that the owner released through the variable that got them */
+	int suspicion;	 /* cost off for being plainly at fault on other objects */
+	float returned;	 /* whose reference, taken here, came back */
 	float returned_locally;	  /* before its owner returned */
 	float returned_by_caller; /* after it returned, but before its caller did */
 	float returned_by_dying;  /* because another object died */

@@ -63,14 +63,19 @@ static void resident_add(struct holders *holders, uint32_t id, u32_vec *queue)
 	vec_push(queue, id);
 }
 
-static bool may_be_part(const struct holders *holders, uint32_t resident, uint32_t id)
+static bool was_requested(const struct holders *holders, uint32_t id)
 {
 	const struct model *model = &holders->blame->model;
 	uint32_t birth = birth_site(holders, id);
 
-	return !model_is_requested(model, birth) ||
-	       model_role(model, birth)->statement->is_unclaimed ||
-	       was_born_in_call(holders, resident, birth);
+	return model_is_requested(model, birth) &&
+	       !model_role(model, birth)->statement->is_unclaimed;
+}
+
+static bool may_be_part(const struct holders *holders, uint32_t resident, uint32_t id)
+{
+	return !was_requested(holders, id) ||
+	       was_born_in_call(holders, resident, birth_site(holders, id));
 }
 
 uint32_t resident_module(const struct holders *holders, uint32_t id)
@@ -94,7 +99,8 @@ void residents_find(struct holders *holders, const struct trace_process *process
 
 		if (target && holder && !pointer->holder_module)
 			vec_push(&points.arcs, { holder, target, 0 });
-		else if (target && is_in_library(subject_at(holders, target), pointer))
+		else if (target && is_in_library(subject_at(holders, target), pointer) &&
+			 (!pointer->hops || !was_requested(holders, target)))
 			resident_add(holders, target, &queue);
 	}
 	graph_index(&points);

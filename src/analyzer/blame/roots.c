@@ -104,6 +104,14 @@ enum link_grade {
 	LINK_UNSTORED, /* the source shows it going nowhere, so the pointer is not it */
 };
 
+/* Whether the object was born with no reference, and this is the first. */
+static bool is_first_get(const struct blame *blame, const struct remnant *link)
+{
+	uint32_t birth = history_first_site(blame->subjects.items[link->subject].history);
+
+	return link->seq == 1 + (model_site(&blame->model, birth)->delta == 0);
+}
+
 static enum link_grade link_grade(const struct blame *blame, const struct remnant *link)
 {
 	const struct site *site = model_site(&blame->model, link->site);
@@ -117,7 +125,7 @@ static enum link_grade link_grade(const struct blame *blame, const struct remnan
 	    !role->statement->is_parameter &&
 	    (site->op == OP_GET || !role->hidden_frames || !is_sibling_link(blame, link)))
 		return LINK_UNSTORED;
-	if (site->op != OP_GET)
+	if (site->op != OP_GET || is_first_get(blame, link))
 		return LINK_PLAIN;
 	return is_doubted && is_sibling_link(blame, link) ? LINK_PLAIN : LINK_MADE;
 }

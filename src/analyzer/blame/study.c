@@ -154,10 +154,16 @@ static void escapes_count(struct match *match)
 	vec_for_each(pairing, &match->pairings) {
 		uint32_t get = match->strands.items[pairing->get].site;
 		uint32_t put = match->strands.items[pairing->put].site;
-		bool is_inside = model_role(model, put)->is_internal && calls_is_under(&model->calls, model_view(model, put)->nodes.stack,
+		uint64_t variable = model_role(model, get)->statement->variable;
+		bool is_inside = model_role(model, put)->is_internal &&
+				 calls_is_under(&model->calls, model_view(model, put)->nodes.stack,
 						model_view(model, get)->nodes.owner);
 
 		model_role(model, get)->escaping += is_inside ? -pairing->refs : pairing->refs;
+		if (!model_role(model, put)->is_internal && variable &&
+		    variable == model_role(model, put)->statement->variable &&
+		    pair_is_local(model, get, put))
+			model_role(model, get)->claimed += pairing->refs;
 	}
 }
 
@@ -202,7 +208,11 @@ static void internals_mark(struct model *model)
 					 ? map_find(&shallowest, role_entry(model, role))
 					 : 0;
 
-		role->is_internal |= least && burial(model, role) > least;
+		/* A constructor with a cache returns a new object at one time, and an old one at
+		 * another. */
+		bool is_claimed = role->claimed && 2 * role->claimed > role->escaping;
+
+		role->is_internal |= least && burial(model, role) > least && !is_claimed;
 	}
 	vec_for_each(view, &model->views) {
 		if (model->roles.items[view->role].is_internal) {
