@@ -2,8 +2,8 @@
  * What the programs in this folder share. They are correct, and ../mutants.py breaks them.
  *
  * A line that takes a reference and answers for it is marked "takes: NAME". A line that releases
- * it is marked "gives: NAME...", with the names of all the references that it may release. A comment
- * "extra: STATEMENT" holds a put that would be wrong there.
+ * it is marked "gives: NAME...", with the names of all the references that it may release. A
+ * comment "extra: STATEMENT" holds a put that would be wrong there.
  */
 #pragma once
 

@@ -308,6 +308,8 @@ static int holding_by_source(const struct role_facts *role, const struct site *s
 		return -35;
 	if (role->is_internal)
 		return -COST_INTERNAL;
+	if (role->hidden_frames && statement->is_unclaimed)
+		return -COST_INTERNAL / 2;
 	/* One call may make a whole tree of objects, of which it returns only the root. */
 	if ((role->hidden_frames && site->op == OP_NEW && kind->holder_type == site->type) ||
 	    !statement->is_known || statement->is_returned)
@@ -351,6 +353,7 @@ int cost_of_holding(struct model *model, uint32_t get, const struct link_kind *k
 		return cost;
 	/* A library owns such a reference only if it was handed over, as a callback's data is. */
 	if (model_is_requested_of(model, get, kind->resident_module) &&
+	    !slot_is_in(model_role(model, get)->statement->slot, kind->member) &&
 	    (site->op == OP_GET ? !model_role(model, get)->statement->receivers[0]
 				: !kind->is_born_with))
 		return COST_WRONG_HOLDER;

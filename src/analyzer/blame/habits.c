@@ -17,7 +17,7 @@ struct guess {
 	struct holders *holders;
 	struct map candidates; /* by type */
 	struct map siblings;   /* candidates by the library call that made them */
-	struct map named;      /* candidates by the variable that lost them */
+	struct map named;      /* candidates by a variable that had them */
 	struct map habits;     /* role → 1 + the type whose death most often releases it */
 	struct map held_by; /* subject → one that has a pointer that accounts for a reference */
 	struct map pointed; /* role → a type whose pointers account for some of its references */
@@ -130,7 +130,7 @@ static uint32_t holder_by_birth(const struct guess *guess, const struct remnant 
 	return 0;
 }
 
-/* add(table, get(item)) gives the item to whatever was lost under the name of table. */
+/* add(table, get(item)) gives the item to whatever is alive under the name of table. */
 static uint32_t holder_by_name(const struct guess *guess, const struct remnant *remnant)
 {
 	const struct role_facts *role = model_role(&guess->holders->blame->model, remnant->site);
@@ -187,20 +187,20 @@ static uint32_t holder_guess(struct guess *guess, const struct remnant *remnant)
 	return holder;
 }
 
-static void names_add(struct guess *guess, const struct remnant *lost)
+/* Notes the names that subject ID has at SITE. */
+static void names_add(struct guess *guess, uint32_t id, uint32_t site)
 {
-	const struct role_facts *role = model_role(&guess->holders->blame->model, lost->site);
+	const struct role_facts *role = model_role(&guess->holders->blame->model, site);
 
-	if (role->is_internal || subject_at(guess->holders, lost->subject)->fate == FATE_KEPT)
+	if (role->is_internal || subject_at(guess->holders, id)->fate == FATE_KEPT)
 		return;
 	if (role->statement->variable)
-		candidate_add(&guess->named, role->statement->variable, lost->subject);
+		candidate_add(&guess->named, role->statement->variable, id);
 	if (role->statement->is_stored)
-		candidate_add(&guess->named, role->statement->slot, lost->subject);
+		candidate_add(&guess->named, role->statement->slot, id);
 }
 
-/* Notes the names of what was lost, and which type's pointers account for each role's references.
- */
+/* Notes the names of live objects, and whose pointers account for each role's references. */
 static void remnants_index(struct guess *guess, struct span remnants)
 {
 	const struct blame *blame = guess->holders->blame;
@@ -209,9 +209,15 @@ static void remnants_index(struct guess *guess, struct span remnants)
 		const struct remnant *remnant = &blame->remnants.items[id];
 
 		if (!remnant->holder) {
-			names_add(guess, remnant);
+			names_add(guess, remnant->subject, remnant->site);
 			continue;
 		}
+
+		uint32_t birth = birth_site(guess->holders, remnant->subject);
+
+		if (model_is_in_library(&blame->model, birth) &&
+		    !model_role(&blame->model, birth)->statement->is_unclaimed)
+			names_add(guess, remnant->subject, birth);
 
 		uint32_t type = blame->subjects.items[remnant->holder].history->type;
 		struct map_entry *entry = map_findnew(

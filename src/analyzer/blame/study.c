@@ -137,7 +137,8 @@ static void release_note(struct model *model, uint32_t get, uint32_t put)
 	role->returned_by_caller +=
 		!death && shared + 1 == calls_depth(&model->calls, owner) ? 1 : 0;
 	role->returned_by_dying += death ? 1 : 0;
-	role->returned_locally += !death && pair_is_local(model, get, put) ? 1 : 0;
+	role->returned_locally +=
+		!death && !role->statement->is_stored && pair_is_local(model, get, put) ? 1 : 0;
 	for (; death; death = model->deaths.items[death].next)
 		map_findnew(&model->dying_releases,
 			    key_pair(model_view(model, get)->role, model->deaths.items[death].type))
