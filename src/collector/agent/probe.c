@@ -203,7 +203,8 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	hit.is_first_sight = state != COUNT_LIVE || is_set;
 	if (state != state_after(hit.count) && (hit.count <= 0 || !is_weak || !is_set))
 		shadow_mark(hit.object, id, state_after(hit.count));
-	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1) {
+	/* At an address that was used before, a birth looks like a get. */
+	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && hit.count > 1) {
 		hit.holder = stream->next_holder;
 		stream->next_held_type = 0;
 	}
