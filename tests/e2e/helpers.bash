@@ -93,7 +93,8 @@ marked_line() {
 query() {
 	local rows
 	rows=$(refcnt-analyze sql --format json "${2:-trace.zst}" "$1") || (($? == 3)) || return
-	jq -r '.[] | map(tostring) | join("|")' <<<"$rows"
+	# From 1.7, jq prints 2.0 as it was written unless it has done arithmetic on it.
+	jq -r '.[] | map((numbers + 0) // . | tostring) | join("|")' <<<"$rows"
 }
 
 # report_json REPORT JQ_FILTER [ARGUMENT]...: filters the JSON report, by default on trace.zst.
