@@ -11,7 +11,8 @@
 --   objects         how many it touched directly
 --   stack_id        stacks.id of the get, or of the call at fault
 --   owner_stack_id  the part of that stack that is left without wrappers
-SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.stack_id, s.owner_stack_id
+--   callee          the function that the owner called
+SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.stack_id, s.owner_stack_id, s.callee
 FROM causes AS c
 JOIN processes AS p ON p.id = c.process_id
 LEFT JOIN sites AS s ON s.id = c.site_id

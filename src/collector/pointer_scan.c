@@ -10,8 +10,6 @@ enum {
 	LINK_SIZE = 24, /* a list node has two pointers and a tree node three */
 	POINTER_TAGS = 7,
 	AREA_BITS = 40,
-	MIN_SLAB = 256,
-	SLAB_ITEMS = 16,
 	MAX_BLOCK = 16 << 20, /* bytes that are read of one */
 	SCAN_BUDGET =
 		32 << 20, /* bytes of untracked memory in a pass, beyond what the survivors earn */
@@ -67,20 +65,13 @@ static void visit_add(struct scan *scan, struct visit visit)
 	vec_push(&scan->queue, visit);
 }
 
-/* An aligned block whose size is a power of two is a slab of small items, as GSlice makes. */
 static void block_follow(struct scan *scan, struct visit next, uint64_t address)
 {
 	if (!scan->budget || is_in_module(scan, address) ||
 	    map_findnew(&scan->is_visited, address | 1)->value++ ||
-	    !remote_allocation_around(scan->remote, address, &next.extent))
+	    !allocation_around(scan->remote, address, &next.extent))
 		return;
 
-	uint64_t size = next.extent.end - next.extent.start + 8;
-
-	if (size >= MIN_SLAB && size <= PAGE && powerof2(size) && next.extent.start % size == 0 &&
-	    address != next.extent.start)
-		next.extent = (struct extent){ address,
-					       MIN(address + size / SLAB_ITEMS, next.extent.end) };
 	next.hops++;
 	next.link_type = 0;
 	if (!map_findnew(&scan->is_visited, next.extent.start)->value++)

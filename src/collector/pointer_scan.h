@@ -1,7 +1,7 @@
 /* Finds who points at the objects that are left at exit, directly or through untracked memory. */
 #pragma once
 
-#include "collector/remote.h"
+#include "collector/allocation.h"
 
 struct survivor {
 	uint64_t object;

@@ -8,12 +8,6 @@
 enum {
 	MAX_CACHED_BLOCKS = (256 << 20) / READ_SIZE,
 	ANSWER_TICKS = 100, /* of PATIENCE_NS, for a process that is stopped or cannot be watched */
-	MALLOC_ALIGNMENT = 16,
-	MALLOC_PREVIOUS_IN_USE = 1,
-	MALLOC_IS_MAPPED = 2,
-	MALLOC_FLAGS = 7,
-	MAX_ALLOCATION = 1 << 30,
-	MAX_INTERIOR = 1024, /* bytes into a block at which a list or tree node is looked for */
 };
 
 struct remote_block {
@@ -90,38 +84,4 @@ void remote_fini(struct remote *remote)
 {
 	((struct exit_message *)run_chunk(remote->run, remote->chunk))->command = EXIT_DONE;
 	blocks_drop(remote);
-}
-
-static bool is_chunk_size(uint64_t header)
-{
-	uint64_t size = header & ~(uint64_t)MALLOC_FLAGS;
-
-	return size >= 2UL * MALLOC_ALIGNMENT && size % MALLOC_ALIGNMENT == 0 &&
-	       size < MAX_ALLOCATION;
-}
-
-bool remote_allocation_at(struct remote *remote, uint64_t start, struct extent *block)
-{
-	uint64_t header, next;
-
-	if (start % MALLOC_ALIGNMENT || !remote_word(remote, start - 8, &header) ||
-	    !is_chunk_size(header))
-		return false;
-
-	uint64_t size = header & ~(uint64_t)MALLOC_FLAGS;
-
-	*block = (struct extent){ start, start + size - (header & MALLOC_IS_MAPPED ? 16 : 8) };
-	if (header & MALLOC_IS_MAPPED)
-		return size % PAGE == 0 && start % PAGE == MALLOC_ALIGNMENT;
-	return remote_word(remote, block->end, &next) && is_chunk_size(next) &&
-	       (next & (MALLOC_PREVIOUS_IN_USE | MALLOC_IS_MAPPED)) == MALLOC_PREVIOUS_IN_USE;
-}
-
-bool remote_allocation_around(struct remote *remote, uint64_t address, struct extent *block)
-{
-	for (uint64_t start = address & -MALLOC_ALIGNMENT; address - start <= MAX_INTERIOR;
-	     start -= MALLOC_ALIGNMENT)
-		if (remote_allocation_at(remote, start, block))
-			return address < block->end;
-	return false;
 }

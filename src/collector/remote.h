@@ -19,12 +19,3 @@ const struct exit_message *remote_ask(struct remote *remote, enum exit_command c
 bool remote_word(struct remote *remote, uint64_t address, uint64_t *word);
 /* Leaves the command that lets the process go on to end. */
 void remote_fini(struct remote *remote);
-
-struct extent {
-	uint64_t start, end;
-};
-
-/* The block that glibc's malloc has handed out at START, if the headers around it say so. */
-bool remote_allocation_at(struct remote *remote, uint64_t start, struct extent *block);
-/* The same for one that begins a little before ADDRESS and covers it. */
-bool remote_allocation_around(struct remote *remote, uint64_t address, struct extent *block);

@@ -43,10 +43,8 @@ static struct extent survivor_extent(struct remote *remote, const struct exit_su
 	if (type->layout.flags & TYPE_VTABLE && listed->tag &&
 	    remote_word(remote, listed->tag + OFFSET_TO_TOP, &to_top) && -to_top < PAGE)
 		start += to_top;
-	if (remote_allocation_at(remote, start, &block) &&
-	    (!size || block.end - start >= size + MALLOC_SLACK) &&
-	    /* An object that begins an aligned block is the first item of a slab. */
-	    (start % 256 || !powerof2(block.end - start + 8)))
+	if (allocation_at(remote, start, &block) &&
+	    (!size || block.end - start >= size + MALLOC_SLACK))
 		return block;
 	return (struct extent){
 		start, listed->object + (size ?: MAX(UNKNOWN_SIZE, type->layout.count_offset + 8))

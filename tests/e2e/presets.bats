@@ -135,6 +135,15 @@ check_glib() {
 	sees_through_disguises GstElementFactory GstPlugin GstTask
 }
 
+@test "what GTK keeps is no leak, and hides none" {
+	need xvfb-run
+	export NO_AT_BRIDGE=1 GSETTINGS_BACKEND=memory
+	prepare gtk gtk+-3.0
+	launcher=(xvfb-run -a)
+	clean
+	leaks GtkListStore
+}
+
 @test "cairo" {
 	prepare cairo cairo-pdf
 	clean reset

@@ -23,6 +23,7 @@ left_by() {
 	assert_equal "$(left_by caller:audit)" "advertise discount relate"
 	assert_equal "$(left_by 'caller:shop entry:main')" "discount"
 	assert_equal "$(left_by entry:audit)" "advertise audit discount relate"
+	assert_equal "$(left_by callee:order_get)" "advertise discount"
 }
 
 @test "LeakSanitizer's lines match where an object was born" {

@@ -22,7 +22,7 @@ struct pointer {
 struct cause {
 	int64_t id, process, objects;
 	int64_t place; /* as suppressible_places.sql gives it */
-	char *type;
+	char *type, *callee;
 	unsigned kind; /* kind_bit */
 	uint32_t stack, owner_stack, caller_stack, entry_stack;
 	bool is_excused;
@@ -164,6 +164,8 @@ static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
 	case TERM_CALLER:
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->caller_stack));
+	case TERM_CALLEE:
+		return name_matches(sieve->term, cause->callee);
 	case TERM_ENTRY:
 		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->entry_stack));
 	case TERM_BIRTH:
@@ -242,6 +244,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.objects = query_number(&query, "objects"),
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
+			.callee = query_text_copy(&query, "callee"),
 			.place = 1,
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
@@ -372,6 +375,7 @@ static void matcher_fini(struct matcher *matcher)
 		vec_fini(&cause->pointers);
 		vec_fini(&cause->birth_stacks);
 		free(cause->type);
+		free(cause->callee);
 	}
 	vec_fini(&matcher->causes);
 	map_fini(&matcher->by_id);

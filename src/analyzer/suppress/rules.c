@@ -13,7 +13,7 @@ static const char *const keys[] = {
 	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
 	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
 	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_KEEPS] = "keeps",
-	[TERM_ENTRY] = "entry",
+	[TERM_ENTRY] = "entry",	  [TERM_CALLEE] = "callee",
 };
 
 static const char *const kinds[] = {
