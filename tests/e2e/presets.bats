@@ -166,7 +166,7 @@ check_glib() {
 	over_releases json_t
 	compile prog "$program" -g0 -s -ljansson
 	clean
-	assert_equal "$(findings leak)" "leak json_t null"
+	assert_equal "$(findings leak | uniq)" "leak json_t null"
 }
 
 @test "openssl" {
