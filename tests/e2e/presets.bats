@@ -135,6 +135,19 @@ check_glib() {
 	sees_through_disguises GstElementFactory GstPlugin GstTask
 }
 
+@test "an object that a child inherits keeps its type's name" {
+	need_package gio-2.0
+	cat >fork.c <<-'END'
+		#include <gio/gio.h>
+		#include <sys/wait.h>
+		int main(void) { GMenu *menu = g_menu_new(); if (!fork()) g_object_unref(g_object_ref(menu)); wait(0); g_object_unref(menu); }
+	END
+	read -ra flags < <(pkg-config --cflags --libs gio-2.0)
+	compile prog fork.c "${flags[@]}"
+	refcnt-collect ./prog
+	assert_equal "$(query "SELECT type FROM objects WHERE process_id = 2")" GMenu
+}
+
 @test "what GTK keeps is no leak, and hides none" {
 	need xvfb-run
 	export NO_AT_BRIDGE=1 GSETTINGS_BACKEND=memory

@@ -46,7 +46,7 @@ struct process {
 	uint32_t pid;
 	_Atomic uint32_t last_stream;
 	_Atomic uint32_t exiting_thread;
-	bool has_called_exit;
+	bool has_called_exit, is_forked;
 	struct stream *_Atomic streams;
 };
 

@@ -7,15 +7,14 @@
 #include "collector/preload.h"
 
 /* From glibc 2.35, r_version 2 says that the next namespace follows. */
-struct namespace
-{
+struct link_space {
 	struct r_debug debug;
-	struct namespace *next;
+	struct link_space *next;
 };
 
 static struct module modules[MAX_MODULES];
 static _Atomic uint32_t module_count;
-static struct namespace *namespaces;
+static struct link_space *namespaces;
 static const Elf64_Phdr *program_headers;
 static size_t program_header_count;
 
@@ -92,9 +91,9 @@ static void entry_fill(struct module_entry *entry, const struct link_map *map)
 			      entry);
 }
 
-static struct namespace *namespace_next(const struct namespace *namespace)
+static struct link_space *namespace_next(const struct link_space *space)
 {
-	return namespaces->debug.r_version >= 2 ? namespace->next : NULL;
+	return namespaces->debug.r_version >= 2 ? space->next : NULL;
 }
 
 /* The loader is listed in every namespace, so a module is known by its dynamic section. */
@@ -136,7 +135,7 @@ static void modules_list(struct modules_message *message, struct module **listed
 
 	for (struct module *module = modules; module < modules + module_count; module++)
 		module->is_present = false;
-	for (struct namespace *at = namespaces; at; at = namespace_next(at)) {
+	for (struct link_space *at = namespaces; at; at = namespace_next(at)) {
 		for (const struct link_map *map = at->debug.r_map; map; map = map->l_next) {
 			struct module *module = module_findnew(map);
 
@@ -242,21 +241,21 @@ static void modules_exchange(void)
 
 void modules_sync(void)
 {
-	for (struct namespace *at = namespaces; at; at = namespace_next(at))
+	for (struct link_space *at = namespaces; at; at = namespace_next(at))
 		if (at->debug.r_state != RT_CONSISTENT)
 			return;
 	modules_exchange();
 }
 
 /* The loader leaves the address of its list in the program's DT_DEBUG. */
-static struct namespace *namespaces_find(void)
+static struct link_space *namespaces_find(void)
 {
 	const Elf64_Dyn *dynamic = _r_debug.r_map->l_ld;
 
 	for (; dynamic->d_tag != DT_NULL; dynamic++)
 		if (dynamic->d_tag == DT_DEBUG && dynamic->d_un.d_ptr)
-			return (struct namespace *)dynamic->d_un.d_ptr;
-	return (struct namespace *)&_r_debug;
+			return (struct link_space *)dynamic->d_un.d_ptr;
+	return (struct link_space *)&_r_debug;
 }
 
 void modules_start(const Elf64_auxv_t *auxiliary)

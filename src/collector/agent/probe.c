@@ -75,8 +75,9 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t ca
 	if (hit->is_first_sight)
 		hit->key.flags |=
 			place_flags(stream, hit->object, hit->key, moment->registers->general[RSP]);
+	/* An object that a child inherited is in the shadow, but new to the analyzer. */
 	if (unlikely(type->flags & TYPE_TAGGED) &&
-	    (hit->is_first_sight || type->flags & TYPE_VTABLE))
+	    (hit->is_first_sight || type->flags & TYPE_VTABLE || agent.process->is_forked))
 		hit->key.tag = object_tag(type, hit->object);
 
 	uint32_t site = site_findnew(stream, callers, &hit->key);

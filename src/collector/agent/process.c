@@ -15,12 +15,13 @@ uint64_t namespace_id(const char *path)
 
 struct identity process_identity(void)
 {
-	uint64_t namespace = namespace_id("/proc/self/ns/pid");
+	uint64_t inode = namespace_id("/proc/self/ns/pid");
 
-	if (!namespace)
-	namespace = sys(getppid) ? agent.foreign_namespace : UINT64_MAX;
-	else if (namespace == agent.channel->pid_namespace) namespace = 0;
-	return (struct identity){ namespace, sys(getpid) };
+	if (!inode)
+		inode = sys(getppid) ? agent.foreign_namespace : UINT64_MAX;
+	else if (inode == agent.channel->pid_namespace)
+		inode = 0;
+	return (struct identity){ inode, sys(getpid) };
 }
 
 static void arguments_copy(struct hello_message *hello, char **arguments)
@@ -61,6 +62,7 @@ static bool hello_send(char **arguments)
 	agent.foreign_namespace = hello->sender.foreign_namespace;
 	hello->parent_pid = sys(getppid);
 	hello->forked_from = agent.serial;
+	process->is_forked = agent.serial;
 	arguments_copy(hello, arguments);
 	chunk_post(channel, chunk);
 
