@@ -286,7 +286,8 @@ static bool returns_counted(const struct walk *walk, const struct function_types
 		       !statement->slot;
 	return result == KIN_SAME
 		       ? !statement->is_passed
-		       : result && statement_stays_local(statement) && !statement->is_released;
+		       : result && (!statement->is_known ||
+				    (statement_stays_local(statement) && !statement->is_released));
 }
 
 static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)

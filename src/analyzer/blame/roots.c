@@ -11,6 +11,8 @@ struct roots {
 	uint32_t *causes;    /* by subject */
 	uint32_t *held_by;   /* by subject: its least certain remnant that has a holder */
 	uint32_t *seen_from; /* by subject: the root of the last search that met it */
+	uint32_t *reached;   /* by subject: the last `flood` that came to it */
+	uint32_t floods;
 	u32_vec queue;
 };
 
@@ -170,6 +172,61 @@ static void ring_charge(struct roots *roots, const u32_vec *ring)
 		vec_push(example, ring->items[(best + ring->count - i) % ring->count]);
 }
 
+/* Whether LINK is an object's first reference, and seems to be a younger one's only by its pointer.
+ */
+static bool is_back_pointer(const struct blame *blame, const struct remnant *link)
+{
+	const struct statement *statement = model_role(&blame->model, link->site)->statement;
+
+	if (link->evidence != EVIDENCE_POINTER || link->holder <= link->subject ||
+	    link_grade(blame, link) == LINK_INTERNAL ||
+	    (model_site(&blame->model, link->site)->op != OP_NEW && !is_first_get(blame, link)))
+		return false;
+	/* What is stored on the line of its birth cannot go to an object that is yet to be born. */
+	return link->margin < MARGIN_PROVEN || (statement->is_stored && !statement->variable);
+}
+
+/* Marks what START holds and has no cause yet. Returns the back pointer to the oldest, or NULL. */
+static struct remnant *flood(struct roots *roots, uint32_t start)
+{
+	auto_vec u32_vec queue = { 0 };
+	struct remnant *oldest = NULL;
+
+	roots->floods++;
+	vec_push(&queue, start);
+	for (size_t i = 0; i < queue.count; i++) {
+		for (const struct arc *arc = graph_first(&roots->holds, queue.items[i]);
+		     arc < graph_end(&roots->holds, queue.items[i]); arc++) {
+			struct remnant *link = &roots->blame->remnants.items[arc->label];
+
+			if (roots->causes[slot_of(roots, arc->to)])
+				continue;
+			if ((!oldest || link->subject < oldest->subject) &&
+			    is_back_pointer(roots->blame, link))
+				oldest = link;
+			if (roots->reached[slot_of(roots, arc->to)] != roots->floods)
+				vec_push(&queue, arc->to);
+			roots->reached[slot_of(roots, arc->to)] = roots->floods;
+		}
+	}
+	return oldest;
+}
+
+/* A lost parent whose children point back at it looks like a ring. Returns whether START's is one.
+ */
+static bool parent_charge(struct roots *roots, uint32_t start)
+{
+	struct remnant *link = flood(roots, start);
+
+	if (!link)
+		return false;
+	flood(roots, link->subject);
+	if (roots->reached[slot_of(roots, start)] != roots->floods)
+		return false;
+	remnant_charge(roots, link, CAUSE_LEAK);
+	return true;
+}
+
 /* The subject that a search finishes last is in a ring that no other one leads to. */
 static void rings_find(struct roots *roots)
 {
@@ -183,7 +240,8 @@ static void rings_find(struct roots *roots)
 			order_from(roots, id, &order);
 	for (size_t i = order.count; i--;) {
 		ring.count = 0;
-		if (!roots->causes[slot_of(roots, order.items[i])])
+		if (!roots->causes[slot_of(roots, order.items[i])] &&
+		    !parent_charge(roots, order.items[i]))
 			ring_trace(roots, order.items[i], &ring);
 		if (ring.count)
 			ring_charge(roots, &ring);
@@ -236,12 +294,13 @@ void roots_find(struct blame *blame, const struct graph *pointers, struct span r
 {
 	struct span subjects = pointers->vertices;
 	size_t count = subjects.end - subjects.first;
-	auto_free uint32_t *tables = XCNEWVEC(uint32_t, 3 * count);
+	auto_free uint32_t *tables = XCNEWVEC(uint32_t, 4 * count);
 	struct roots roots = { .blame = blame,
 			       .holds.vertices = subjects,
 			       .causes = tables,
 			       .held_by = tables + count,
-			       .seen_from = tables + 2 * count };
+			       .seen_from = tables + 2 * count,
+			       .reached = tables + 3 * count };
 
 	for (uint32_t id = remnants.first; id < remnants.end; id++) {
 		struct remnant *remnant = &blame->remnants.items[id];
