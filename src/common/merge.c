@@ -112,6 +112,9 @@ size_t merge_next(struct merge *merge, struct stream **stream, const struct row 
 
 	if (merge->heap.count > 1)
 		limit = MIN(limit, merge->heap.items[heap_child(merge, 0)].next->stamp);
+	/* A block that no other overlaps needs no look at each row. */
+	if (process->is_whole && cursor->end[-1].stamp < limit)
+		row = cursor->end - 1;
 	/* In a whole process, a gap is a thread that died between a stamp and its instruction. */
 	do {
 		merge->has_stopped = !process->is_whole && row->stamp - merge->stamp > 1;
