@@ -443,24 +443,26 @@ void tracker_feed(struct tracker *tracker, struct stream *stream, const struct r
 {
 	struct object *objects[FORESEEN_ROWS];
 
-	for (size_t i = 0; i < count; i++) {
-		const struct row *row = &rows[i];
+	tracker->event.thread = stream->thread;
+	tracker->event.holder = stream->holder;
+	for (const struct row *end = rows + count; rows < end;) {
+		struct object **last = objects + MIN(end - rows, FORESEEN_ROWS);
 
-		if (i % FORESEEN_ROWS == 0)
-			objects_foresee(tracker, stream, row, MIN(count - i, FORESEEN_ROWS),
-					objects);
-		if (row->site >= SITE_FIRST) {
-			tracker->event.thread = stream->thread;
-			tracker->event.holder = stream->holder;
-			stream->holder = 0;
-			on_row(tracker, &stream->sites.items[row->site - SITE_FIRST], row,
-			       objects[i % FORESEEN_ROWS]);
-		} else if (row->site == SITE_THREAD) {
-			stream->thread = row->object;
-		} else if (row->site == SITE_HOLDER) {
-			stream->holder = row->object;
+		objects_foresee(tracker, stream, rows, last - objects, objects);
+		for (struct object **object = objects; object < last; object++, rows++) {
+			if (rows->site >= SITE_FIRST) {
+				on_row(tracker, &stream->sites.items[rows->site - SITE_FIRST], rows,
+				       *object);
+				tracker->event.holder = 0;
+			} else if (rows->site == SITE_THREAD) {
+				tracker->event.thread = stream->thread = rows->object;
+			} else if (rows->site == SITE_HOLDER) {
+				tracker->event.holder = rows->object;
+			}
 		}
 	}
+	stream->holder = tracker->event.holder;
+	tracker->event.holder = 0;
 }
 
 static void survivor_apply(struct tracker *tracker, const struct trace_survivor *survivor)
