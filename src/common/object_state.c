@@ -27,29 +27,6 @@ uint32_t site_class(struct tracker *tracker, struct site *site)
 	return site->class - 1;
 }
 
-static inline void emit(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
-			enum fault fault)
-{
-	struct event *event = &tracker->event;
-
-	if (fault && !(object->flags & OBJECT_FAULTED)) {
-		object->flags |= OBJECT_FAULTED;
-		object_conduct(tracker, object)->faulty_objects++;
-	} else {
-		fault = FAULT_NONE;
-	}
-	event->op = op;
-	event->delta = (int32_t)delta;
-	event->count = object->count;
-	event->fault = fault;
-	object->last_stack = event->stack;
-	if (object->flags & OBJECT_UNWANTED)
-		return;
-	tracker->lifecycle->events += op <= OP_FREE;
-	if (tracker->sink->event)
-		tracker->sink->event(tracker->sink->context, object, event);
-}
-
 /* Adds OBJECT to the totals of its class, or with a SIGN of -1 takes it out. */
 static inline void tally(struct tracker *tracker, const struct object *object, int sign)
 {
@@ -115,23 +92,7 @@ void object_begin(struct tracker *tracker, struct object *object, struct site *s
 		object->flags |= OBJECT_UNWANTED;
 	tally(tracker, object, 1);
 	object_conduct(tracker, object)->objects++;
-	emit(tracker, object, op, object->count, FAULT_NONE);
-}
-
-/* Kept out of line, since most changes neither kill nor revive. */
-static __attribute__((noinline)) void change_life(struct tracker *tracker, struct object *object,
-						  enum op op, int64_t delta, enum fault fault)
-{
-	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
-		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
-		object_conduct(tracker, object)->falls_to_zero += !object->count;
-	} else if (object->count > 0 && (object->flags & OBJECT_DEAD)) {
-		/* A guessed destructor may be a pool's release, so life may go on after it. */
-		if (object->flags & OBJECT_FREE_GUESSED ||
-		    (!(object->flags & (OBJECT_FREED | OBJECT_FAULTED)) && !fault))
-			flags_change(tracker, object, 0, OBJECT_DEAD | OBJECT_FREE_GUESSED);
-	}
-	emit(tracker, object, op, delta, fault);
+	object_emit(tracker, object, op, object->count, FAULT_NONE);
 }
 
 void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
@@ -139,17 +100,19 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 {
 	struct type_conduct *conduct = object_conduct(tracker, object);
 
-	object->count += delta;
-	object_class(tracker, object)->moved[op] += delta;
-	conduct->changes++;
-	if (op == OP_UNSEEN)
-		conduct->unseen++;
-	else
-		conduct->delta_bits |= delta;
-	if (object->count <= 0 || object->flags & OBJECT_DEAD || fault)
-		change_life(tracker, object, op, delta, fault);
-	else
-		emit(tracker, object, op, delta, FAULT_NONE);
+	object_count(tracker, object, op, delta);
+	conduct->unseen += op == OP_UNSEEN;
+	conduct->delta_bits |= op == OP_UNSEEN ? 0 : delta;
+	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
+		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
+		conduct->falls_to_zero += !object->count;
+	} else if (object->count > 0 && (object->flags & OBJECT_DEAD)) {
+		/* A guessed destructor may be a pool's release, so life may go on after it. */
+		if (object->flags & OBJECT_FREE_GUESSED ||
+		    (!(object->flags & (OBJECT_FREED | OBJECT_FAULTED)) && !fault))
+			flags_change(tracker, object, 0, OBJECT_DEAD | OBJECT_FREE_GUESSED);
+	}
+	object_emit(tracker, object, op, delta, fault);
 }
 
 void object_free(struct tracker *tracker, struct object *object, enum fault fault)
@@ -157,14 +120,14 @@ void object_free(struct tracker *tracker, struct object *object, enum fault faul
 	object_conduct(tracker, object)->deaths_at_zero += !!(object->flags & OBJECT_FELL_TO_ZERO);
 	object_vanish(tracker, object);
 	object->flags |= OBJECT_FREED;
-	emit(tracker, object, OP_FREE, 0, fault);
+	object_emit(tracker, object, OP_FREE, 0, fault);
 }
 
 void object_credit(struct tracker *tracker, struct object *object)
 {
 	flags_change(tracker, object, 0, OBJECT_FOUND | OBJECT_INHERITED);
 	object->birth_stack = tracker->event.stack;
-	emit(tracker, object, OP_NEW, 0, FAULT_NONE);
+	object_emit(tracker, object, OP_NEW, 0, FAULT_NONE);
 }
 
 void object_reclass(struct tracker *tracker, struct object *object, uint32_t class)
@@ -187,6 +150,6 @@ void object_reclass(struct tracker *tracker, struct object *object, uint32_t cla
 	uint32_t stack = tracker->event.stack;
 
 	tracker->event.stack = object->birth_stack;
-	emit(tracker, object, OP_NEW, object->count, FAULT_NONE);
+	object_emit(tracker, object, OP_NEW, object->count, FAULT_NONE);
 	tracker->event.stack = stack;
 }

@@ -39,6 +39,38 @@ static inline struct object_class *object_class(const struct tracker *tracker,
 	return &tracker->lifecycle->classes.items[object->class];
 }
 
+static inline void object_count(struct tracker *tracker, struct object *object, enum op op,
+				int64_t delta)
+{
+	object->count += delta;
+	object_class(tracker, object)->moved[op] += delta;
+	object_conduct(tracker, object)->changes++;
+}
+
+/* Tells the sink of an event that has been applied. */
+static inline void object_emit(struct tracker *tracker, struct object *object, enum op op,
+			       int64_t delta, enum fault fault)
+{
+	struct event *event = &tracker->event;
+
+	if (fault && !(object->flags & OBJECT_FAULTED)) {
+		object->flags |= OBJECT_FAULTED;
+		object_conduct(tracker, object)->faulty_objects++;
+	} else {
+		fault = FAULT_NONE;
+	}
+	event->op = op;
+	event->delta = (int32_t)delta;
+	event->count = object->count;
+	event->fault = fault;
+	object->last_stack = event->stack;
+	if (object->flags & OBJECT_UNWANTED)
+		return;
+	tracker->lifecycle->events += op <= OP_FREE;
+	if (tracker->sink->event)
+		tracker->sink->event(tracker->sink->context, object, event);
+}
+
 /* Returns the record for an address. A new one has id 0, and counts as freed. */
 struct object *object_findnew(struct tracker *tracker, uint64_t address, uint32_t type);
 

@@ -12,7 +12,7 @@ struct site {
 	uint16_t type;
 	uint16_t flags;	      /* enum site_flag */
 	uint8_t action;	      /* enum action */
-	bool is_plain_change; /* once the tracker has seen that it only steps a count */
+	bool is_plain_change; /* it has changed a count before, and needs nothing else done */
 };
 
 struct stream {

@@ -194,14 +194,20 @@ static void on_change(struct tracker *tracker, struct object *object, struct sit
 	/* Racing reads prove nothing, but a put that found references did not over-release. */
 	if (object->count + site->delta < 0 && row->count >= 0 && !(site->flags & SITE_NO_COUNT))
 		count_reconcile(tracker, object, before);
+	site->is_plain_change = !site->tag_module && !(site->flags & SITE_IN_HANDLER);
 	object_change(tracker, object, op_of(site->delta), site->delta,
 		      object->count + site->delta < 0 ? FAULT_OVER_RELEASE : FAULT_NONE);
 }
 
-static void birth_await(struct tracker *tracker, const struct site *site, const struct row *row)
+/* The record for ROW's address. OBJECT is that, or NULL if there is none yet. */
+static struct object *record_of(struct tracker *tracker, struct object *object,
+				const struct site *site, const struct row *row)
 {
-	struct object *object = object_findnew(tracker, row->object, site->type);
+	return object ?: object_findnew(tracker, row->object, site->type);
+}
 
+static void birth_await(struct object *object, const struct site *site)
+{
 	object->flags |= OBJECT_LATENT;
 	object->birth_stack = site->stack;
 }
@@ -228,10 +234,10 @@ static void on_set(struct tracker *tracker, struct object *object, struct site *
 	if (!is_birth_count || site->flags & SITE_WEAK)
 		return;
 	if (value)
-		object_begin(tracker, object_findnew(tracker, row->object, site->type), site,
-			     OP_NEW, value, 0);
+		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, value,
+			     0);
 	else
-		birth_await(tracker, site, row);
+		birth_await(record_of(tracker, object, site, row), site);
 }
 
 /* A constructor may return what a nested one made, or an old object with one more reference. */
@@ -270,13 +276,13 @@ static void on_new(struct tracker *tracker, struct object *object, struct site *
 	if (count < 0 || (count > MAX_FOUND_COUNT && !is_sized))
 		return;
 	if (site->flags & SITE_GUESSED && !count) {
-		birth_await(tracker, site, row);
+		birth_await(record_of(tracker, object, site, row), site);
 	} else if (site->flags & SITE_GUESSED && count > 1) {
 		/* It may as well have returned an old object, which its next get or put will show.
 		 */
 	} else {
-		object_begin(tracker, object_findnew(tracker, row->object, site->type), site,
-			     OP_NEW, count, OBJECT_RETURNED);
+		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, count,
+			     OBJECT_RETURNED);
 	}
 }
 
@@ -342,11 +348,12 @@ static void on_notice(struct tracker *tracker, const struct site *site, const st
 	}
 }
 
-/* Whether ROW is what nearly all are: a get or put that agrees with a live object of its thread. */
+/* Whether ROW is what nearly all are: a get or put that finds the expected count and kills nothing.
+ */
 static inline bool is_routine(const struct tracker *tracker, const struct object *object,
 			      const struct site *site, const struct row *row)
 {
-	return site->is_plain_change && is_alive(object) && row->count >= 0 &&
+	return site->is_plain_change && is_alive(object) && row->count > 0 &&
 	       object->count + site->delta == row->count &&
 	       object->last_thread == tracker->event.thread;
 }
@@ -361,7 +368,8 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	tracker->event.stamp++;
 	tracker->event.stack = site->stack;
 	if (is_routine(tracker, object, site, row)) {
-		object_change(tracker, object, op_of(site->delta), site->delta, FAULT_NONE);
+		object_count(tracker, object, op_of(site->delta), site->delta);
+		object_emit(tracker, object, op_of(site->delta), site->delta, FAULT_NONE);
 		return;
 	}
 	if (!site->type) {
@@ -372,8 +380,6 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	case ACTION_CHANGE:
 	case ACTION_GET:
 	case ACTION_PUT:
-		site->is_plain_change =
-			site->delta && !site->tag_module && !(site->flags & SITE_IN_HANDLER);
 		if (site->delta)
 			on_change(tracker, object, site, row);
 		break;
