@@ -2,7 +2,7 @@
 
 enum {
 	/* The first batches are smaller, so that the second thread has work early. */
-	FIRST_BATCH_ROWS = 1 << 16,
+	FIRST_BATCH_ROWS = 1 << 15,
 	BATCH_ROWS = 3 << 17,
 };
 

@@ -22,7 +22,7 @@ static sqlite3_stmt *insert_prepare(const struct table *table)
 	sqlite3_stmt *insert = NULL;
 
 	sqlite3_str_appendf(text, "INSERT OR IGNORE INTO %s VALUES (?", table->name);
-	for (size_t i = 1; i < table->cells.count; i++)
+	for (size_t i = 1; i < table->pending; i++)
 		sqlite3_str_appendall(text, i % table->columns ? ",?" : "),(?");
 	sqlite3_str_appendall(text, ")");
 
@@ -33,12 +33,8 @@ static sqlite3_stmt *insert_prepare(const struct table *table)
 	return insert;
 }
 
-/* BOUND is what the parameter has from the last batch, which is often the same. */
-static void cell_bind(const struct cell *cell, struct cell *bound, sqlite3_stmt *insert, int index)
+static inline void cell_bind(const struct cell *cell, sqlite3_stmt *insert, int index)
 {
-	if (cell->kind == bound->kind && cell->integer == bound->integer)
-		return;
-	*bound = *cell;
 	if (cell->kind == CELL_INTEGER)
 		sqlite3_bind_int64(insert, index, cell->integer);
 	else if (cell->kind == CELL_TEXT)
@@ -51,34 +47,41 @@ static void cell_bind(const struct cell *cell, struct cell *bound, sqlite3_stmt 
 
 static void table_flush(struct table *table)
 {
-	if (table->cells.count && !table->has_failed) {
-		table->insert = table->insert ?: insert_prepare(table);
-		vec_resize(&table->bound, table->cells.count);
-		for (size_t i = 0; table->insert && i < table->cells.count; i++)
-			cell_bind(&table->cells.items[i], &table->bound.items[i], table->insert,
-				  (int)i + 1);
+	if (table->pending && !table->has_failed) {
+		if (!table->insert && (table->insert = insert_prepare(table)))
+			for (size_t i = 0; i < table->pending; i++)
+				cell_bind(&table->cells.items[i], table->insert, (int)i + 1);
 		if (!table->insert || sqlite3_step(table->insert) != SQLITE_DONE)
 			table->has_failed = sql_fail(table->db);
 		sqlite3_reset(table->insert);
 	}
-	table->cells.count = 0;
+	table->pending = 0;
 }
 
+/* After the first batch, `cells` is what the statement is bound to, and much of that can stay. */
 void table_add(struct table *table, const struct cell *cells, size_t count)
 {
 	table->columns = count;
-	vec_append(&table->cells, cells, count);
-	if (table->cells.count == count * BATCH_ROWS)
+	if (table->pending == table->cells.count)
+		vec_append(&table->cells, cells, count);
+	for (size_t i = 0, at = table->pending; table->insert && i < count; i++, at++) {
+		struct cell *bound = &table->cells.items[at];
+
+		if (cells[i].kind != bound->kind || cells[i].integer != bound->integer) {
+			*bound = cells[i];
+			cell_bind(bound, table->insert, (int)at + 1);
+		}
+	}
+	table->pending += count;
+	if (table->pending == count * BATCH_ROWS)
 		table_flush(table);
 }
 
 int table_close(struct table *table)
 {
 	sqlite3_finalize(take(table->insert));
-	vec_fini(&table->bound);
 	table_flush(table);
 	sqlite3_finalize(take(table->insert));
-	vec_fini(&table->bound);
 	vec_fini(&table->cells);
 	string_vec_fini(&table->owned);
 	return table->has_failed ? -1 : 0;

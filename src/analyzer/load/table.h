@@ -38,9 +38,9 @@ static inline struct cell cell_id(uint64_t id)
 struct table {
 	sqlite3 *db;
 	const char *name;
-	VEC(struct cell) cells, bound;
-	size_t columns;
-	sqlite3_stmt *insert; /* of a full batch */
+	VEC(struct cell) cells;
+	size_t columns, pending; /* cells */
+	sqlite3_stmt *insert;	 /* of a full batch */
 	string_vec owned;
 	bool has_failed;
 };
