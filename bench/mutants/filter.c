@@ -98,7 +98,7 @@ static datum split(const char *line)
 static int is_equal(datum a, datum b)
 {
 	/* extra: datum_free(b); */
-	return a.kind == TEXT && b.kind == TEXT && !strcmp(a.u.heap->text, b.u.heap->text);
+	return a.u.heap && b.u.heap && !strcmp(a.u.heap->text, b.u.heap->text);
 }
 
 static datum without(datum words, const char *unwanted)

@@ -214,8 +214,7 @@ static int cost_by_roles(struct model *model, uint32_t get, uint32_t put)
 	return affinity->cost = cost;
 }
 
-/* A function that works on a holder stores references there, and the holder's death releases them.
- */
+/* A function that works on a holder stores references there, for its death to release. */
 static int cost_by_death(struct model *model, uint32_t get, uint32_t put)
 {
 	const struct statement *statement = model_role(model, get)->statement;

@@ -46,10 +46,12 @@ static void site_survey(struct model *model, uint32_t site, struct survey *surve
 	uint64_t key = handle_key(model_site(model, site), carrier->name);
 	struct map_entry *slot = map_findnew(&survey->slots, key);
 	const struct function_types *types = frame_types(model_owner(model, site));
-	uint64_t wanted = carrier->kind == REFERENCE_VALUE ? HANDLE_MIN_CALLERS_BY_VALUE : HANDLE_MIN_CALLERS;
+	uint64_t wanted =
+		carrier->kind == REFERENCE_VALUE ? HANDLE_MIN_CALLERS_BY_VALUE : HANDLE_MIN_CALLERS;
 
 	/* Only a handle has a function that copies it by value. */
-	if (carrier->kind == REFERENCE_VALUE && types->parameter_count == 1 && types->parameters[0].name == carrier->name)
+	if (carrier->kind == REFERENCE_VALUE && types->parameter_count == 1 &&
+	    types->parameters[0].name == carrier->name)
 		wanted = 1;
 	if (statement->is_carried)
 		slot->value = !slot->value || slot->value == statement->slot ? statement->slot

@@ -54,8 +54,7 @@ static bool line_names(const struct frame *frame, uint32_t line, const char *nam
 	return text && name && strstr(text, name + strspn(name, "_"));
 }
 
-/* A file that was touched or edited elsewhere will do, if the function and the call are in place.
- */
+/* A file that was edited elsewhere will do, if the function and the call are in place. */
 static bool source_is_usable(const struct frame *frame, const char *callee)
 {
 	const struct source_frame *source = frame->source;
@@ -225,8 +224,7 @@ static bool hands_on(const struct walk *walk, const struct function_types *types
 				    : !result && has_output(walk, types);
 }
 
-/* Whether the function releases what its caller's pointer has, as detach(&x) and assign(&x, y) do.
- */
+/* Whether it releases what its caller's pointer has, as detach(&x) and assign(&x, y) do. */
 static bool empties_output(const struct walk *walk, const struct function_types *types)
 {
 	const struct statement *statement = walk_statement(walk);

@@ -172,8 +172,7 @@ static void ring_charge(struct roots *roots, const u32_vec *ring)
 		vec_push(example, ring->items[(best + ring->count - i) % ring->count]);
 }
 
-/* Whether LINK is an object's first reference, and seems to be a younger one's only by its pointer.
- */
+/* Whether LINK is a first reference, and only a pointer makes it a younger object's. */
 static bool is_back_pointer(const struct blame *blame, const struct remnant *link)
 {
 	const struct statement *statement = model_role(&blame->model, link->site)->statement;
@@ -212,8 +211,7 @@ static struct remnant *flood(struct roots *roots, uint32_t start)
 	return oldest;
 }
 
-/* A lost parent whose children point back at it looks like a ring. Returns whether START's is one.
- */
+/* A lost parent whose children point back at it looks like a ring. False if START's is not. */
 static bool parent_charge(struct roots *roots, uint32_t start)
 {
 	struct remnant *link = flood(roots, start);

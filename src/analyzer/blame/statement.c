@@ -354,8 +354,7 @@ static void get_read(struct statement *statement, const struct tokens *tokens, i
 		statement->is_returned = false;
 }
 
-/* Whether the token at AT overwrites SLOT, lends its address, or frees what the function was given.
- */
+/* Whether the token at AT overwrites SLOT, lends its address, or frees a parameter. */
 static bool empties(const struct tokens *tokens, int at, uint64_t slot)
 {
 	if (is_call(tokens, at))
@@ -365,8 +364,7 @@ static bool empties(const struct tokens *tokens, int at, uint64_t slot)
 	return tokens_kind(tokens, at) == '=' && operand_ending(tokens, at - 1).name == slot;
 }
 
-/* Whether the statements after the one at AT go straight on to use a member of the variable NAME.
- */
+/* Whether the statements after the one at AT go straight on to use a member of NAME. */
 static bool is_used_after(const struct tokens *tokens, int at, uint64_t name)
 {
 	while (tokens_kind(tokens, at) != ';')

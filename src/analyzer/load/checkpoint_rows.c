@@ -1,5 +1,4 @@
-/* The tables `checkpoints` and `checkpoint_sites`. Objects with equal histories are matched once.
- */
+/* The tables `checkpoints` and `checkpoint_sites`. Equal histories are matched once. */
 #include "analyzer/blame/graph.h"
 #include "analyzer/load/state.h"
 

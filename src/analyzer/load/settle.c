@@ -13,8 +13,7 @@ bool database_is_settled(sqlite3 *db)
 					      NULL);
 }
 
-/* views.sql, with every table and view made in the temporary schema, in place of any earlier one.
- */
+/* Runs views.sql in the temporary schema, in place of any earlier run. */
 static int temporary_views_create(sqlite3 *db)
 {
 	static const char create[] = "\nCREATE ";

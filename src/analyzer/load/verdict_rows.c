@@ -65,8 +65,7 @@ static int outstanding_store(struct load *load)
 	return table_close(&table);
 }
 
-/* Adds the globals of the process whose subjects begin at FIRST, and returns the next one's first.
- */
+/* Adds the globals of the process whose subjects begin at FIRST, and returns their end. */
 static size_t globals_add(struct load *load, struct table *table, size_t first)
 {
 	const struct subject *subjects = load->blame.subjects.items;

@@ -58,7 +58,7 @@ enum reference_kind {
 	REFERENCE_SMART_POINTER, /* by value or const &, a small class around a T * */
 	REFERENCE_OUT,		 /* T **, T *&, or a pointer or non-const & to a smart pointer */
 	REFERENCE_VALUE,	 /* the struct itself, which has no aliases */
-	REFERENCE_BYTES, /* char *, which may point behind a header */
+	REFERENCE_BYTES,	 /* char *, which may point behind a header */
 };
 
 struct type_reference {
