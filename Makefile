@@ -1,4 +1,5 @@
-# Builds refcnt into build/, where both commands run in place. README.md lists the targets.
+# Builds refcnt into build/, where both commands run in place. docs/development.md lists
+# the targets.
 
 VERSION := 0.1.0
 # Not from the environment, where the name is common: `make clean` removes it.

@@ -11,7 +11,7 @@ compile_kinds() {
 	compile prog discovery/kinds.c "$@" "${glib[@]}"
 }
 
-KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"by_twos":1,"from_zero":1,"in_table":1,"plain":1,"with_downward":1,"with_glib":1,"with_kref":1,"with_release":1}'
+KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"by_twos":1,"from_zero":1,"in_table":1,"plain":1,"shared_text":1,"with_downward":1,"with_glib":1,"with_kref":1,"with_release":1}'
 
 @test "a count is found however it is spelled" {
 	for build in "${BUILDS[@]}"; do

@@ -79,7 +79,7 @@ static void destruction_find_after(struct pass *pass, size_t index, struct value
 	if (insn->flow == FLOW_NEXT && insn->op != INSN_COMPARE_SWAP) {
 		if (!zero_test_find(flow, index, &test))
 			return;
-		counter->is_length |= zero_test_ends_loop(flow, index, &test);
+		counter->is_length |= zero_test_ends_loop(flow, &test);
 		destruction_find(pass, test.if_zero, object, counter);
 		return;
 	}

@@ -104,11 +104,11 @@ bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test 
 	return test_find(flow, index, 0, test);
 }
 
-bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct zero_test *test)
+bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *test)
 {
 	size_t at = test->otherwise;
 
-	for (int steps = 0; steps < BYPASS_REACH && at < flow->insns.count && at != index;
+	for (int steps = 0; steps < BYPASS_REACH && at < flow->insns.count && at != test->branch;
 	     steps++) {
 		const struct insn *insn = &flow->insns.items[at];
 
@@ -117,7 +117,7 @@ bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct
 		else
 			at = insn->flow <= FLOW_CALL ? at + 1 : SIZE_MAX;
 	}
-	return at == index;
+	return at == test->branch;
 }
 
 static bool is_written_after(const struct dataflow *flow, size_t from, struct value address)

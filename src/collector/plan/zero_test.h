@@ -13,8 +13,8 @@ struct zero_test {
  */
 bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test);
 
-/* Whether the test is all that ends a loop around the decrement at INDEX. */
-bool zero_test_ends_loop(const struct dataflow *flow, size_t index, const struct zero_test *test);
+/* Whether the test is all that ends a loop around its decrement. */
+bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *test);
 
 /*
  * A compiler drops the store of a count that has run out, since the object is freed next. Returns
