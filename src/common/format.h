@@ -126,6 +126,7 @@ enum type_flag {
 	TYPE_TAGGED = 1 << 8,
 	TYPE_DIES_AT_ZERO = 1 << 9,   /* nothing revives it, though no free function says so */
 	TYPE_UNSEEN_BIRTHS = 1 << 10, /* some of its constructors cannot be named */
+	TYPE_UNPROVEN = 1 << 11, /* doubtful, and no decrement was seen to lead to a destructor */
 };
 
 enum role {

@@ -113,9 +113,10 @@ const char *lifecycle_type_refuted(const struct lifecycle *lifecycle, uint32_t t
 		return "its count mostly changes in ways that are no get or put";
 	if (!(flags & TYPE_DOUBTFUL))
 		return NULL;
-	if (!conduct->falls_to_zero)
+	if (!conduct->falls_to_zero &&
+	    (!conduct->frees_at_one || (flags & TYPE_UNPROVEN && conduct->faulty_objects)))
 		return "no object's count ever fell to zero";
-	if (conduct->deaths_at_zero * 2 < conduct->falls_to_zero)
+	if ((conduct->deaths_at_zero - conduct->late_deaths) * 2 < conduct->falls_to_zero)
 		return "objects live on after their count has fallen to zero";
 	if (conduct->faulty_objects * 2 > conduct->objects)
 		return "most objects outlive their count, or die before it";

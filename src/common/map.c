@@ -43,5 +43,6 @@ void map_fini(struct map *map)
 
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
-	return XXH3_64bits_withSeed(bytes, size, seed);
+	/* XXH3 only XORs the seed into a short input, so close seeds collide on close names. */
+	return XXH3_64bits_withSeed(bytes, size, seed ? XXH3_64bits(&seed, sizeof(seed)) : 0);
 }

@@ -117,7 +117,17 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 
 void object_free(struct tracker *tracker, struct object *object, enum fault fault)
 {
-	object_conduct(tracker, object)->deaths_at_zero += !!(object->flags & OBJECT_FELL_TO_ZERO);
+	struct type_conduct *conduct = object_conduct(tracker, object);
+
+	if (object->flags & OBJECT_FELL_TO_ZERO) {
+		conduct->deaths_at_zero++;
+		conduct->late_deaths +=
+			tracker->lifecycle->trace->types.items[object->type].flags &
+				TYPE_UNPROVEN &&
+			!is_in_call_of(tracker, tracker->event.stack, object->last_stack);
+	} else {
+		conduct->frees_at_one += object->count == 1 && object->first_count == 1;
+	}
 	object_vanish(tracker, object);
 	object->flags |= OBJECT_FREED;
 	object_emit(tracker, object, OP_FREE, 0, fault);

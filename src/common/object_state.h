@@ -33,6 +33,17 @@ static inline struct type_conduct *object_conduct(const struct tracker *tracker,
 	return &tracker->lifecycle->conduct[object->type];
 }
 
+/* Whether STACK lies in the call, from the same place, of the innermost function of OTHER. */
+static inline bool is_in_call_of(const struct tracker *tracker, uint32_t stack, uint32_t other)
+{
+	const struct trace_stack *stacks = tracker->lifecycle->trace->stacks.items;
+	uint32_t caller = stacks[other].parent;
+
+	while (stack > caller && stacks[stack].parent != caller)
+		stack = stacks[stack].parent;
+	return stack > caller;
+}
+
 static inline struct object_class *object_class(const struct tracker *tracker,
 						const struct object *object)
 {

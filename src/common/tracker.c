@@ -40,14 +40,7 @@ static bool is_gone(const struct tracker *tracker, const struct object *dead)
 /* Whether STACK was taken during the call whose return is the event in hand. */
 static bool is_in_this_call(const struct tracker *tracker, uint32_t stack)
 {
-	const struct trace_stack *stacks = tracker->lifecycle->trace->stacks.items;
-	uint32_t caller = stacks[tracker->event.stack].parent;
-
-	if (stack == tracker->event.stack)
-		return false;
-	while (stack > caller && stacks[stack].parent != caller)
-		stack = stacks[stack].parent;
-	return stack > caller;
+	return stack != tracker->event.stack && is_in_call_of(tracker, stack, tracker->event.stack);
 }
 
 static enum op op_of(int64_t delta)

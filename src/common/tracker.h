@@ -9,7 +9,9 @@ struct type_conduct {
 	uint64_t objects, changes, unseen, faulty_objects;
 	uint64_t unseen_births;
 	uint64_t delta_bits; /* of all gets and puts, or-ed: some counts move in steps of 2 or 4 */
-	uint64_t falls_to_zero, deaths_at_zero;	  /* the latter: freed, or replaced by a newborn */
+	uint64_t falls_to_zero, deaths_at_zero; /* the latter: freed, or replaced by a newborn */
+	uint64_t late_deaths;  /* for TYPE_UNPROVEN: those outside the call of the last put */
+	uint64_t frees_at_one; /* some puts free the object in place of the last decrement */
 	uint64_t frees_at_zero, frees_while_held; /* by a guessed destructor */
 	uint64_t revivals;			  /* after a guessed destructor */
 };

@@ -68,12 +68,26 @@ static void churn_does_not_grow_it(UNUSED_STATE)
 	assert_in_range(map.capacity, 8, 32);
 }
 
+static void short_names_with_close_seeds_have_distinct_keys(UNUSED_STATE)
+{
+	auto_map struct map map = { 0 };
+	char name[8];
+
+	for (int number = 0; number < 200; number++) {
+		snprintf(name, sizeof(name), "%d", number);
+		for (uint64_t seed = 0; seed < 200; seed++)
+			map_findnew(&map, hash_string(name, seed))->value = 1;
+	}
+	assert_int_equal(map.count, 200 * 200);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(behaves_like_an_array),
 		cmocka_unit_test(an_empty_map_has_nothing),
 		cmocka_unit_test(churn_does_not_grow_it),
+		cmocka_unit_test(short_names_with_close_seeds_have_distinct_keys),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,6 +21,7 @@ struct counter {
 
 	/* The survey fills these. */
 	uint32_t sets, increments, decrements, other_changes, hints;
+	bool starts_at_one;
 	bool is_length;		       /* it indexes an array, or a loop runs it down */
 	bool is_freed_after_decrement; /* by the allocator itself */
 	bool is_destroyed_after_decrement;

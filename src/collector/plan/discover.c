@@ -21,10 +21,13 @@ static bool is_count(const struct counter *counter)
 		return counter->decrements || counter->is_destroyed_after_decrement ||
 		       (counter->hints && !counter->increments);
 	case NAME_POSSIBLE:
-		return counter->is_destroyed_after_decrement &&
-		       (counter->hints || !counter->other_changes) && !is_countdown;
+		return (counter->is_destroyed_after_decrement &&
+			(counter->hints || !counter->other_changes) && !is_countdown) ||
+		       (counter->starts_at_one && goes_both_ways);
 	default:
-		return counter->is_freed_after_decrement && goes_both_ways;
+		return goes_both_ways &&
+		       (counter->is_freed_after_decrement ||
+			(counter->starts_at_one && counter->is_destroyed_after_decrement));
 	}
 }
 
@@ -104,6 +107,8 @@ static void counter_track(struct planner *planner, struct counter *counter, cons
 			: counter->rank == NAME_LIKELY && counter->is_destroyed_after_decrement;
 
 	type.layout.flags |= TYPE_DISCOVERED | (is_sure ? 0 : TYPE_DOUBTFUL);
+	if (counter->rank == NAME_POSSIBLE && !counter->is_destroyed_after_decrement)
+		type.layout.flags |= TYPE_UNPROVEN;
 	type.size = has_vtable || counter->derived ? 0 : counter->record->size;
 	type.listing = xasprintf("count = struct %s.%s\n%s", counter->owner, counter->member,
 				 has_vtable ? "tag = vtable\n" : "");

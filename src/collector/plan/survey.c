@@ -77,10 +77,11 @@ static void destruction_find_after(struct pass *pass, size_t index, struct value
 	struct zero_test test;
 
 	if (insn->flow == FLOW_NEXT && insn->op != INSN_COMPARE_SWAP) {
-		if (!zero_test_find(flow, index, &test))
-			return;
-		counter->is_length |= zero_test_ends_loop(flow, &test);
-		destruction_find(pass, test.if_zero, object, counter);
+		/* An assertion may test the count first. */
+		for (int nth = 0; zero_test_find(flow, index, nth, &test); nth++) {
+			counter->is_length |= zero_test_ends_loop(flow, &test);
+			destruction_find(pass, test.if_zero, object, counter);
+		}
 		return;
 	}
 	while (++index < flow->insns.count && flow->insns.items[index].flow <= FLOW_CALL)
@@ -107,6 +108,14 @@ static bool follows_load(const struct dataflow *flow, size_t index)
 	return false;
 }
 
+static bool stores_one(const struct step *step, const struct write *write)
+{
+	unsigned spare = 64 - write->counter->layout.count_bits;
+
+	return step->moved.id == VALUE_CONSTANT && write->skip >= 0 && write->skip < 8 &&
+	       (uint64_t)step->moved.addend >> write->skip * 8 << spare >> spare == 1;
+}
+
 static void use_note(struct pass *pass, size_t index, const struct write *write)
 {
 	struct counter *counter = write->counter;
@@ -115,6 +124,7 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 	if (write->shape == SHAPE_SET && !delta && !counter->layout.count_shift &&
 	    counter->layout.count_bits % 8 == 0) {
 		counter->sets++;
+		counter->starts_at_one |= stores_one(&pass->typing.flow.steps.items[index], write);
 		counter->other_changes +=
 			counter->rank == NAME_SURE && follows_load(&pass->typing.flow, index);
 		vec_push(&pass->set_here, counter);
@@ -124,10 +134,15 @@ static void use_note(struct pass *pass, size_t index, const struct write *write)
 		counter->is_length |= write->insn.op == INSN_MOVE && write->shape == SHAPE_STEP &&
 				      sum->scale > 1 &&
 				      sum->index == pass->typing.flow.steps.items[index].moved.id;
-	counter->increments += delta > 0 && delta <= MAX_STEP;
-	counter->decrements += delta < 0 && delta >= -MAX_STEP;
-	counter->other_changes +=
-		(write->shape != SHAPE_STEP && !delta) || delta > MAX_STEP || delta < -MAX_STEP;
+
+	/* A swap of unknown size may go either way. */
+	bool is_swap = write->shape == SHAPE_CHANGE && write->insn.op == INSN_COMPARE_SWAP &&
+		       counter->rank;
+
+	counter->increments += is_swap || (delta > 0 && delta <= MAX_STEP);
+	counter->decrements += is_swap || (delta < 0 && delta >= -MAX_STEP);
+	counter->other_changes += (write->shape != SHAPE_STEP && !delta && !is_swap) ||
+				  delta > MAX_STEP || delta < -MAX_STEP;
 	if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY))
 		destruction_find_after(
 			pass, index,

@@ -108,7 +108,8 @@ bool is_destructor_name(const char *function)
 	return has_phrase(
 		function,
 		" free , delete , del , destroy , destruct, dtor , finalize , finalise , dealloc,"
-		" retire , kill , reap , release , dispose , fini , teardown , discard , reclaim ");
+		" retire , kill , reap , release , dispose , fini , teardown , discard , reclaim ,"
+		" cleanup ");
 }
 
 bool is_deallocator_name(const char *function)

@@ -1,7 +1,7 @@
 #include "collector/plan/zero_test.h"
 
 enum {
-	TEST_REACH = 24, /* instructions; without optimization a test takes a dozen */
+	TEST_REACH = 32, /* instructions; without optimization a test takes a dozen */
 	CARRIED_REACH = 4,
 	BYPASS_REACH = 64,
 	MAX_TAINTED = 2 * TEST_REACH + 2,
@@ -46,9 +46,7 @@ static bool is_taken_at_zero(const struct insn *branch)
 	return branch->condition % 2 == 0;
 }
 
-/* Passes over the first SKIPPED branches that test the count. */
-static bool test_find(const struct dataflow *flow, size_t index, int skipped,
-		      struct zero_test *test)
+bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, struct zero_test *test)
 {
 	const struct step *load = flow_load_of(flow, flow->steps.items[index].moved.id);
 	size_t start = flow->insns.items[index].op == INSN_MOVE && load
@@ -82,8 +80,10 @@ static bool test_find(const struct dataflow *flow, size_t index, int skipped,
 			test->otherwise = test->if_zero == taken ? at + 1 : taken;
 			return true;
 		}
-		if (insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH)
+		/* The result may be tested only once a lock has been released. */
+		if (insn->flow > FLOW_BRANCH || (insn->flow == FLOW_CALL && at < index))
 			return false;
+		is_in_flags &= insn->flow != FLOW_CALL;
 		if (insn->op == INSN_SET_IF && is_in_flags) {
 			/* The flag becomes a truth value, and is then tested for not being zero. */
 			reads_count = true;
@@ -97,11 +97,6 @@ static bool test_find(const struct dataflow *flow, size_t index, int skipped,
 		}
 	}
 	return false;
-}
-
-bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test)
-{
-	return test_find(flow, index, 0, test);
 }
 
 bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *test)
@@ -183,7 +178,7 @@ uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
 	if (store->op != INSN_MOVE || !load)
 		return 0;
 	do {
-		if (!test_find(flow, index, skipped++, &test) ||
+		if (!zero_test_find(flow, index, skipped++, &test) ||
 		    (index >= (size_t)(load - flow->steps.items) && index < test.branch))
 			return 0;
 	} while (!is_test_for_last(flow, test.branch, at_store->moved));

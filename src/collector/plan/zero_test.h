@@ -9,9 +9,8 @@ struct zero_test {
 	size_t if_zero;	  /* of the instruction that follows when the count has run out */
 };
 
-/* For the decrement that the store at INDEX makes. False if nothing soon after it tests the count.
- */
-bool zero_test_find(const struct dataflow *flow, size_t index, struct zero_test *test);
+/* Finds a test of the decrement that the store at INDEX makes, passing over the first SKIPPED. */
+bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, struct zero_test *test);
 
 /* Whether the test is all that ends a loop around its decrement. */
 bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *test);
