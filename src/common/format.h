@@ -70,7 +70,7 @@ enum action {
 	ACTION_SET,	   /* an instruction stored a value that it did not derive from the count */
 	ACTION_NEW,	   /* a constructor returned */
 	ACTION_GET,	   /* a get function was called */
-	ACTION_PUT,
+	ACTION_PUT,	   /* also a last put that the compiler left without a store */
 	ACTION_FREE,
 	ACTION_KEEP,	   /* the program keeps the object on purpose */
 	ACTION_CHECKPOINT, /* `object` is a tag that has the checkpoint's name */

@@ -84,7 +84,8 @@ static bool is_successor(const struct tracker *tracker, const struct object *dea
 	if (before == 0)
 		return may_be_unseen && site->delta > 0 && is_gone(tracker, dead) &&
 		       (!dead->first_count || site->flags & SITE_IN_CONSTRUCTOR);
-	if (before == dead->count)
+	if (before == dead->count ||
+	    (before == 1 && dead->flags & OBJECT_LEFT_AT_ONE && !(site->flags & SITE_WEAK)))
 		return may_be_unseen && !(dead->flags & OBJECT_FAULTED);
 	return before == 1 || (before <= MAX_BIRTH_COUNT && may_be_unseen);
 }
@@ -188,6 +189,8 @@ static void on_change(struct tracker *tracker, struct object *object, struct sit
 	if (object->count + site->delta < 0 && row->count >= 0 && !(site->flags & SITE_NO_COUNT))
 		count_reconcile(tracker, object, before);
 	site->is_plain_change = !site->tag_module && !(site->flags & SITE_IN_HANDLER);
+	if (site->action == ACTION_PUT && !row->count)
+		object->flags |= OBJECT_LEFT_AT_ONE;
 	object_change(tracker, object, op_of(site->delta), site->delta,
 		      object->count + site->delta < 0 ? FAULT_OVER_RELEASE : FAULT_NONE);
 }

@@ -39,6 +39,20 @@ KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"by_twos":1,"from_zero":1,"
 	done
 }
 
+@test "an extra put is seen although it writes nothing" {
+	local type
+	ulimit -c 0
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/unwritten.c "${build#* }"
+		refcnt-collect --check ./prog neither
+		for type in checked plain; do
+			refcnt-collect ./prog $type 2>/dev/null || true
+			assert_equal "$build $(report_json check '.findings[] | [.kind, .type, .blame.line]')" \
+				"$build [\"over-release\",\"$type\",$(marked_line discovery/unwritten.c "${type^^}")]"
+		done
+	done
+}
+
 @test "a wrong guess gives no finding" {
 	for build in "${BUILDS[@]}"; do
 		COMPILER=${build% *} compile prog discovery/impostors.c "${build#* }"

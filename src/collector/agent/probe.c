@@ -139,8 +139,11 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 	hit->key.action = ACTION_CHANGE;
 	hit->key.delta = (int32_t)delta;
 	hit->count = (int64_t)((uint64_t)before + delta);
-	if (unlikely(probe->kind == PROBE_LAST_PUT) && hit->count)
-		return false;
+	if (unlikely(probe->kind == PROBE_LAST_PUT)) {
+		hit->key.action = ACTION_PUT;
+		if (hit->count)
+			return false;
+	}
 	return delta && delta == (int16_t)delta && !is_immortal(type, before);
 }
 
@@ -289,11 +292,16 @@ static void on_get_or_put(struct stream *stream, const struct moment *moment, st
 	if (state != COUNT_LIVE && type_unfolded(address, probe->type) != probe->type)
 		return;
 	if (probe->kind >= PROBE_BEFORE_GET) {
+		/* A test that does not abort may be a sweep's, for the objects that are in use. */
+		if (hit->key.flags & SITE_GUESSED && state != COUNT_FREED)
+			return;
 		if (!call_is_suspect(probe, hit, state)) {
 			if (state != COUNT_LIVE && !(hit->key.flags & SITE_NO_COUNT))
 				shadow_mark(hit->object, probe->type, COUNT_HINTED);
 			return;
 		}
+		if (stream->claimed_count == address && !is_get && stream->claimed_delta < 0)
+			return;
 		hit->key.flags |= SITE_SUSPECT;
 	}
 	hit->key.action = is_get ? ACTION_GET : ACTION_PUT;

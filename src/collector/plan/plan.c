@@ -42,7 +42,6 @@ static enum action action_of(const struct probe *probe)
 {
 	switch (probe->kind) {
 	case PROBE_ADD:
-	case PROBE_LAST_PUT:
 	case PROBE_SUBTRACT:
 	case PROBE_SWAP:
 		return ACTION_CHANGE;
@@ -53,6 +52,7 @@ static enum action action_of(const struct probe *probe)
 	case PROBE_BEFORE_GET:
 		return ACTION_GET;
 	case PROBE_PUT:
+	case PROBE_LAST_PUT:
 	case PROBE_BEFORE_PUT:
 		return ACTION_PUT;
 	case PROBE_NEW:
@@ -77,9 +77,9 @@ static void sites_describe(struct planner *planner)
 		bool is_weak = !probe->type && probe->kind <= PROBE_WRITTEN;
 		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
 
-		/* If a weak probe is missed and mattered, the count will show it as an unseen
-		 * change. */
-		if (!site->is_placed && !is_weak)
+		/* A change that these would have seen shows as an unseen one, or is seen by a
+		 * write. */
+		if (!site->is_placed && !is_weak && !is_check)
 			planner_note(planner, !(probe->flags & SITE_GUESSED),
 				     "%s cannot be probed at 0x%x: %s",
 				     symbol ? symbol->name : "a function", site->vaddr,

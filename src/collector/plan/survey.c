@@ -1,7 +1,5 @@
 #include "collector/plan/survey.h"
 
-#include "collector/plan/zero_test.h"
-
 enum {
 	MAX_STEP = 4,		 /* a compiler merges a few gets or puts, no more */
 	DESTRUCTION_REACH = 256, /* instructions from a decrement */
@@ -194,6 +192,8 @@ static void store_survey(struct pass *pass, size_t index)
 		write.counter = scalar.counter;
 		write.skip = (int16_t)(at - start);
 		if (scalar.counter && !is_scratch_word(scalar.counter, address)) {
+			if (write.shape == SHAPE_STEP && write.delta == -1 && !write.skip)
+				write.guard = zero_test_guard(flow, pass->typing.code, index);
 			vec_push(&pass->survey->writes, write);
 			if (!at || write.shape == SHAPE_SET)
 				use_note(pass, index, &write);

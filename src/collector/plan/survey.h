@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/plan/typing.h"
+#include "collector/plan/zero_test.h"
 
 struct write {
 	struct insn insn;
@@ -12,7 +13,8 @@ struct write {
 	int32_t offset;	 /* of the address from the value that it is based on */
 	uint32_t bypass; /* the vaddr of a branch that avoids this store for the last reference, or
 			    0 */
-	int16_t skip;	 /* from the address to the counter; negative if only its end is written */
+	struct guard guard;
+	int16_t skip; /* from the address to the counter; negative if only its end is written */
 };
 
 /* A call that is given the address of a counter. */

@@ -41,6 +41,22 @@ static bool is_weak(const struct planner *planner, const struct write *write)
 	return may_be_foreign_count(planner, write);
 }
 
+static void typed_write_plan(struct planner *planner, const struct write *write)
+{
+	const struct counter *counter = write->counter;
+	struct probe check = { .kind = PROBE_BEFORE_PUT,
+			       .type = counter->type,
+			       .flags = write->guard.aborts ? 0 : SITE_GUESSED,
+			       .subject = write->guard.count,
+			       .value.base = BASE_NONE };
+
+	check.subject.offsets[0] -= counter->layout.count_offset;
+	if (write->guard.vaddr && (write->guard.aborts || !write->bypass) &&
+	    !counter->layout.is_negated)
+		probe_instruction(planner, write->guard.vaddr, WHEN_BEFORE, check);
+	probe_write(planner, write, counter->type);
+}
+
 void writes_plan(struct planner *planner)
 {
 	bool has_count = false;
@@ -51,7 +67,7 @@ void writes_plan(struct planner *planner)
 		survey_untyped(&planner->survey, &planner->code);
 	vec_for_each(write, &planner->survey.writes)
 		if (write->counter && write->counter->type)
-			probe_write(planner, write, write->counter->type);
+			typed_write_plan(planner, write);
 		else if (is_weak(planner, write))
 			probe_write(planner, write, 0);
 	vec_for_each(hint, &planner->survey.hints) {

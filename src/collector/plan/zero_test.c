@@ -3,6 +3,7 @@
 enum {
 	TEST_REACH = 32, /* instructions; without optimization a test takes a dozen */
 	CARRIED_REACH = 4,
+	ABORT_REACH = 12,
 	BYPASS_REACH = 64,
 	MAX_TAINTED = 2 * TEST_REACH + 2,
 };
@@ -191,4 +192,37 @@ uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
 	     is_written_after(flow, test.if_zero, at_store->address)))
 		return 0;
 	return flow->insns.items[test.branch].vaddr;
+}
+
+static bool leads_to_abort(const struct dataflow *flow, struct code *code, size_t at)
+{
+	for (size_t end = at + ABORT_REACH; at < MIN(end, flow->insns.count); at++)
+		if (flow->insns.items[at].flow != FLOW_NEXT)
+			return flow->insns.items[at].flow == FLOW_STOP ||
+			       (flow->insns.items[at].flow == FLOW_CALL &&
+				!code_continues(code, &flow->insns.items[at]));
+	return false;
+}
+
+struct guard zero_test_guard(const struct dataflow *flow, struct code *code, size_t index)
+{
+	bool is_tested = false, aborts = false;
+
+	for (size_t at = index; at-- > index - MIN(index, TEST_REACH);) {
+		const struct insn *insn = &flow->insns.items[at];
+		bool is_count = insn->has_memory && insn->op != INSN_LEA &&
+				flow_same(flow, flow->steps.items[at].address,
+					  flow->steps.items[index].address);
+
+		if (is_count && insn->store_width)
+			break;
+		if (is_count && is_tested)
+			return (struct guard){ insn->vaddr, insn_address(insn), aborts };
+		if (insn->flow == FLOW_BRANCH) {
+			is_tested = true;
+			aborts = leads_to_abort(flow, code, at + 1) ||
+				 leads_to_abort(flow, code, insn_find(&flow->insns, insn->target));
+		}
+	}
+	return (struct guard){ 0 };
 }

@@ -20,3 +20,15 @@ bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *te
  * the vaddr of the branch that bypasses the store at INDEX in that case, or 0.
  */
 uint32_t zero_test_bypass(const struct dataflow *flow, size_t index);
+
+/*
+ * A test of the count that comes before its decrement, such as an assertion. An extra put may get
+ * no further, and so write nothing.
+ */
+struct guard {
+	uint32_t vaddr; /* of the instruction that reads the count; 0 for no guard */
+	struct operand count;
+	bool aborts;
+};
+
+struct guard zero_test_guard(const struct dataflow *flow, struct code *code, size_t index);
