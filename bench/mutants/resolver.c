@@ -125,6 +125,7 @@ static void query_additional(struct client *client)
 	sent += glue->records;
 	db_detach(&glue);    /* gives: glue */
 	zone_detach(&other); /* gives: other */
+
 	/* extra: if (client->question == 15) database_put(client->answers); */
 }
 
