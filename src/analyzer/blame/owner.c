@@ -240,9 +240,17 @@ static bool empties_output(const struct walk *walk, const struct function_types 
 static bool is_pointer_method(const struct walk *walk, const struct source_function *function,
 			      const struct function_types *types)
 {
-	return function->name != function->base_name && types->parameter_count &&
-	       types->parameters[0].kind == REFERENCE_OUT && kinship(walk, &types->parameters[0]) &&
-	       strchr(function->name, '<');
+	if (function->name == function->base_name || !types->parameter_count ||
+	    types->parameters[0].kind != REFERENCE_OUT || !kinship(walk, &types->parameters[0]))
+		return false;
+
+	bool copies =
+		types->parameter_count == 2 && types->parameters[1].kind == REFERENCE_SMART_POINTER;
+
+	/* A class that is no template, such as a string, is one only in how it is made and copied.
+	 */
+	return strchr(function->name, '<') || function->is_destructor ||
+	       (function->is_constructor && (copies || walk->site->op == OP_NEW));
 }
 
 /* Whether the function is named as a get or put is, and does little else. */
