@@ -1,50 +1,49 @@
 #include "common/block.h"
 #include "common/util.h"
 
-/* Few enough that their columns stay in the first-level cache. */
-enum {
-	BATCH = 256
+/* Stands in for each plane that was left out. */
+static const uint8_t zeros[BLOCK_MAX_ROWS];
+
+struct column {
+	const uint8_t *planes[8];
 };
 
-static void column_gather(uint64_t *restrict values, const uint8_t *restrict planes, unsigned mask,
-			  size_t plane_size, size_t count)
+static inline uint64_t cell_at(const struct column *column, size_t row, int width)
 {
-	memset(values, 0, count * sizeof(*values));
-	for (; mask; mask &= mask - 1, planes += plane_size) {
-		uint8_t *bytes = (uint8_t *)values + __builtin_ctz(mask);
+	uint64_t cell = 0;
 
 #pragma GCC unroll 8
-		for (size_t i = 0; i < count; i++)
-			bytes[i * 8] = planes[i];
-	}
+	for (int byte = 0; byte < width; byte++)
+		cell |= (uint64_t)column->planes[byte][row] << byte * 8;
+	return cell;
 }
 
-static void rows_decode(const struct block_header *header, const uint8_t *const *planes,
-			struct row *rows)
+/* Inlined, so that each call has loops for its WIDTHS alone. */
+static inline __attribute__((always_inline)) void rows_decode(const struct block_header *header,
+							      const struct column *restrict columns,
+							      const int widths[COLUMN_TOTAL],
+							      struct row *restrict rows)
 {
 	uint64_t stamp = header->first_stamp, object = header->first_object;
-	uint64_t columns[COLUMN_TOTAL][BATCH];
 
-	for (size_t start = 0; start < header->rows; start += BATCH) {
-		size_t count = MIN(BATCH, header->rows - start);
-
-		for (int column = 0; column < COLUMN_TOTAL; column++)
-			column_gather(columns[column], planes[column] + start,
-				      header->planes[column], header->rows, count);
-		for (size_t i = 0; i < count; i++) {
-			stamp += columns[COLUMN_STAMP][i];
-			object += (uint64_t)unzigzag(columns[COLUMN_OBJECT][i]);
-			rows[start + i] = (struct row){ stamp, object,
-							(int32_t)unzigzag(columns[COLUMN_COUNT][i]),
-							(uint32_t)columns[COLUMN_SITE][i] };
-		}
+	for (size_t i = 0, count = header->rows; i < count; i++) {
+		stamp += cell_at(&columns[COLUMN_STAMP], i, widths[COLUMN_STAMP]);
+		object += (uint64_t)unzigzag(
+			cell_at(&columns[COLUMN_OBJECT], i, widths[COLUMN_OBJECT]));
+		rows[i] = (struct row){
+			stamp, object,
+			(int32_t)unzigzag(cell_at(&columns[COLUMN_COUNT], i, widths[COLUMN_COUNT])),
+			(uint32_t)cell_at(&columns[COLUMN_SITE], i, widths[COLUMN_SITE])
+		};
 	}
 }
 
 bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct block *block)
 {
 	struct block_header header;
-	const uint8_t *planes[COLUMN_TOTAL];
+	static const int usual[COLUMN_TOTAL] = { 1, 4, 1, 2 }, any[COLUMN_TOTAL] = { 8, 8, 8, 4 };
+	struct column columns[COLUMN_TOTAL];
+	bool is_usual = true;
 
 	if (size < sizeof(header))
 		return false;
@@ -55,13 +54,21 @@ bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct b
 	size_t at = sizeof(header) + header.definitions_size;
 
 	for (int column = 0; column < COLUMN_TOTAL; column++) {
-		planes[column] = plain + MIN(at, size);
-		at += (size_t)__builtin_popcount(header.planes[column]) * header.rows;
+		is_usual &= !(header.planes[column] >> usual[column]);
+		for (int byte = 0; byte < 8; byte++) {
+			bool is_present = header.planes[column] >> byte & 1;
+
+			columns[column].planes[byte] = is_present ? plain + MIN(at, size) : zeros;
+			at += is_present ? header.rows : 0;
+		}
 	}
 	if (at != size)
 		return false;
 	*rows = XRESIZEVEC(struct row, *rows, header.rows + 1);
-	rows_decode(&header, planes, *rows);
+	if (is_usual)
+		rows_decode(&header, columns, usual, *rows);
+	else
+		rows_decode(&header, columns, any, *rows);
 	*block = (struct block){ *rows, plain + sizeof(header), header.rows,
 				 header.definitions_size };
 	return true;

@@ -92,6 +92,9 @@ struct object_class {
 
 struct lifecycle_sink {
 	void *context;
+	/* Optional: where the sink keeps a table by stack, whose items are then fetched ahead. */
+	void *const *by_stack;
+	size_t by_stack_item_size;
 	/* All are optional. OBJECT is valid until its `end` has returned. */
 	void (*process_begin)(void *context, uint32_t process);
 	void (*event)(void *context, struct object *object, const struct event *event);

@@ -9,7 +9,11 @@ struct object *object_findnew(struct tracker *tracker, uint64_t address, uint32_
 	if (entry->pointer)
 		return entry->pointer;
 	if (!tracker->slab_left) {
-		vec_push(&tracker->slabs, XNEWVEC(struct object, SLAB_OBJECTS));
+		struct object *slab = aligned_alloc(CACHE_LINE, SLAB_OBJECTS * sizeof(*slab));
+
+		if (!slab)
+			xmalloc_failed(SLAB_OBJECTS * sizeof(*slab));
+		vec_push(&tracker->slabs, slab);
 		tracker->slab_left = SLAB_OBJECTS;
 	}
 

@@ -20,8 +20,11 @@ enum {
 };
 
 enum {
-	SLAB_OBJECTS = 1024
+	SLAB_OBJECTS = 1024,
+	CACHE_LINE = 64,
 };
+
+_Static_assert(sizeof(struct object) == CACHE_LINE, "an event touches one line of its object");
 
 static inline uint64_t object_key(uint64_t address, uint32_t type)
 {

@@ -14,7 +14,6 @@ enum {
 	MAX_FOUND_COUNT = 1 << 20, /* likewise for an object first met in mid-life */
 	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
 	FORESEEN_ROWS = 32,
-	CACHE_LINE = 64,
 };
 
 static struct trace_process *tracker_process(const struct tracker *tracker)
@@ -405,7 +404,10 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 static void objects_foresee(const struct tracker *tracker, const struct stream *stream,
 			    const struct row *rows, size_t count, struct object **objects)
 {
+	static const struct site no_site;
 	const struct map map = tracker->objects;
+	uintptr_t by_stack = tracker->sink->by_stack ? (uintptr_t)*tracker->sink->by_stack : 0;
+	size_t item_size = tracker->sink->by_stack_item_size;
 	uint64_t keys[FORESEEN_ROWS];
 	size_t homes[FORESEEN_ROWS];
 
@@ -414,11 +416,12 @@ static void objects_foresee(const struct tracker *tracker, const struct stream *
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		uint32_t site = rows[i].site;
+		const struct site *site = rows[i].site >= SITE_FIRST
+						  ? &stream->sites.items[rows[i].site - SITE_FIRST]
+						  : &no_site;
 
-		keys[i] = object_key(
-			rows[i].object,
-			site >= SITE_FIRST ? stream->sites.items[site - SITE_FIRST].type : 0);
+		keys[i] = object_key(rows[i].object, site->type);
+		__builtin_prefetch((const void *)(by_stack + site->stack * item_size));
 		homes[i] = map_home(&map, keys[i]);
 		__builtin_prefetch(&map.entries[homes[i]]);
 	}
@@ -429,8 +432,6 @@ static void objects_foresee(const struct tracker *tracker, const struct stream *
 		entry = &map.entries[(homes[i] + (entry->key != keys[i])) & (map.capacity - 1)];
 		objects[i] = (void *)(entry->value & -(uint64_t)(entry->key == keys[i]));
 		__builtin_prefetch(objects[i]);
-		__builtin_prefetch(
-			(const char *)((uintptr_t)objects[i] + sizeof(struct object) - 1));
 	}
 	for (size_t i = 0; i < count; i++) {
 		uintptr_t user = objects[i] ? objects[i]->user : 0;

@@ -296,6 +296,13 @@ static bool returns_counted(const struct walk *walk, const struct function_types
 				    (statement_stays_local(statement) && !statement->is_released));
 }
 
+/* Whether it is a destructor that discovery did not know of, seen only by its call of free(). */
+static bool frees_directly(const struct walk *walk, const struct frame *frame)
+{
+	return frame_senses(frame) & WORD_FREE && frame_types(frame)->parameter_count == 1 &&
+	       walk->callee && !calls_frame(walk->calls, walk->callee)->is_own;
+}
+
 static unsigned judge_by_types(const struct walk *walk, const struct frame *frame, unsigned wanted)
 {
 	const struct source_function *function = frame->source->function;
@@ -315,7 +322,8 @@ static unsigned judge_by_types(const struct walk *walk, const struct frame *fram
 		    is_at_count(walk) && statement->steps_count;
 	if (is_about && walk->site->op != OP_NEW && is_plain_wrapper(walk, frame, wanted))
 		return IS_PRIMITIVE | IS_WRAPPER;
-	if (walk->site->op == OP_FREE && is_about && function->is_destructor)
+	if (walk->site->op == OP_FREE && is_about &&
+	    (function->is_destructor || frees_directly(walk, frame)))
 		return IS_PRIMITIVE | IS_WRAPPER;
 
 	bool is_bare = is_about && types->parameter_count == 1 && is_short &&

@@ -413,11 +413,14 @@ int gather(struct load *load, struct input *input)
 				 .period = 1,
 				 .countdown = 1 };
 	size_t first = load->blame.subjects.count;
-	int result = replay_run(&gather.replay,
-				(struct lifecycle_sink){ .event = on_event,
-							 .end = on_end,
-							 .checkpoint = on_checkpoint,
-							 .process_end = on_process_end });
+	int result = replay_run(
+		&gather.replay,
+		(struct lifecycle_sink){ .by_stack = (void **)&gather.recent.items,
+					 .by_stack_item_size = sizeof(struct recent_site),
+					 .event = on_event,
+					 .end = on_end,
+					 .checkpoint = on_checkpoint,
+					 .process_end = on_process_end });
 
 	if (!result)
 		guesses_judge(&gather, first);
