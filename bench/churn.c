@@ -165,7 +165,9 @@ static NOIPA void batch(struct worker *w)
 	STEP(outer, n, w->route >> left % 21 * 3 & 7, batch)
 STEPS(0)
 STEPS(1)
-STEPS(2) STEPS(3) STEPS(4) STEPS(5) STEPS(6)
+STEPS(2)
+STEPS(3)
+STEPS(4) STEPS(5) STEPS(6)
 	STEPS(7) static step_fn *const inner[8] = { inner0, inner1, inner2, inner3,
 						    inner4, inner5, inner6, inner7 };
 static step_fn *const outer[8] = { outer0, outer1, outer2, outer3, outer4, outer5, outer6, outer7 };

@@ -1,4 +1,5 @@
-/* A video pipeline whose buffers are shared through handles on the heap, and frames that own those.
+/*
+ * A video pipeline whose buffers are shared through handles on the heap, and frames that own those.
  */
 #include "counted.h"
 

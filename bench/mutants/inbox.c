@@ -1,4 +1,5 @@
-/* A mail client on GIO: list models, asynchronous tasks, idle sources and data attached to objects.
+/*
+ * A mail client on GIO: list models, asynchronous tasks, idle sources and data attached to objects.
  */
 /* packages: gio-2.0 */
 #include <gio/gio.h>

@@ -1,5 +1,7 @@
-/* A stack machine whose values are counted by macros, and move between a stack, variables and
- * pairs. */
+/*
+ * A stack machine whose values are counted by macros, and move between a stack, variables and
+ * pairs.
+ */
 #include "counted.h"
 
 struct value {

@@ -1,5 +1,7 @@
-/* The command line. The tables in options.c and command/command.c drive both the parsing and
- * --help. */
+/*
+ * The command line. The tables in options.c and command/command.c drive both the parsing and
+ * --help.
+ */
 #pragma once
 
 #include "common/binary.h"

@@ -65,8 +65,8 @@ struct events_chunk {
 
 /* A process as it knows itself. */
 struct identity {
-	uint64_t foreign_namespace; /* the inode of its pid namespace; 0 if that is refcnt-collect's
-				     */
+	/* The inode of its pid namespace; 0 if that is refcnt-collect's. */
+	uint64_t foreign_namespace;
 	uint32_t pid;
 };
 

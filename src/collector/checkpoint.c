@@ -1,5 +1,7 @@
-/* --checkpoint: a second refcnt-collect finds the channel in the trace, and asks the first for a
- * mark. */
+/*
+ * --checkpoint: a second refcnt-collect finds the channel in the trace, and asks the first for a
+ * mark.
+ */
 #include <sys/shm.h>
 
 #include "collector/chunk.h"

@@ -34,7 +34,8 @@ static inline bool channel_has_backlog(struct channel *channel)
 	return false;
 }
 
-/* Waits for refcnt-collect to catch up rather than lose events. Returns -1 if none will come free.
+/*
+ * Waits for refcnt-collect to catch up rather than lose events. Returns -1 if none will come free.
  */
 static inline int chunk_claim(struct channel *channel, enum message message, uint32_t process)
 {

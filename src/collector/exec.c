@@ -134,8 +134,10 @@ static char *exec_path(const struct exec_message *exec, uint32_t pid)
 	return *path == '/' ? take(path) : concat(base, *path ? "/" : "", path, NULL);
 }
 
-/* The segment's creator keeps its access, so root can pass ownership to a test that drops
- * privileges. */
+/*
+ * The segment's creator keeps its access, so root can pass ownership to a test that drops
+ * privileges.
+ */
 static bool channel_admit(const struct run *run, uid_t uid)
 {
 	struct shmid_ds status;

@@ -26,8 +26,10 @@ static bool has_sources_here(struct plan_source *source)
 	return directory && *directory == '/' && !access(directory, F_OK);
 }
 
-/* The user's code is in the tree where they work, or was built on this machine. Their tools are
- * not. */
+/*
+ * The user's code is in the tree where they work, or was built on this machine. Their tools are
+ * not.
+ */
 static bool is_own(const struct run *run, struct plan_source *source)
 {
 	const char *command = run->command_path, *name = command ? strrchr(command, '/') : NULL;
@@ -126,7 +128,8 @@ static struct run_module *module_new(struct run *run, const char *path, const st
 	return kept;
 }
 
-/* Without a build-id, a module is named by a hash of the file, which is taken once for each file.
+/*
+ * Without a build-id, a module is named by a hash of the file, which is taken once for each file.
  */
 static struct run_module *module_at(struct run *run, const char *path, struct build_id id,
 				    bool is_program)

@@ -85,7 +85,8 @@ static void pointer_record(const struct scan *scan, const struct visit *from,
 		     target->object, from->module, from->holder, zigzag(from->offset), from->hops);
 }
 
-/* An inner pointer is taken for a link: whoever has the head of the list holds each of its members.
+/*
+ * An inner pointer is taken for a link: whoever has the head of the list holds each of its members.
  */
 static void link_follow(struct scan *scan, struct visit next, uint64_t address,
 			const struct survivor *target)
@@ -142,8 +143,10 @@ static void extent_scan(struct scan *scan, struct visit visit, const struct surv
 				block_follow(scan, next, address);
 		} else if (word == target->object || address == target->object ||
 			   address == target->extent.start) {
-			/* A link at offset 0 looks like a pointer to the object, so it is recorded
-			 * as one. */
+			/*
+			 * A link at offset 0 looks like a pointer to the object, so it is recorded
+			 * as one.
+			 */
 			if (!visit.link_type &&
 			    (target != holder || next.offset >= LINK_SIZE || !holder))
 				pointer_record(scan, &next, target);

@@ -110,8 +110,8 @@ enum probe_kind {
 	/* Calls and annotations. `subject` is the object. */
 	PROBE_GET, /* `value` is the holder, or 0 */
 	PROBE_PUT,
-	PROBE_BEFORE_GET, /* of a function whose write is probed: an event only if the object is
-			     dead */
+	/* Of a function whose write is probed: an event only if the object is dead. */
+	PROBE_BEFORE_GET,
 	PROBE_BEFORE_PUT,
 	PROBE_HINT, /* the count's address is about to be passed to a helper that knows no type */
 	PROBE_NEW,  /* `value` is the size, for TYPE_SIZED */
@@ -272,8 +272,8 @@ struct plan_image {
 	struct plan_array origins;
 	struct plan_array constructors; /* vaddr_range of each named new and init function */
 	uint32_t probe_count;
-	uint32_t pushes_returns; /* a moved call is made by push and jmp, which a shadow stack
-				    forbids */
+	/* A moved call is made by push and jmp, which a shadow stack forbids. */
+	uint32_t pushes_returns;
 };
 
 static inline void *plan_items(const struct plan_image *image, struct plan_array array)

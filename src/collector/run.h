@@ -105,12 +105,15 @@ static inline bool run_is_first(struct run *run, uint64_t key)
 
 /* server.c: the channel, and the loop that answers it. */
 int channel_open(struct run *run);
-/* Copies BYTES to where every agent can read them. Returns their offset, or 0 if they do not fit.
+/*
+ * Copies BYTES to where every agent can read them. Returns their offset, or 0 if they do not fit.
  */
 uint64_t channel_publish(struct run *run, const byte_vec *bytes);
 void channel_answer(struct run *run, uint32_t chunk);
-/* Serves until the command has ended and what outlives it has had its time; then finishes the
- * trace. */
+/*
+ * Serves until the command has ended and what outlives it has had its time; then finishes the
+ * trace.
+ */
 void run_serve(struct run *run);
 /* Records a note and tells the user, unless that has been done. PROCESS may be NULL. */
 void run_note(struct run *run, const struct run_process *process, bool is_loss, const char *format,
@@ -131,14 +134,17 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 struct block events_since(const struct run *run, uint32_t chunk, struct written_part *part);
 /* Writes the rows of an events chunk that have not been written yet. */
 void events_save(struct run *run, struct run_process *process, uint32_t chunk, bool is_sealed);
-/* Saves what the process left in its chunks, and records its end, which is FALLBACK if it gave
- * none. */
+/*
+ * Saves what the process left in its chunks, and records its end, which is FALLBACK if it gave
+ * none.
+ */
 void process_end(struct run *run, struct run_process *process, enum ending fallback);
 
 /* exec.c */
 void exec_answer(struct run *run, uint32_t chunk);
 void exec_failed(struct run *run, uint32_t chunk);
-/* Forgets the exec that SENDER announced, and returns the serial of the process that made it, or 0.
+/*
+ * Forgets the exec that SENDER announced, and returns the serial of the process that made it, or 0.
  */
 uint32_t exec_finish(struct run *run, struct identity sender);
 bool exec_is_alive(const struct pending_exec *exec);

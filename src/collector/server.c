@@ -233,7 +233,8 @@ static void dead_bury(struct run *run)
 	execs_expire(run);
 }
 
-/* Every process that could still record has the channel attached, or is in the middle of an exec.
+/*
+ * Every process that could still record has the channel attached, or is in the middle of an exec.
  */
 static size_t stragglers_count(const struct run *run)
 {

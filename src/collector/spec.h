@@ -1,4 +1,5 @@
-/* Spec files and presets, parsed: which types to track, and by which functions. See refcnt-spec(5).
+/*
+ * Spec files and presets, parsed: which types to track, and by which functions. See refcnt-spec(5).
  */
 #pragma once
 
@@ -22,8 +23,8 @@ enum tag_fact {
 	FACT_PARENT,
 	FACT_SIZE,
 	FACT_PREFIX,
-	FACT_KEPT, /* 1 + the number of the bit, from the start of the object, that marks it as kept
-		    */
+	/* 1 + the number of the bit, from the start of the object, that marks it as kept. */
+	FACT_KEPT,
 	FACT_COUNT,
 };
 

@@ -24,8 +24,8 @@ struct stepper {
 	struct lifecycle_sink sink;
 	struct map followed; /* by process */
 	struct followed *current;
-	struct map numbers; /* of processes, as a run without a debugger has them; 0 for a
-			       debugger's own */
+	/* Of processes, as a run without a debugger has them; 0 for a debugger's own. */
+	struct map numbers;
 	uint32_t last_number;
 	struct {
 		uint64_t ticket;

@@ -1,4 +1,5 @@
-/* The types of the run. Modules are planned one by one, and a type that several share is one type.
+/*
+ * The types of the run. Modules are planned one by one, and a type that several share is one type.
  */
 #include "collector/presets.h"
 #include <fnmatch.h>
@@ -158,7 +159,8 @@ static bool was_found(const struct run *run, const struct spec_type *spec, unsig
 	return false;
 }
 
-/* A preset names the functions of many versions, so only the lack of all gets or all puts is news.
+/*
+ * A preset names the functions of many versions, so only the lack of all gets or all puts is news.
  */
 static void section_report(struct run *run, const struct spec_type *spec)
 {

@@ -3,7 +3,8 @@
 
 static ZSTD_CCtx *packer_start(struct block_packer *packer)
 {
-	/* Matches are rare in planes and entropy coding does the work, so the search is kept small.
+	/*
+	 * Matches are rare in planes and entropy coding does the work, so the search is kept small.
 	 */
 	static const struct {
 		ZSTD_cParameter name;

@@ -7,7 +7,8 @@
 #include "common/tracker.h"
 
 enum {
-	/* A count of 0 was stored here. That was a birth if a get follows, and else just clearing.
+	/*
+	 * A count of 0 was stored here. That was a birth if a get follows, and else just clearing.
 	 */
 	OBJECT_LATENT = OBJECT_PRIVATE_FLAGS,
 	OBJECT_FAULTED = OBJECT_PRIVATE_FLAGS << 1, /* later faults follow from the first */

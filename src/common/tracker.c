@@ -273,7 +273,8 @@ static void on_new(struct tracker *tracker, struct object *object, struct site *
 	if (site->flags & SITE_GUESSED && !count) {
 		birth_await(record_of(tracker, object, site, row), site);
 	} else if (site->flags & SITE_GUESSED && count > 1) {
-		/* It may as well have returned an old object, which its next get or put will show.
+		/*
+		 * It may as well have returned an old object, which its next get or put will show.
 		 */
 	} else {
 		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, count,
@@ -317,7 +318,8 @@ static void on_free(struct tracker *tracker, struct object *object, const struct
 			return;
 		object->flags |= OBJECT_FREE_GUESSED;
 	} else if (!agrees && !(site->flags & SITE_ALLOCATOR) && is_alive(object)) {
-		/* Memory on its way to the allocator may have been wiped; a destructor's has not.
+		/*
+		 * Memory on its way to the allocator may have been wiped; a destructor's has not.
 		 */
 		agrees = count_reconcile(tracker, object, row->count);
 	}
@@ -343,7 +345,8 @@ static void on_notice(struct tracker *tracker, const struct site *site, const st
 	}
 }
 
-/* Whether ROW is what nearly all are: a get or put that finds the expected count and kills nothing.
+/*
+ * Whether ROW is what nearly all are: a get or put that finds the expected count and kills nothing.
  */
 static inline bool is_routine(const struct tracker *tracker, const struct object *object,
 			      const struct site *site, const struct row *row)

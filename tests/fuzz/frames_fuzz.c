@@ -1,4 +1,5 @@
-/* The contents of frames, sealed so that they pass every checksum, from the reader to the verdict.
+/*
+ * The contents of frames, sealed so that they pass every checksum, from the reader to the verdict.
  */
 #include "analyzer/load/load.h"
 #include "common/fields.h"

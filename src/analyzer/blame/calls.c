@@ -116,7 +116,8 @@ static uint32_t stack_append(struct calls *calls, struct input *input, uint32_t 
 	struct code_address at = stack_address(input, stack), missing[TAIL_CALLS_MAX];
 	size_t count = 0;
 
-	/* Unpacking libc's debug info takes longer than most analyses, and tells nobody anything.
+	/*
+	 * Unpacking libc's debug info takes longer than most analyses, and tells nobody anything.
 	 */
 	if (is_startup(calls, input, stack))
 		at.vaddr |= SYMBOL_ONLY;

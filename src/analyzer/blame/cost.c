@@ -49,8 +49,10 @@ static int cost_by_stacks(const struct model *model, uint32_t get, uint32_t put,
 		return COST_SAME_CALL - frames_cost(-MAX(up, down));
 	if (down <= 0 && calls_is_under(&model->calls, from->owner, to->owner)) {
 		*is_local = true;
-		/* The owner was called through a pointer, and its tail call to the put left no
-		 * frame. */
+		/*
+		 * The owner was called through a pointer, and its tail call to the put left no
+		 * frame.
+		 */
 		if (calls_real_caller(&model->calls, from->owner) == to->caller &&
 		    !model_role(model, get)->is_internal)
 			return COST_TAIL_CALL *
@@ -80,7 +82,8 @@ static int cost_by_statements(const struct statement *get, const struct statemen
 		return get->is_stored == put->is_stored ? -28 : -14;
 	if (is_same_function && get->slot && !get->is_stored && get->slot == put->variable)
 		return same_variable ? -22 : -14;
-	/* The get is for whatever the variable is given to, and the put for the slot that had it.
+	/*
+	 * The get is for whatever the variable is given to, and the put for the slot that had it.
 	 */
 	if (is_same_function && same_variable && put->is_emptied &&
 	    (get->is_passed || get->is_stored))
@@ -122,7 +125,8 @@ static int cost_by_names(const struct model *model, uint32_t get, uint32_t put)
 	const struct frame *from = model_owner(model, get), *to = model_owner(model, put);
 	const char *type = model->sites.types.items[model_site(model, get)->type].name;
 
-	/* A put of the user's own on the line of the get is a cleanup handler's, or a temporary's.
+	/*
+	 * A put of the user's own on the line of the get is a cleanup handler's, or a temporary's.
 	 */
 	if (from->place == to->place)
 		return model_role(model, get)->is_internal || model_role(model, put)->is_internal ||

@@ -9,10 +9,10 @@ enum {
 };
 
 struct group {
-	uint64_t seq;	/* its first get, or its last put */
-	int64_t refs;	/* always positive */
-	int64_t budget; /* of the first group of gets with a role: how many the solution gives to
-			   puts */
+	uint64_t seq; /* its first get, or its last put */
+	int64_t refs; /* always positive */
+	/* Of the first group of gets with a role: how many the solution gives to puts. */
+	int64_t budget;
 	struct group *pool; /* that first group */
 	uint32_t site;	    /* that stands for all its strands */
 	uint32_t newest;    /* of gets: 1 + the latest strand with references left, or 0 */

@@ -170,8 +170,10 @@ static void bids_make(struct holders *holders, uint32_t id, struct bid *bids)
 			xmemdup(bids, count * sizeof(*bids), (count + 1) * sizeof(*bids));
 }
 
-/* Of the pointers from NEXT on, moves to the front one whose holder was born in the call that took
- * the reference. */
+/*
+ * Of the pointers from NEXT on, moves to the front one whose holder was born in the call that took
+ * the reference.
+ */
 static void arcs_prefer_sibling(struct holders *holders, uint32_t id, const struct arc *next,
 				uint32_t site)
 {

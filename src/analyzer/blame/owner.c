@@ -247,7 +247,8 @@ static bool is_pointer_method(const struct walk *walk, const struct source_funct
 	bool copies =
 		types->parameter_count == 2 && types->parameters[1].kind == REFERENCE_SMART_POINTER;
 
-	/* A class that is no template, such as a string, is one only in how it is made and copied.
+	/*
+	 * A class that is no template, such as a string, is one only in how it is made and copied.
 	 */
 	return strchr(function->name, '<') || function->is_destructor ||
 	       (function->is_constructor && (copies || walk->site->op == OP_NEW));
@@ -339,7 +340,8 @@ static unsigned judge(const struct walk *walk, const struct frame *frame)
 {
 	const struct source_function *function = frame->source->function;
 
-	/* With no symbols, the frame that holds the probe is taken to be the get or put function.
+	/*
+	 * With no symbols, the frame that holds the probe is taken to be the get or put function.
 	 */
 	if (!function)
 		return walk->callee ? 0 : IS_PRIMITIVE | IS_WRAPPER;

@@ -61,7 +61,8 @@ static bool is_value(const struct tokens *tokens, int at)
 {
 	int after = at + 1;
 
-	/* The address of a member is the object too, when it goes to the caller or into a struct.
+	/*
+	 * The address of a member is the object too, when it goes to the caller or into a struct.
 	 */
 	if (tokens_kind(tokens, at - 1) == '&' && tokens_kind(tokens, after) == '.')
 		return tokens_kind(tokens, at - 2) == TOKEN_RETURN ||

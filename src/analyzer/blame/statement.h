@@ -23,8 +23,8 @@ struct statement {
 	bool is_known;		       /* the source was at hand */
 	bool is_stored;		       /* assigned to `slot`, not merely passed along with it */
 	bool is_passed;		       /* given to a function, which may have taken it over */
-	bool is_unclaimed; /* the line calls no get function and keeps nothing that the call gives
-			    */
+	/* The line calls no get function and keeps nothing that the call gives. */
+	bool is_unclaimed;
 	bool is_returned;
 	bool is_output;	  /* it goes to, or a put's comes from, what a pointer points to */
 	bool is_released; /* the function has a put for it on some path; of a put, another one */

@@ -209,8 +209,10 @@ static void internals_mark(struct model *model)
 					 ? map_find(&shallowest, role_entry(model, role))
 					 : 0;
 
-		/* A constructor with a cache returns a new object at one time, and an old one at
-		 * another. */
+		/*
+		 * A constructor with a cache returns a new object at one time, and an old one at
+		 * another.
+		 */
 		bool is_claimed = role->claimed && 2 * role->claimed > role->escaping;
 
 		role->is_internal |= least && burial(model, role) > least && !is_claimed;

@@ -49,7 +49,8 @@ static int authorize(void *context, int action, const char *first, const char *s
 			       ? SQLITE_OK
 			       : SQLITE_DENY;
 	case SQLITE_UPDATE:
-		/* Asked on the first use of json_each and its kin. Defensive mode guards the table.
+		/*
+		 * Asked on the first use of json_each and its kin. Defensive mode guards the table.
 		 */
 		if (!strcmp(first, "sqlite_master"))
 			return SQLITE_OK;

@@ -26,8 +26,10 @@ enum load_detail {
 	 * `sites` those that findings need, `timeline` and `checkpoint_sites` nothing.
 	 */
 	DETAIL_VERDICT,
-	/* Every site as well: for callers, a type's tree, growth, the timeline and any use of
-	 * `skip`. */
+	/*
+	 * Every site as well: for callers, a type's tree, growth, the timeline and any use of
+	 * `skip`.
+	 */
 	DETAIL_SITES,
 };
 

@@ -159,8 +159,10 @@ static int causes_store(struct load *load)
 	return table_close(&causes) | table_close(&rings);
 }
 
-/* Healthy objects speak for a role if any has it. Faulty ones may have been paired for want of
- * better. */
+/*
+ * Healthy objects speak for a role if any has it. Faulty ones may have been paired for want of
+ * better.
+ */
 static int releases_store(struct load *load)
 {
 	struct model *model = &load->blame.model;

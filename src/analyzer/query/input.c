@@ -86,7 +86,8 @@ static uint64_t contents_name(const struct input *input, const struct request *r
 	const struct event_selection *events = request->events;
 	uint64_t selection = selection_hash(input->options, &input->rules);
 
-	/* The sqlite3 shell reads a whole load as it is stored, so that has the default findings.
+	/*
+	 * The sqlite3 shell reads a whole load as it is stored, so that has the default findings.
 	 */
 	if (!events)
 		return request->need + (request->need == NEED_EVENTS ? selection : 0);

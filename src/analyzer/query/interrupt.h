@@ -1,4 +1,5 @@
-/* Long work: its progress on a terminal, and files that a failure or Ctrl-C must not leave behind.
+/*
+ * Long work: its progress on a terminal, and files that a failure or Ctrl-C must not leave behind.
  */
 #pragma once
 

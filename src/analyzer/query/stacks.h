@@ -15,8 +15,8 @@ struct frame {
 
 struct stack {
 	uint32_t parent, frame;
-	bool is_startup; /* it and its callers are the C library's, on the way to main or a thread
-			  */
+	/* It and its callers are the C library's, on the way to main or a thread. */
+	bool is_startup;
 };
 
 /* Indexed by id; item 0 of each is a blank. A parent's id is less than its children's. */

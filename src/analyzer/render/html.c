@@ -38,7 +38,8 @@ static void lines_read(const char *path, uint32_t first, uint32_t last, string_v
 	fclose(file);
 }
 
-/* The lines around FRAME's, if its file still has that line there; else the line that was stored.
+/*
+ * The lines around FRAME's, if its file still has that line there; else the line that was stored.
  */
 static void source_print(struct output *out, const struct frame *frame)
 {

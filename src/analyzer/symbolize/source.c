@@ -124,7 +124,8 @@ static void source_file_read(struct symbolizer *symbolizer, const char *path,
 		lines_split(symbolizer, arena_copy(symbolizer, text, size + 1), size, file);
 }
 
-static const struct source_file *source_file_findnew(struct symbolizer *symbolizer, const char *path)
+static const struct source_file *source_file_findnew(struct symbolizer *symbolizer,
+						     const char *path)
 {
 	struct map_entry *entry = map_findnew(&symbolizer->source_files, (uintptr_t)path);
 

@@ -65,7 +65,8 @@ struct type_reference {
 	enum reference_kind kind;
 	/* The struct's or class's qualified name or, without one, its typedef's. NULL for void. */
 	const char *name;
-	/* NULL-terminated: NAME, its typedefs here, then its bases and first members, outward in.
+	/*
+	 * NULL-terminated: NAME, its typedefs here, then its bases and first members, outward in.
 	 */
 	const char *const *aliases;
 	bool is_const;
@@ -136,6 +137,7 @@ const char *symbolizer_vtable_class(struct symbolizer *symbolizer, uint32_t modu
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame);
 
-/* What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing.
+/*
+ * What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing.
  */
 const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line);

@@ -63,12 +63,15 @@ static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 	if (!agent.process->pid || process_is_self())
 		crash_record(signal, info->si_code > 0 ? (uint64_t)info->si_addr : 0,
 			     ((ucontext_t *)context)->uc_mcontext.gregs);
-	/* The default is back. Blocked until this returns, the signal then finds the host's
-	 * context. */
+	/*
+	 * The default is back. Blocked until this returns, the signal then finds the host's
+	 * context.
+	 */
 	sys(rt_tgsigqueueinfo, pid, thread, signal, info);
 }
 
-/* Installs NEXT if the handler is EXPECTED. If another thread got there first, its choice stands.
+/*
+ * Installs NEXT if the handler is EXPECTED. If another thread got there first, its choice stands.
  */
 static void action_replace(int signal, void (*expected)(int, siginfo_t *, void *),
 			   const struct kernel_sigaction *next)

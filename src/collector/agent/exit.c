@@ -99,7 +99,8 @@ static void memory_copy(struct exit_message *message)
 	}
 }
 
-/* A probe comes before its instruction, so a living thread's last event may not have happened yet.
+/*
+ * A probe comes before its instruction, so a living thread's last event may not have happened yet.
  */
 static void threads_settle(struct exit_message *message)
 {

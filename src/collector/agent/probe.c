@@ -197,7 +197,8 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	if (unlikely(!stream))
 		return;
 
-	/* Before anything that depends on the count, which is likely still on its way from memory.
+	/*
+	 * Before anything that depends on the count, which is likely still on its way from memory.
 	 */
 	uint64_t callers = stack_take(stream, moment);
 	enum count_state state = count_state(address, id);
@@ -226,8 +227,10 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	stream_release(stream);
 }
 
-/* The stamp was taken before the swap: after a last put, another thread may free the object at
- * once. */
+/*
+ * The stamp was taken before the swap: after a last put, another thread may free the object at
+ * once.
+ */
 static void on_swapped(const struct registers *registers)
 {
 	struct stream *stream = thread_stream;

@@ -49,7 +49,8 @@ void *memory_map(size_t size)
 
 	if (sys_failed(address))
 		return NULL;
-	/* Tables here are sparse: huge pages would multiply their cost, and core dumps their size.
+	/*
+	 * Tables here are sparse: huge pages would multiply their cost, and core dumps their size.
 	 */
 	sys(madvise, address, size, MADV_NOHUGEPAGE);
 	sys(madvise, address, size, MADV_DONTDUMP);

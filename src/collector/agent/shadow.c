@@ -32,8 +32,10 @@ static struct region *region_findnew(uint64_t address)
 	return region;
 }
 
-/* The kernel reads the new mask before it finds the request invalid. Every seccomp filter allows
- * it. */
+/*
+ * The kernel reads the new mask before it finds the request invalid. Every seccomp filter allows
+ * it.
+ */
 bool page_is_readable_now(uint64_t address)
 {
 	return address >= PAGE && sys(rt_sigprocmask, -1, address & -PAGE, 0, 8) == -EINVAL;

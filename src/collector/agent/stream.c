@@ -213,8 +213,10 @@ SLOW bool stream_turn(struct stream *stream)
 	if (stream->header) {
 		call_on_stack(chunk_pack, stream, stream->packer_stack + PACKER_STACK,
 			      channel->has_avx);
-		/* Waking refcnt-collect costs as much as a thousand events, and it looks in by
-		 * itself too. */
+		/*
+		 * Waking refcnt-collect costs as much as a thousand events, and it looks in by
+		 * itself too.
+		 */
 		bitmap_set(channel->posted, stream->header - channel->headers);
 		if (++stream->turns % TURNS_PER_RING == 0)
 			channel_ring(channel);

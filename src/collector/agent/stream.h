@@ -34,13 +34,13 @@ struct stream {
 	uint32_t cuts;	    /* the process's, when the run began */
 	uint32_t run_start; /* its first row */
 	uint32_t short_runs; /* in a row, ended by other threads */
-	uint32_t burst_end;  /* up to this row, events on unshared objects go on in the run
-				regardless */
+	/* Up to this row, events on unshared objects go on in the run regardless. */
+	uint32_t burst_end;
 	struct id_table site_ids, node_ids;
 	uint64_t claimed_count; /* a call has been recorded that the next write here carries out */
 	int32_t claimed_delta;
-	uint64_t newborn; /* its first count has just been stored, so its constructor need not speak
-			   */
+	/* Its first count has just been stored, so its constructor need not speak. */
+	uint64_t newborn;
 
 	uint32_t serial, unloads; /* agent.serial and agent.unloads, as last seen */
 	uint32_t number, nodes, sites, turns;

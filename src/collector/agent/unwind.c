@@ -165,7 +165,8 @@ HOT bool step_to(struct unwinder *unwinder, uint64_t cfa, uint64_t rbp_at, struc
 
 	if (unlikely(!slot || cfa <= cursor->sp))
 		return false;
-	/* It is not saved if it would be at the CFA. In an epilogue it may have been popped again.
+	/*
+	 * It is not saved if it would be at the CFA. In an epilogue it may have been popped again.
 	 */
 	if (__builtin_expect_with_probability(rbp_at - cursor->sp < cfa - cursor->sp, true, 0.5))
 		cursor->rbp_slot = (const uint64_t *)rbp_at;
@@ -315,7 +316,8 @@ void unwinder_list(struct unwinder *unwinder)
 		walk(unwinder, unwinder->unlisted_rule, unwinder->unlisted);
 }
 
-/* All between the stack pointer and the anchor is readable, and each step moves towards the anchor.
+/*
+ * All between the stack pointer and the anchor is readable, and each step moves towards the anchor.
  */
 HOT bool anchor_reach(struct unwinder *unwinder, const uint64_t *slot, uint64_t *hash)
 {

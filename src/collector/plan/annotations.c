@@ -1,4 +1,5 @@
-/* Each macro of refcnt.h leaves a no-op in the code and an ELF note that says what it stands for.
+/*
+ * Each macro of refcnt.h leaves a no-op in the code and an ELF note that says what it stands for.
  */
 #include <gelf.h>
 

@@ -231,7 +231,8 @@ void code_indirect_targets(const struct code *code, const insn_vec *insns, u32_v
 	}
 }
 
-/* A cold part has the frame of its function, or is named as one, or jumps back into its function.
+/*
+ * A cold part has the frame of its function, or is named as one, or jumps back into its function.
  */
 static bool is_part_of(const struct code *code, const struct function *part,
 		       const struct insn *jump, const struct function *whole)

@@ -1,5 +1,7 @@
-/* A module's machine code: its functions, what their calls lead to, and where control can enter
- * them. */
+/*
+ * A module's machine code: its functions, what their calls lead to, and where control can enter
+ * them.
+ */
 #pragma once
 
 #include "collector/plan/frames.h"
@@ -38,8 +40,10 @@ bool code_continues(struct code *code, const struct insn *insn);
 /* Whether the jump leaves with nothing on the stack but the return address. */
 bool code_is_frameless(const struct code *code, uint32_t vaddr);
 
-/* Appends the instructions of INSNS that jump tables and addresses of labels lead to. May name too
- * many. */
+/*
+ * Appends the instructions of INSNS that jump tables and addresses of labels lead to. May name too
+ * many.
+ */
 void code_indirect_targets(const struct code *code, const insn_vec *insns, u32_vec *targets);
 
 /* Decodes the function that starts at ENTRY, with the cold parts that it jumps to, by address. */

@@ -174,7 +174,8 @@ struct ctype *ctype_find(struct ctypes *types, const char *name)
 	return ctype_findnew(types, definition_find(types, name, &die));
 }
 
-/* Finds the smallest aligned word that holds a bit-field. DWARF 4 counts from the top of its unit.
+/*
+ * Finds the smallest aligned word that holds a bit-field. DWARF 4 counts from the top of its unit.
  */
 static void bit_field_place(Dwarf_Die *die, struct member *member, uint64_t bits)
 {

@@ -37,8 +37,10 @@ void debug_index_add_function(struct debug_index *index, const struct code *code
 {
 	uint32_t entry = function_entry(die);
 
-	/* The linker leaves the DIEs of discarded copies, at address 0 or at that of the one it
-	 * kept. */
+	/*
+	 * The linker leaves the DIEs of discarded copies, at address 0 or at that of the one it
+	 * kept.
+	 */
 	if (entry && code_function_find(code, entry) && !map_find(&index->function_at, entry)) {
 		vec_push(&index->functions, *die);
 		map_findnew(&index->function_at, entry)->value = index->functions.count;

@@ -89,8 +89,10 @@ static void guess_add(struct planner *planner, const struct counter *counter, en
 		probe_entry(planner, entry, probe);
 	if (role == ROLE_FREE)
 		vec_push(&planner->plan->functions, { xstrdup(name), counter->type, role, -1 });
-	/* A spec's word would be taken on trust, so the listing leaves a guess for the user to
-	 * confirm. */
+	/*
+	 * A spec's word would be taken on trust, so the listing leaves a guess for the user to
+	 * confirm.
+	 */
 	*listing = reconcat(*listing, *listing, "# ", role_name(role), " = ", name, "\n", NULL);
 }
 

@@ -38,7 +38,8 @@ struct dataflow {
 	struct map merges; /* the id of a register where paths meet, to one value that it may be */
 };
 
-/* Analyzes flow->insns, which the caller has filled. FLOW can be used again for another function.
+/*
+ * Analyzes flow->insns, which the caller has filled. FLOW can be used again for another function.
  */
 void flow_run(struct dataflow *flow, struct code *code, uint32_t entry);
 void flow_fini(struct dataflow *flow);
@@ -60,8 +61,8 @@ bool flow_same(const struct dataflow *flow, struct value a, struct value b);
 enum shape {
 	SHAPE_STEP,   /* adds a known amount to what was there */
 	SHAPE_CHANGE, /* adds an unknown one, or swaps */
-	SHAPE_SET,    /* with a delta: of a value that may have been kept in a register since it was
-			 loaded */
+	/* With a delta: of a value that may have been kept in a register since it was loaded. */
+	SHAPE_SET,
 };
 
 /* How the instruction at INDEX, which must store, changes memory. */

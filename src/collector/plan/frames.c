@@ -213,8 +213,10 @@ static struct unwind_rule rule_of(Dwarf_Frame *frame, bool is_signal)
 	if (count == 2 && ops[0].atom == DW_OP_breg6 && ops[1].atom == DW_OP_deref)
 		return (struct unwind_rule){ .cfa_offset = (int32_t)ops[0].number,
 					     .kind = RULE_SAVED_CFA };
-	/* The linker describes a whole PLT by one expression. Only its first jump is taken once
-	 * bound. */
+	/*
+	 * The linker describes a whole PLT by one expression. Only its first jump is taken once
+	 * bound.
+	 */
 	if (count > 2 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16)
 		return (struct unwind_rule){ .cfa_offset = 8, .kind = RSP };
 	return rule;

@@ -1,4 +1,5 @@
-/* x86-64 instructions, reduced to what planning needs. Only this and trampoline.c know encodings.
+/*
+ * x86-64 instructions, reduced to what planning needs. Only this and trampoline.c know encodings.
  */
 #pragma once
 

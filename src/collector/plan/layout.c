@@ -22,8 +22,10 @@ static const struct write *role_write_at(const struct section *section, unsigned
 	return NULL;
 }
 
-/* The first write of a get that a put undoes. Failing that and if MAY_STAND_ALONE, its first of
- * all. */
+/*
+ * The first write of a get that a put undoes. Failing that and if MAY_STAND_ALONE, its first of
+ * all.
+ */
 static const struct write *count_write_infer(const struct section *section, bool may_stand_alone)
 {
 	const struct write *first = NULL;
@@ -114,7 +116,8 @@ static struct counter *counter_at(struct planner *planner, const struct section 
 	return counter;
 }
 
-/* For functions that exist only inlined: the member of their object that is used most like a count.
+/*
+ * For functions that exist only inlined: the member of their object that is used most like a count.
  */
 static struct counter *counter_of_inlined(struct planner *planner, struct section *section,
 					  struct probe_type *layout)

@@ -1,4 +1,5 @@
-/* Finds the functions that the spec names among a module's symbols, imports and inlined functions.
+/*
+ * Finds the functions that the spec names among a module's symbols, imports and inlined functions.
  */
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
@@ -122,8 +123,10 @@ void sections_match_symbols(struct planner *planner)
 	vec_for_each(symbol, binary_symbols(planner->code.binary)) {
 		if (!symbol->is_function || symbol->is_ifunc || strstr(symbol->name, ".cold"))
 			continue;
-		/* With libc's debug symbols installed, its private names would clash with the
-		 * user's. */
+		/*
+		 * With libc's debug symbols installed, its private names would clash with the
+		 * user's.
+		 */
 		if (planner->code.is_loader || (planner->code.is_libc && !symbol->is_exported))
 			continue;
 		symbol_match(&patterns, symbol->name, &found);

@@ -53,8 +53,10 @@ static void get_or_put_plan(struct planner *planner, const struct match *match, 
 	vec_for_each(found, &match->writes) {
 		if (!layout->count_width || found->write.offset != layout->count_offset)
 			continue;
-		/* What lies deeper in a put may be a destructor's clearing, or a helper shared by
-		 * many types. */
+		/*
+		 * What lies deeper in a put may be a destructor's clearing, or a helper shared by
+		 * many types.
+		 */
 		if (found->write.shape == SHAPE_SET && !found->is_own)
 			continue;
 		probe_write(planner, &found->write, found->is_own ? type : 0);
@@ -129,7 +131,8 @@ static void match_plan(struct planner *planner, const struct section *section,
 	}
 }
 
-/* Whether a clone can be probed as the function itself: DWARF has its object where the ABI would.
+/*
+ * Whether a clone can be probed as the function itself: DWARF has its object where the ABI would.
  */
 static bool clone_is_faithful(struct planner *planner, const struct match *match)
 {

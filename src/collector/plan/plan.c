@@ -77,8 +77,10 @@ static void sites_describe(struct planner *planner)
 		bool is_weak = !probe->type && probe->kind <= PROBE_WRITTEN;
 		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
 
-		/* A change that these would have seen shows as an unseen one, or is seen by a
-		 * write. */
+		/*
+		 * A change that these would have seen shows as an unseen one, or is seen by a
+		 * write.
+		 */
 		if (!site->is_placed && !is_weak && !is_check)
 			planner_note(planner, !(probe->flags & SITE_GUESSED),
 				     "%s cannot be probed at 0x%x: %s",

@@ -10,9 +10,9 @@ struct write {
 	enum scalar_kind target;
 	enum shape shape;
 	int32_t delta;
-	int32_t offset;	 /* of the address from the value that it is based on */
-	uint32_t bypass; /* the vaddr of a branch that avoids this store for the last reference, or
-			    0 */
+	int32_t offset; /* of the address from the value that it is based on */
+	/* The vaddr of a branch that avoids this store for the last reference, or 0. */
+	uint32_t bypass;
 	struct guard guard;
 	int16_t skip; /* from the address to the counter; negative if only its end is written */
 };

@@ -256,8 +256,10 @@ static struct patch *patch_add(struct writer *writer, uint32_t vaddr, size_t siz
 	return vec_last(&writer->patches);
 }
 
-/* Patches SIZE bytes that end in a displacement to TARGET in the code, after OPCODE if that is not
- * 0. */
+/*
+ * Patches SIZE bytes that end in a displacement to TARGET in the code, after OPCODE if that is not
+ * 0.
+ */
 static void patch_far(struct writer *writer, uint32_t vaddr, size_t size, uint8_t opcode,
 		      uint32_t target)
 {

@@ -238,8 +238,10 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	}
 }
 
-/* A value has the type of each pointer that it is stored in, and of each variable that it is loaded
- * from. */
+/*
+ * A value has the type of each pointer that it is stored in, and of each variable that it is loaded
+ * from.
+ */
 static void moves_sight(struct typing *typing)
 {
 	for (size_t i = 0; i < typing->flow.insns.count; i++) {

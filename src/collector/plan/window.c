@@ -230,7 +230,8 @@ static int span_cost(const struct windows *windows, const struct body *body, str
 						      insn->to.reg == RSP)
 					? COST_NEVER
 					: COST_PUSHED_RETURN;
-		/* Linux does not enforce landing pads in programs, so as a last resort one may go.
+		/*
+		 * Linux does not enforce landing pads in programs, so as a last resort one may go.
 		 */
 		cost += insn->op == INSN_LANDING ? COST_PUSHED_RETURN : 0;
 		cost += 1 + (insn->flow == FLOW_BRANCH) +
@@ -306,7 +307,8 @@ bool windows_cover(struct windows *windows, uint32_t vaddr)
 	       window_make(windows, body, index, SHORT_JUMP_SIZE, NEAR_REACH, COST_NEVER);
 }
 
-/* Claims the first run of JUMP_SIZE bytes of BODY in REACH that nothing runs or needs. 0 for none.
+/*
+ * Claims the first run of JUMP_SIZE bytes of BODY in REACH that nothing runs or needs. 0 for none.
  */
 static uint32_t island_claim(struct windows *windows, const struct body *body,
 			     struct vaddr_range reach)
@@ -402,8 +404,10 @@ static struct body *islands_assign(struct windows *windows)
 
 void windows_finish(struct windows *windows)
 {
-	/* Its other windows may count on the short one, and islands may lie in them: start over
-	 * without. */
+	/*
+	 * Its other windows may count on the short one, and islands may lie in them: start over
+	 * without.
+	 */
 	for (struct body *body; (body = islands_assign(windows));) {
 		vec_for_each(marks, &body->marks)
 			*marks = (*marks & ~(MARK_MOVED | MARK_HEAD)) | MARK_FIXED;

@@ -40,8 +40,10 @@ static void taint_result(const struct dataflow *flow, struct taint *taint, size_
 		taint->ids[taint->count++] = id;
 }
 
-/* Whether the branch is taken when the flags say "equal" or "less", as they do once a count has run
- * out. */
+/*
+ * Whether the branch is taken when the flags say "equal" or "less", as they do once a count has run
+ * out.
+ */
 static bool is_taken_at_zero(const struct insn *branch)
 {
 	return branch->condition % 2 == 0;
@@ -58,8 +60,10 @@ bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, stru
 			       flow->steps.items[index].address };
 	bool is_in_flags = false, is_inverted = false;
 
-	/* A count that is kept in a register may be decremented and tested a little before its
-	 * store. */
+	/*
+	 * A count that is kept in a register may be decremented and tested a little before its
+	 * store.
+	 */
 	while (!load && flow->insns.items[index].op == INSN_MOVE && start &&
 	       index - start < CARRIED_REACH && flow->insns.items[start - 1].flow <= FLOW_BRANCH &&
 	       flow->insns.items[start - 1].flow != FLOW_CALL)
@@ -144,7 +148,8 @@ static bool has_same_register(const struct step *a, const struct step *b, unsign
 	       !memcmp(&a->registers[reg], &b->registers[reg], sizeof(struct value));
 }
 
-/* Whether the branch tests for the last reference, not for a count that is 0 already or immortal.
+/*
+ * Whether the branch tests for the last reference, not for a count that is 0 already or immortal.
  */
 static bool is_test_for_last(const struct dataflow *flow, size_t branch, struct value stored)
 {
