@@ -38,7 +38,7 @@ struct block {
 /* Sized so that the agent can map one and never allocate. It needs no set-up beyond zeroing. */
 struct block_packer {
 	ZSTD_CCtx *zstd;
-	uint8_t planes[8][BLOCK_MAX_ROWS + 64]; /* of one column; staggered across cache sets */
+	uint8_t planes[COLUMN_TOTAL][8][BLOCK_MAX_ROWS + 64]; /* staggered across cache sets */
 	uint64_t workspace[(1 << 20) / 8];
 };
 

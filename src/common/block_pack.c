@@ -44,34 +44,47 @@ static inline uint64_t cell_of(const struct row *row, const struct row *previous
 	}
 }
 
-static void planes_choose(const struct block *block, struct block_header *header)
+/* Bytes that few blocks have more than, by column. */
+static const int usual_widths[COLUMN_TOTAL] = { 1, 3, 1, 2 };
+
+/* Finds which planes there are, and on the same pass fills the usual ones. */
+static void planes_choose(struct block_packer *packer, const struct block *block,
+			  struct block_header *header)
 {
-	const struct row *end = block->rows + block->row_count;
+	const struct row *rows = block->rows;
+	struct row previous = { header->first_stamp, header->first_object };
 	uint64_t used[COLUMN_TOTAL] = { 0 };
 
-	for (const struct row *row = block->rows, *previous = row; row < end; previous = row++)
+	for (size_t i = 0, end = block->row_count; i < end; i++) {
+		const struct row row = rows[i];
+
 #pragma GCC unroll 4
-		for (int column = 0; column < COLUMN_TOTAL; column++)
-			used[column] |= cell_of(row, previous, column);
+		for (int column = 0; column < COLUMN_TOTAL; column++) {
+			uint64_t cell = cell_of(&row, &previous, column);
+
+			used[column] |= cell;
+#pragma GCC unroll 4
+			for (int byte = 0; byte < usual_widths[column]; byte++)
+				packer->planes[column][byte][i] = (uint8_t)(cell >> byte * 8);
+		}
+		previous = row;
+	}
 	for (int column = 0; column < COLUMN_TOTAL; column++)
 		for (int byte = 0; byte < 8; byte++)
 			header->planes[column] |= !!(used[column] >> byte * 8 & 0xff) << byte;
 }
 
-/* Fills COUNT planes from number FIRST. */
-static inline __attribute__((always_inline)) void planes_fill(struct block_packer *packer,
-							      const struct block *block,
-							      enum block_column column, int first,
-							      int count)
+static inline __attribute__((always_inline)) void
+planes_fill_rest(struct block_packer *packer, const struct block *block, enum block_column column)
 {
 	const struct row *rows = block->rows, *previous = rows;
 
 	for (size_t i = 0, end = block->row_count; i < end; previous = &rows[i++]) {
-		uint64_t cell = cell_of(&rows[i], previous, column) >> first * 8;
+		uint64_t cell = cell_of(&rows[i], previous, column);
 
-#pragma GCC unroll 4
-		for (int byte = 0; byte < count; byte++)
-			packer->planes[first + byte][i] = (uint8_t)(cell >> byte * 8);
+#pragma GCC unroll 8
+		for (int byte = usual_widths[column]; byte < 8; byte++)
+			packer->planes[column][byte][i] = (uint8_t)(cell >> byte * 8);
 	}
 }
 
@@ -95,7 +108,7 @@ size_t block_pack(struct block_packer *packer, const struct block *block, uint8_
 		header.first_stamp = block->rows[0].stamp;
 		header.first_object = block->rows[0].object;
 	}
-	planes_choose(block, &header);
+	planes_choose(packer, block, &header);
 
 	bool good = feed(zstd, &out, &header, sizeof(header), ZSTD_e_continue) &&
 		    feed(zstd, &out, block->definitions, block->definitions_size, ZSTD_e_flush);
@@ -104,14 +117,10 @@ size_t block_pack(struct block_packer *packer, const struct block *block, uint8_
 	for (int column = 0; column < COLUMN_TOTAL; column++) {
 		unsigned planes = header.planes[column];
 
-		if (planes > 3)
-			planes_fill(packer, block, column, 0, 4);
-		else if (planes)
-			planes_fill(packer, block, column, 0, 2);
-		if (planes > 15)
-			planes_fill(packer, block, column, 4, 4);
+		if (planes >> usual_widths[column])
+			planes_fill_rest(packer, block, column);
 		for (; planes && good; planes &= planes - 1)
-			good = feed(zstd, &out, packer->planes[__builtin_ctz(planes)],
+			good = feed(zstd, &out, packer->planes[column][__builtin_ctz(planes)],
 				    block->row_count, ZSTD_e_flush);
 	}
 	return good && feed(zstd, &out, packer->planes, 0, ZSTD_e_end) ? out.pos : 0;

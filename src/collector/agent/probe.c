@@ -86,10 +86,11 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t ca
 		return false;
 	if (unlikely(hit->holder))
 		stream_add(stream, SITE_HOLDER, hit->holder, 0);
-	/* Births are kept in order, so that objects get the same numbers in every run. */
+	/* Births are kept in order, to get the same numbers in every run, unless threads race
+	 * anyway. */
 	bool is_unshared = agent.process->last_stream > 1 && !(type->flags & TYPE_HANDLE) &&
-			   shadow_use(hit->object, stream->number) && !hit->is_first_sight &&
-			   hit->key.type;
+			   shadow_use(hit->object, stream->number) &&
+			   (stream->is_racing || !hit->is_first_sight) && hit->key.type;
 
 	stream_add_event(stream, site, hit->object, hit->count, is_unshared);
 	return true;
@@ -112,7 +113,8 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 			uint64_t address, struct hit *hit)
 {
 	const struct probe *probe = moment->probe;
-	uint64_t old, value = operand_start(moment, &probe->value) >> probe->skip * 8;
+	uint64_t operand = operand_start(moment, &probe->value) >> probe->skip * 8, value = operand,
+		 old;
 
 	if (!host_read(address, type->count_width, &old))
 		return false;
@@ -134,7 +136,14 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 
 	/* A narrow count that wraps has still moved by one. */
 	unsigned spare = 64 - type->count_bits;
-	int64_t delta = (int64_t)((uint64_t)(after - before) << spare) >> spare;
+	uint64_t moved = after - before;
+
+	/* The site depends on the delta, and can be looked up while the count is still being
+	 * fetched. */
+	if (likely(probe->kind <= PROBE_SUBTRACT && !type->count_shift && !type->is_negated))
+		moved = probe->kind == PROBE_ADD ? operand : -operand;
+
+	int64_t delta = (int64_t)(moved << spare) >> spare;
 
 	hit->key.action = ACTION_CHANGE;
 	hit->key.delta = (int32_t)delta;
@@ -177,30 +186,18 @@ HOT unsigned type_unfolded(uint64_t address, unsigned type)
 		       : type;
 }
 
-static __attribute__((noinline, hot, flatten)) void on_write(const struct moment *moment)
+/* Returns whether the stream stays busy, until on_swapped. */
+HOT bool write_record(struct stream *stream, const struct moment *moment, uint64_t address,
+		      unsigned id, uint64_t callers)
 {
 	const struct probe *probe = moment->probe;
-	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
-	unsigned id =
-		!probe->type ? type_at(address, probe->width)
-		: probe->kind == PROBE_WRITTEN || (probe->kind == PROBE_STORE && !probe->is_derived)
-			? probe->type
-			: type_unfolded(address, probe->type);
 	const struct probe_type *type = type_of(id);
 	struct hit hit;
 
 	hit_init(&hit, id, address - type->count_offset, 0);
-	if (!id || !write_describe(moment, type, address, &hit))
-		return;
+	if (!write_describe(moment, type, address, &hit))
+		return false;
 
-	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
-	if (unlikely(!stream))
-		return;
-
-	/*
-	 * Before anything that depends on the count, which is likely still on its way from memory.
-	 */
-	uint64_t callers = stack_take(stream, moment);
 	enum count_state state = count_state(address, id);
 	bool is_weak = !probe->type && state != COUNT_HINTED, is_set = hit.key.action == ACTION_SET;
 
@@ -217,20 +214,39 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct moment
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
 	} else if (hit_add(stream, moment, callers, &hit)) {
-		/* The stream stays busy until on_swapped. */
-		if (probe->kind == PROBE_SWAP) {
-			stream->is_swapping = true;
-			return;
-		}
+		if (probe->kind == PROBE_SWAP)
+			return stream->is_swapping = true;
 		stream_commit(stream);
 	}
-	stream_release(stream);
+	return false;
 }
 
-/*
- * The stamp was taken before the swap: after a last put, another thread may free the object at
- * once.
- */
+/* The count, its cell and the site are seldom in the cache, so each is asked for well before its
+ * use. */
+static __attribute__((noinline, hot, flatten)) void on_write(const struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
+	unsigned id = probe->type ?: type_at(address, probe->width);
+	struct stream *stream = id ? stream_acquire(moment->registers->general[RSP]) : NULL;
+
+	if (!stream)
+		return;
+	__builtin_prefetch((const void *)address);
+	cell_prefetch(address);
+
+	uint64_t callers = stack_take(stream, moment);
+
+	site_prefetch(stream, callers, moment->registers->pc);
+	if (probe->type && probe->kind != PROBE_WRITTEN &&
+	    (probe->kind != PROBE_STORE || probe->is_derived))
+		id = type_unfolded(address, id);
+	if (!write_record(stream, moment, address, id, callers))
+		stream_release(stream);
+}
+
+/* The stamp was taken before the swap: after a last put, another thread may free the object at
+ * once. */
 static void on_swapped(const struct registers *registers)
 {
 	struct stream *stream = thread_stream;

@@ -101,6 +101,16 @@ HOT cell cell_read(uint64_t address)
 	return region ? region->cells[address / 8 % REGION_CELLS] : 0;
 }
 
+HOT void cell_prefetch(uint64_t address)
+{
+	struct region *region = shadow_region(address);
+
+	if (likely(region))
+		__builtin_prefetch(&region->cells[address / 8 % REGION_CELLS]);
+	if (likely(region) && agent.process->last_stream > 1)
+		__builtin_prefetch((const void *)&region->users[address / LINE % REGION_LINES]);
+}
+
 /* The cell of a count at ADDRESS, apart from its state and from CELL_OBJECT. */
 HOT cell cell_identity(uint64_t address, unsigned type)
 {

@@ -29,13 +29,25 @@ HOT struct id_entry *id_table_probe(const struct id_table *table, uint64_t hash)
 
 uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash);
 
+/* The high half of a site's hash, and so its place in the table, depends on no more than this. */
+HOT uint64_t site_place(uint64_t callers, uint64_t pc, uint64_t tag)
+{
+	return (callers ^ hash_mix(pc * HASH_FACTOR + tag)) * HASH_FACTOR;
+}
+
+HOT void site_prefetch(const struct stream *stream, uint64_t callers, uint64_t pc)
+{
+	const struct id_table *table = &stream->site_ids;
+
+	__builtin_prefetch(&table->entries[site_place(callers, pc, 0) >> 32 & table->mask]);
+}
+
 /* Returns the site's id, or SITE_NOTHING if it could not be defined. */
 HOT uint32_t site_findnew(struct stream *stream, uint64_t callers, const struct site_key *key)
 {
 	uint64_t what = (uint64_t)(uint32_t)key->delta << 32 | (uint32_t)key->type << 16 |
 			key->action << 8 | key->flags;
-	uint64_t hash = (callers ^ hash_mix(hash_mix(key->pc * HASH_FACTOR + key->tag) + what)) *
-			HASH_FACTOR;
+	uint64_t hash = site_place(callers, key->pc, key->tag) ^ what * HASH_FACTOR >> 32;
 	uint32_t id = id_table_probe(&stream->site_ids, hash)->id;
 
 	return likely(id) ? id : site_define(stream, *key, hash);

@@ -183,6 +183,16 @@ SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 	return stream;
 }
 
+static bool is_other_busy(const struct stream *stream)
+{
+	const volatile struct stream *other = agent.process->streams;
+
+	for (int looks = 0; other && looks < LIVENESS_CHECKS; looks++, other = other->next)
+		if (other != stream && other->busy_at)
+			return true;
+	return false;
+}
+
 __attribute__((noinline)) void stream_begin_run(struct stream *stream)
 {
 	struct process_slot *slot = agent.process->slot;
@@ -191,6 +201,7 @@ __attribute__((noinline)) void stream_begin_run(struct stream *stream)
 		stream->rows - stream->run_start <= 2 * BURST_ROWS ? stream->short_runs + 1 : 0;
 	stream->burst_end =
 		stream->short_runs > SHORT_RUNS_BEFORE_BURST ? stream->rows + BURST_ROWS : 0;
+	stream->is_racing = stream->burst_end && (stream->is_racing || is_other_busy(stream));
 	stream->run_start = stream->rows;
 	stream->cuts = slot->cuts;
 	stream->stamp = ++slot->stamp;

@@ -36,6 +36,7 @@ struct stream {
 	uint32_t short_runs; /* in a row, ended by other threads */
 	/* Up to this row, events on unshared objects go on in the run regardless. */
 	uint32_t burst_end;
+	bool is_racing; /* in these short runs, another thread was seen inside a probe */
 	struct id_table site_ids, node_ids;
 	uint64_t claimed_count; /* a call has been recorded that the next write here carries out */
 	int32_t claimed_delta;
