@@ -85,12 +85,16 @@ int output_open(struct output *output, char *path)
 	return output->fd < 0 ? fail_errno("cannot write %s", path) : 0;
 }
 
+/*
+ * The first frame overwrites the byte that is left. A file that was cut to nothing is written out
+ * by ext4 when it is closed, and then takes four times as long to replace again.
+ */
 void output_start(struct output *output)
 {
 	struct stat status;
 
 	if (!output->has_started && output->fd >= 0 && !fstat(output->fd, &status) &&
-	    status.st_size && ftruncate(output->fd, 0)) {
+	    status.st_size && ftruncate(output->fd, 1)) {
 		warn_errno("cannot replace %s", output->path);
 		output->has_failed = true;
 	}

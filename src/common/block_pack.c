@@ -15,7 +15,7 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 		{ ZSTD_c_windowLog, 16 },
 		{ ZSTD_c_hashLog, 10 },
 		{ ZSTD_c_minMatch, 7 },
-		{ ZSTD_c_targetLength, 16 },
+		{ ZSTD_c_targetLength, 128 },
 		{ ZSTD_c_literalCompressionMode, ZSTD_ps_enable },
 	};
 

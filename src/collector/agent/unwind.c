@@ -93,7 +93,9 @@ static __attribute__((noinline)) struct unwind_rule rule_learn(struct cached_rul
 
 HOT struct cached_rule *rule_place(struct unwinder *unwinder, uint64_t pc)
 {
-	return &unwinder->rules[pc % RULE_CACHE_SIZE];
+	/* Few calls are shorter than 4 bytes. Scaled so, the index takes one instruction. */
+	return (void *)((char *)unwinder->rules +
+			(pc & (RULE_CACHE_SIZE - 1) * 4) * (sizeof(struct cached_rule) / 4));
 }
 
 HOT struct unwind_rule rule_of_caller(struct unwinder *unwinder, uint64_t pc)
