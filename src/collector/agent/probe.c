@@ -223,9 +223,10 @@ HOT bool write_record(struct stream *stream, const struct moment *moment, uint64
 
 /* The count, its cell and the site are seldom in the cache, so each is asked for well before its
  * use. */
-static __attribute__((noinline, hot, flatten)) void on_write(const struct moment *moment)
+static __attribute__((noinline, hot, flatten)) void on_write(const struct probe *probe,
+							     struct registers *registers)
 {
-	const struct probe *probe = moment->probe;
+	const struct moment *moment = &(struct moment){ .probe = probe, .registers = registers };
 	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
 	unsigned id = probe->type ?: type_at(address, probe->width);
 	struct stream *stream = id ? stream_acquire(moment->registers->general[RSP]) : NULL;
@@ -440,7 +441,7 @@ static void on_leave(struct stream *stream, const struct moment *moment)
 		call[0] = call[1];
 }
 
-static bool condition_holds(const struct moment *moment, const struct condition *condition)
+HOT bool condition_holds(const struct moment *moment, const struct condition *condition)
 {
 	uint64_t word;
 
@@ -545,9 +546,9 @@ static __attribute__((noinline, hot)) void on_other(struct moment *moment)
 	stream_release(stream);
 }
 
-__attribute__((used, hot)) void probe_fire(const struct probe *probe, struct registers *registers)
+static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *probe,
+							   struct registers *registers)
 {
-	registers->general[RSP] += probe->sp_adjust;
 	do {
 		struct moment moment = { .probe = probe, .registers = registers };
 
@@ -563,7 +564,7 @@ __attribute__((used, hot)) void probe_fire(const struct probe *probe, struct reg
 		} else if (probe->kind == PROBE_SWAPPED) {
 			on_swapped(registers);
 		} else if (probe->kind <= PROBE_WRITTEN) {
-			on_write(&moment);
+			on_write(probe, registers);
 		} else if (probe->kind == PROBE_HINT) {
 			on_hint(&moment);
 		} else if (probe->kind < HOOK_FREE) {
@@ -572,4 +573,15 @@ __attribute__((used, hot)) void probe_fire(const struct probe *probe, struct reg
 			hook_run(probe->kind, registers->general);
 		}
 	} while (probe++->has_next);
+}
+
+/* Most sites have one probe, on a write. This way to it saves no register. */
+__attribute__((used, hot)) void probe_fire(const struct probe *probe, struct registers *registers)
+{
+	registers->general[RSP] += probe->sp_adjust;
+	registers->pc = probe->bias + probe->vaddr;
+	if (likely(probe->kind <= PROBE_SWAP && !probe->has_next && agent.is_tracking))
+		on_write(probe, registers);
+	else
+		probes_dispatch(probe, registers);
 }
