@@ -163,13 +163,10 @@ static NOIPA void batch(struct worker *w)
 #define STEPS(n)                                           \
 	STEP(inner, n, left % 2 * 4 + draw(w, 4), operate) \
 	STEP(outer, n, w->route >> left % 21 * 3 & 7, batch)
-STEPS(0)
-STEPS(1)
-STEPS(2)
-STEPS(3)
-STEPS(4) STEPS(5) STEPS(6)
-	STEPS(7) static step_fn *const inner[8] = { inner0, inner1, inner2, inner3,
-						    inner4, inner5, inner6, inner7 };
+/* clang-format off */
+STEPS(0) STEPS(1) STEPS(2) STEPS(3) STEPS(4) STEPS(5) STEPS(6) STEPS(7)
+static step_fn *const inner[8] = { inner0, inner1, inner2, inner3, inner4, inner5, inner6, inner7 };
+/* clang-format on */
 static step_fn *const outer[8] = { outer0, outer1, outer2, outer3, outer4, outer5, outer6, outer7 };
 
 static NOIPA void *work(void *arg)

@@ -86,8 +86,10 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t ca
 		return false;
 	if (unlikely(hit->holder))
 		stream_add(stream, SITE_HOLDER, hit->holder, 0);
-	/* Births are kept in order, to get the same numbers in every run, unless threads race
-	 * anyway. */
+	/*
+	 * Births are kept in order, to get the same numbers in every run, unless threads race
+	 * anyway.
+	 */
 	bool is_unshared = agent.process->last_stream > 1 && !(type->flags & TYPE_HANDLE) &&
 			   shadow_use(hit->object, stream->number) &&
 			   (stream->is_racing || !hit->is_first_sight) && hit->key.type;
@@ -138,8 +140,10 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 	unsigned spare = 64 - type->count_bits;
 	uint64_t moved = after - before;
 
-	/* The site depends on the delta, and can be looked up while the count is still being
-	 * fetched. */
+	/*
+	 * The site depends on the delta, and can be looked up while the count is still being
+	 * fetched.
+	 */
 	if (likely(probe->kind <= PROBE_SUBTRACT && !type->count_shift && !type->is_negated))
 		moved = probe->kind == PROBE_ADD ? operand : -operand;
 
@@ -221,8 +225,10 @@ HOT bool write_record(struct stream *stream, const struct moment *moment, uint64
 	return false;
 }
 
-/* The count, its cell and the site are seldom in the cache, so each is asked for well before its
- * use. */
+/*
+ * The count, its cell and the site are seldom in the cache, so each is asked for well before its
+ * use.
+ */
 static __attribute__((noinline, hot, flatten)) void on_write(const struct probe *probe,
 							     struct registers *registers)
 {
@@ -246,8 +252,10 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
 		stream_release(stream);
 }
 
-/* The stamp was taken before the swap: after a last put, another thread may free the object at
- * once. */
+/*
+ * The stamp was taken before the swap: after a last put, another thread may free the object at
+ * once.
+ */
 static void on_swapped(const struct registers *registers)
 {
 	struct stream *stream = thread_stream;

@@ -38,7 +38,8 @@ static SLOW void id_table_grow(struct id_table *table)
 		return;
 	}
 	sys(madvise, larger.entries, table_size(&larger), MADV_HUGEPAGE);
-	/* A page that is read before it is written faults twice, and interrupts the other threads.
+	/*
+	 * A page that is read before it is written faults twice, and interrupts the other threads.
 	 */
 	sys(madvise, larger.entries, table_size(&larger), MADV_POPULATE_WRITE);
 	for (struct id_entry *entry = table->entries; entry <= table->entries + table->mask;
