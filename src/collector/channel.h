@@ -218,10 +218,11 @@ static inline bool channel_is_attended(struct channel *channel)
 	return __atomic_load_n(&channel->presence.__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK;
 }
 
-/* Sets the lowest clear bit of the first COUNT. Returns its index, or -1 if all are set. */
-static inline int bitmap_claim(bitmap_word *bitmap, uint32_t count)
+/* Sets a clear bit of the first COUNT, looking from word FIRST on. Returns its index, or -1. */
+static inline int bitmap_claim(bitmap_word *bitmap, uint32_t count, uint32_t first)
 {
-	for (uint32_t word = 0; word < count / 64; word++) {
+	for (uint32_t looked = 0; looked < count / 64; looked++) {
+		uint32_t word = (first + looked) % (count / 64);
 		uint64_t bits = bitmap[word];
 
 		while (~bits)

@@ -37,10 +37,11 @@ static inline bool channel_has_backlog(struct channel *channel)
 /*
  * Waits for refcnt-collect to catch up rather than lose events. Returns -1 if none will come free.
  */
-static inline int chunk_claim(struct channel *channel, enum message message, uint32_t process)
+static inline int chunk_claim_near(struct channel *channel, enum message message, uint32_t process,
+				   uint32_t word)
 {
 	for (int tries = 0; tries < CLAIM_TRIES && channel_is_attended(channel);) {
-		int chunk = bitmap_claim(channel->claimed, channel->chunk_count);
+		int chunk = bitmap_claim(channel->claimed, channel->chunk_count, word);
 
 		if (chunk >= 0) {
 			channel->headers[chunk].message = message;
@@ -53,6 +54,11 @@ static inline int chunk_claim(struct channel *channel, enum message message, uin
 		sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
 	}
 	return -1;
+}
+
+static inline int chunk_claim(struct channel *channel, enum message message, uint32_t process)
+{
+	return chunk_claim_near(channel, message, process, 0);
 }
 
 /* Hands the chunk over. refcnt-collect frees it, unless the message is one that gets an answer. */

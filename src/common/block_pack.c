@@ -1,7 +1,7 @@
 /* Built into the agent too: it calls nothing but zstd, on memory that the caller gives it. */
 #include "common/block.h"
 
-static ZSTD_CCtx *packer_start(struct block_packer *packer)
+static ZSTD_CCtx *packer_start(struct block_packer *packer, const struct block *block)
 {
 	/*
 	 * Matches are rare in planes and entropy coding does the work, so the search is kept small.
@@ -10,13 +10,9 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 		ZSTD_cParameter name;
 		int value;
 	} parameters[] = {
-		{ ZSTD_c_compressionLevel, 1 },
-		{ ZSTD_c_checksumFlag, 1 },
-		{ ZSTD_c_windowLog, 16 },
-		{ ZSTD_c_hashLog, 10 },
-		{ ZSTD_c_minMatch, 7 },
-		{ ZSTD_c_targetLength, 128 },
-		{ ZSTD_c_literalCompressionMode, ZSTD_ps_enable },
+		{ ZSTD_c_compressionLevel, 1 }, { ZSTD_c_checksumFlag, 1 },
+		{ ZSTD_c_windowLog, 16 },	{ ZSTD_c_hashLog, 10 },
+		{ ZSTD_c_minMatch, 7 },		{ ZSTD_c_literalCompressionMode, ZSTD_ps_enable },
 	};
 
 	if (!packer->zstd) {
@@ -26,6 +22,9 @@ static ZSTD_CCtx *packer_start(struct block_packer *packer)
 					       parameters[i].value);
 	}
 	ZSTD_CCtx_reset(packer->zstd, ZSTD_reset_session_only);
+	/* The stride of that search. Definitions do repeat. */
+	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_targetLength,
+			       block->definitions_size > block->row_count / 8 ? 16 : 128);
 	return packer->zstd;
 }
 
@@ -99,7 +98,7 @@ static bool feed(ZSTD_CCtx *zstd, ZSTD_outBuffer *out, const void *bytes, size_t
 
 size_t block_pack(struct block_packer *packer, const struct block *block, uint8_t *packed)
 {
-	ZSTD_CCtx *zstd = packer_start(packer);
+	ZSTD_CCtx *zstd = packer_start(packer, block);
 	ZSTD_outBuffer out = { packed, BLOCK_MAX_PACKED, 0 };
 	struct block_header header = { .rows = block->row_count,
 				       .definitions_size = block->definitions_size };

@@ -44,7 +44,7 @@ static bool hello_send(char **arguments)
 	struct channel *channel = agent.channel;
 	struct process *process = agent.process;
 	uint32_t serial = ++channel->last_serial;
-	int slot = bitmap_claim(channel->slots_used, MAX_SLOTS);
+	int slot = bitmap_claim(channel->slots_used, MAX_SLOTS, 0);
 	int chunk = slot < 0 ? -1 : chunk_claim(channel, MESSAGE_HELLO, serial);
 
 	if (chunk < 0) {

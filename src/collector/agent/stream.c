@@ -8,6 +8,7 @@
 enum {
 	MAX_HANDLER_DEPTH = 16,
 	TURNS_PER_RING = 4,
+	CHUNK_HOMES = 16,
 	BURST_ROWS = 128,
 	SHORT_RUNS_BEFORE_BURST = 32,
 	LIVENESS_CHECKS = 8, /* for each new thread, so that starting one takes constant time */
@@ -235,7 +236,9 @@ SLOW bool stream_turn(struct stream *stream)
 	stream->header = NULL;
 	stream->rows = BLOCK_MAX_ROWS;
 
-	int chunk = chunk_claim(channel, MESSAGE_EVENTS, agent.serial);
+	/* A busy stream keeps to its own chunks: another's are in another processor's cache. */
+	uint32_t home = stream->turns ? (agent.serial + stream->number) % CHUNK_HOMES : 0;
+	int chunk = chunk_claim_near(channel, MESSAGE_EVENTS, agent.serial, home);
 
 	/* The process has no verdict once an event is lost, so nothing is gained by trying on. */
 	if (chunk < 0) {
