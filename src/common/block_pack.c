@@ -112,11 +112,13 @@ size_t block_pack(struct block_packer *packer, const struct block *block, uint8_
 	bool good = feed(zstd, &out, &header, sizeof(header), ZSTD_e_continue) &&
 		    feed(zstd, &out, block->definitions, block->definitions_size, ZSTD_e_flush);
 
-#pragma GCC unroll 4
 	for (int column = 0; column < COLUMN_TOTAL; column++) {
 		unsigned planes = header.planes[column];
 
-		if (planes >> usual_widths[column])
+		/* Objects are often far apart, so that column gets a loop of its own. */
+		if (planes >> usual_widths[column] && column == COLUMN_OBJECT)
+			planes_fill_rest(packer, block, COLUMN_OBJECT);
+		else if (planes >> usual_widths[column])
 			planes_fill_rest(packer, block, column);
 		for (; planes && good; planes &= planes - 1)
 			good = feed(zstd, &out, packer->planes[column][__builtin_ctz(planes)],
