@@ -192,7 +192,7 @@ static int cost_by_sides(const struct role_facts *get, const struct role_facts *
 	const struct statement *statement = get->statement;
 
 	if (get->is_internal)
-		return put->is_internal ? 0 : 16;
+		return put->is_internal ? 0 : 32;
 	return put->is_internal && statement->is_known && !statement->is_passed &&
 			       !statement->is_unclaimed
 		       ? 16
