@@ -110,13 +110,18 @@ HOT enum count_state state_after(int64_t count)
 	return count > 0 ? COUNT_LIVE : COUNT_ZERO;
 }
 
+/* Whether the value that it stores does not come from the count. */
+HOT bool write_is_set(const struct probe *probe)
+{
+	return probe->kind == PROBE_WRITTEN || (probe->kind == PROBE_STORE && !probe->is_derived);
+}
+
 /* Works out what a write is about to do. False if it is no event. */
 HOT bool write_describe(const struct moment *moment, const struct probe_type *type,
 			uint64_t address, struct hit *hit)
 {
 	const struct probe *probe = moment->probe;
-	uint64_t operand = operand_start(moment, &probe->value) >> probe->skip * 8, value = operand,
-		 old;
+	uint64_t old, value = operand_start(moment, &probe->value) >> probe->skip * 8;
 
 	if (!host_read(address, type->count_width, &old))
 		return false;
@@ -129,8 +134,7 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 
 	int64_t before = probe_type_count(type, old), after = probe_type_count(type, value);
 
-	if (unlikely(probe->kind == PROBE_WRITTEN ||
-		     (probe->kind == PROBE_STORE && !probe->is_derived))) {
+	if (unlikely(write_is_set(probe))) {
 		hit->key.action = ACTION_SET;
 		hit->count = after;
 		return !is_immortal(type, after);
@@ -138,16 +142,7 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 
 	/* A narrow count that wraps has still moved by one. */
 	unsigned spare = 64 - type->count_bits;
-	uint64_t moved = after - before;
-
-	/*
-	 * The site depends on the delta, and can be looked up while the count is still being
-	 * fetched.
-	 */
-	if (likely(probe->kind <= PROBE_SUBTRACT && !type->count_shift && !type->is_negated))
-		moved = probe->kind == PROBE_ADD ? operand : -operand;
-
-	int64_t delta = (int64_t)(moved << spare) >> spare;
+	int64_t delta = (int64_t)((uint64_t)(after - before) << spare) >> spare;
 
 	hit->key.action = ACTION_CHANGE;
 	hit->key.delta = (int32_t)delta;
@@ -245,8 +240,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
 	uint64_t callers = stack_take(stream, moment);
 
 	site_prefetch(stream, callers, moment->registers->pc);
-	if (probe->type && probe->kind != PROBE_WRITTEN &&
-	    (probe->kind != PROBE_STORE || probe->is_derived))
+	if (probe->type && !write_is_set(probe))
 		id = type_unfolded(address, id);
 	if (!write_record(stream, moment, address, id, callers))
 		stream_release(stream);
