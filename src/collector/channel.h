@@ -14,7 +14,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "collector/probe.h"
+#include "collector/plan_image.h"
+#include "collector/probe_type.h"
 #include "common/block.h"
 #include "common/build_id.h"
 

@@ -131,6 +131,9 @@ enum probe_kind {
 
 	/* The agent's own hooks, on functions of libc and the loader. */
 	HOOK_FREE,
+	HOOK_ALLOCATE,
+	HOOK_REALLOCATE,
+	HOOK_ALLOCATED,
 	HOOK_MUNMAP,
 	HOOK_MPROTECT,
 	HOOK_MMAP,
@@ -204,79 +207,3 @@ struct probe {
 	struct operand subject, value;
 	struct condition conditions[MAX_CONDITIONS]; /* it fires only if all hold */
 };
-
-/* What the agent needs to know of a type. */
-struct probe_type {
-	int64_t immortal_min, immortal_max; /* counts that mark an object as never counted */
-	uint64_t tag_root;  /* if not 0, only objects whose tag descends from this one */
-	struct operand tag; /* for TYPE_TAGGED */
-	int32_t count_offset;
-	uint32_t flags;	     /* enum type_flag */
-	uint8_t count_width; /* bytes; 0 without a count */
-	uint8_t count_shift, count_bits;
-	bool is_signed;
-	bool is_negated;      /* it counts downwards from 0, as GLib's grefcount does */
-	uint8_t handle_width; /* bytes, for TYPE_HANDLE */
-	uint8_t verification; /* enum verification */
-	uint8_t padding;
-};
-
-/* The count in WORD, the count_width bytes at count_offset. */
-static inline int64_t probe_type_count(const struct probe_type *type, uint64_t word)
-{
-	unsigned spare = 64 - type->count_bits;
-
-	word = word >> type->count_shift << spare;
-	word = type->is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
-	return (int64_t)(type->is_negated ? -word : word);
-}
-
-/* The start of a module's trampolines, which call through these. The probes follow. */
-struct trampoline_header {
-	uint64_t entry, entry_if_tracking, tail_call;
-};
-
-enum {
-	PATCH_MAX = 6
-};
-
-struct patch {
-	uint32_t vaddr;
-	uint8_t size;
-	bool is_far; /* it ends in a rel32 that reaches into the trampolines */
-	uint8_t original[PATCH_MAX], bytes[PATCH_MAX];
-};
-
-/* From this offset on, the trampolines run a copy of the instruction at vaddr; 0 for none. */
-struct origin {
-	uint32_t offset, vaddr;
-};
-
-struct vaddr_range {
-	uint32_t start, end;
-};
-
-struct plan_array {
-	uint32_t offset, count; /* bytes from the start of the image; items */
-};
-
-/*
- * All that the agent does to one module. Displacements between the module and its trampolines
- * are worked out as if both were loaded at 0.
- */
-struct plan_image {
-	struct plan_array code; /* bytes: the header, the probes, the trampolines */
-	struct plan_array
-		fixups; /* uint32_t: offsets in the code of displacements into the module */
-	struct plan_array patches; /* by vaddr */
-	struct plan_array origins;
-	struct plan_array constructors; /* vaddr_range of each named new and init function */
-	uint32_t probe_count;
-	/* A moved call is made by push and jmp, which a shadow stack forbids. */
-	uint32_t pushes_returns;
-};
-
-static inline void *plan_items(const struct plan_image *image, struct plan_array array)
-{
-	return (char *)image + array.offset;
-}

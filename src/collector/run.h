@@ -116,8 +116,9 @@ void channel_answer(struct run *run, uint32_t chunk);
  */
 void run_serve(struct run *run);
 /* Records a note and tells the user, unless that has been done. PROCESS may be NULL. */
-void run_note(struct run *run, const struct run_process *process, bool is_loss, const char *format,
-	      ...) PRINTF_LIKE(4, 5);
+void run_gap(struct run *run, const struct run_process *process, enum gap gap, bool is_loss,
+	     const char *format, ...) PRINTF_LIKE(5, 6);
+#define run_note(run, process, is_loss, ...) run_gap(run, process, GAP_NONE, is_loss, __VA_ARGS__)
 
 /* launch.c. Returns 0, or the exit status after reporting. */
 int command_launch(struct run *run);

@@ -28,8 +28,8 @@ struct posting {
 
 typedef VEC(struct posting) posting_vec;
 
-void run_note(struct run *run, const struct run_process *process, bool is_loss, const char *format,
-	      ...)
+void run_gap(struct run *run, const struct run_process *process, enum gap gap, bool is_loss,
+	     const char *format, ...)
 {
 	va_list args;
 
@@ -42,6 +42,7 @@ void run_note(struct run *run, const struct run_process *process, bool is_loss, 
 	warn_user("%s", text);
 	record_begin(&run->output, process ? process->id : 0, is_loss);
 	record_string(&run->output, text);
+	record_begin(&run->output, gap);
 	record_finish(&run->output, RECORD_NOTE);
 }
 

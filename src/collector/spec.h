@@ -3,7 +3,8 @@
  */
 #pragma once
 
-#include "collector/probe.h"
+#include "collector/plan_image.h"
+#include "collector/probe_type.h"
 #include "common/vec.h"
 
 enum {

@@ -138,7 +138,8 @@ void plan_register(struct run *run, struct run_module *module)
 	vec_for_each(type, &plan->types)
 		module->starts_tracking |= !(type->layout.flags & TYPE_PRESET);
 	vec_for_each(note, &plan->notes)
-		run_note(run, NULL, note->is_loss, "%s: %s", lbasename(module->path), note->text);
+		run_gap(run, NULL, note->gap, note->is_loss, "%s: %s", lbasename(module->path),
+			note->text);
 	if (plan->image.count)
 		image_number(module, &ids);
 }

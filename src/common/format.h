@@ -100,13 +100,22 @@ enum record {
 	RECORD_PROCESS,	 /* pid, parent, is forked, start, command; numbered from 1 */
 	RECORD_LOAD,	 /* process, module */
 	RECORD_PROCESS_END,	/* process, ending, status, event frames, lost events, last stamp */
-	RECORD_NOTE,		/* process, is loss, text */
+	RECORD_NOTE,		/* process, is loss, text, gap */
 	RECORD_SURVIVOR,	/* process, type, object, flags, count, tag module, tag */
 	RECORD_POINTER,		/* process, target, holder module, holder, offset, hops */
 	RECORD_SUPPRESSIONS,	/* preset, text */
 	RECORD_CHECKPOINT,	/* process, stamp, name */
 	RECORD_COMMAND_OPTIONS, /* the options that choose what is tracked, quoted for a shell */
 	RECORD_TYPE_GLOB,	/* of --type, for the names that tags turn out to have */
+};
+
+/* What kind of thing a note says was not checked. */
+enum gap {
+	GAP_NONE,
+	GAP_DEBUG_INFO, /* a module or unit whose types are unknown */
+	GAP_CODE,	/* that could not be decoded or probed */
+	GAP_PROCESS,	/* that was not traced, or not to its end */
+	GAP_TYPE,	/* that was dropped, or never seen */
 };
 
 enum module_flag {

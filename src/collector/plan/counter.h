@@ -6,7 +6,8 @@
 
 #include "collector/plan/ctype.h"
 #include "collector/plan/vocabulary.h"
-#include "collector/probe.h"
+#include "collector/plan_image.h"
+#include "collector/probe_type.h"
 
 struct counter {
 	char *owner;  /* the struct's or class's name */

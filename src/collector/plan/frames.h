@@ -1,7 +1,8 @@
 /* What a module's call frame information says: where functions lie, and how to unwind them. */
 #pragma once
 
-#include "collector/probe.h"
+#include "collector/plan_image.h"
+#include "collector/probe_type.h"
 #include "common/binary.h"
 
 /* A stretch of code with one entry in .eh_frame or one symbol. A cold part is one of its own. */

@@ -28,11 +28,6 @@ void hooks_plan(struct planner *planner)
 	/* A debugger keeps a breakpoint on the function itself. */
 	if ((function = code_export_find(&planner->code, "_dl_debug_state")))
 		probe_callers(planner, function, (struct probe){ .kind = HOOK_LOADER });
-	/* Any module may bring the allocator. Others that define free only pass it on. */
-	if (code_export_find(&planner->code, "malloc") &&
-	    (function = code_export_find(&planner->code, "free")))
-		probe_entry(planner, function,
-			    (struct probe){ .kind = HOOK_FREE, .subject.base = RDI });
 	if (!planner->code.is_libc)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(libc_hooks); i++)

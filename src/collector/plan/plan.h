@@ -36,6 +36,7 @@ struct plan_probe {
 
 struct plan_note {
 	char *text;
+	enum gap gap;
 	bool is_loss;
 };
 

@@ -71,6 +71,7 @@ static void code_plan(struct codec *codec, struct plan *plan)
 	code_size(codec, &plan->notes);
 	vec_for_each(note, &plan->notes) {
 		code_string(codec, &note->text);
+		code_field(codec, note->gap);
 		code_field(codec, note->is_loss);
 	}
 	code_size(codec, &plan->passed_over);

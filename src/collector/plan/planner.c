@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-void planner_note(struct planner *planner, bool is_loss, const char *format, ...)
+void planner_gap(struct planner *planner, enum gap gap, bool is_loss, const char *format, ...)
 {
 	va_list args;
 
@@ -14,7 +14,7 @@ void planner_note(struct planner *planner, bool is_loss, const char *format, ...
 	vec_for_each(note, &planner->plan->notes)
 		if (!strcmp(note->text, text))
 			return;
-	vec_push(&planner->plan->notes, { take(text), is_loss });
+	vec_push(&planner->plan->notes, { take(text), gap, is_loss });
 }
 
 bool planner_wants(struct planner *planner, const char *name)

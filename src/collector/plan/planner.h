@@ -54,7 +54,9 @@ struct planner {
 };
 
 /* planner.c: adding to the plan. */
-void planner_note(struct planner *planner, bool is_loss, const char *format, ...) PRINTF_LIKE(3, 4);
+void planner_gap(struct planner *planner, enum gap gap, bool is_loss, const char *format, ...)
+	PRINTF_LIKE(4, 5);
+#define planner_note(planner, is_loss, ...) planner_gap(planner, GAP_NONE, is_loss, __VA_ARGS__)
 /* Whether --type lets a type of this name be tracked. If not, the plan remembers the name. */
 bool planner_wants(struct planner *planner, const char *name);
 /* Takes TYPE's strings, and returns its number. */
@@ -75,6 +77,8 @@ void sections_match_symbols(struct planner *planner);
 void sections_match_inlined(struct planner *planner);
 /* hooks.c: the agent's own, in libc and the loader. */
 void hooks_plan(struct planner *planner);
+/* allocators.c: on malloc, free and their kin. */
+void allocators_plan(struct planner *planner);
 /* annotations.c: those of refcnt.h. */
 void annotations_plan(struct planner *planner);
 /* inlined_free.c: a visitor for the survey, which finds where destructors were inlined. */
@@ -90,3 +94,5 @@ void sections_plan(struct planner *planner);
 void discover(struct planner *planner);
 /* writes.c: probes what the survey found, for the types that are now known. */
 void writes_plan(struct planner *planner);
+/* site_report.c: after the sites have been placed. */
+void sites_describe(struct planner *planner);
