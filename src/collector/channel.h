@@ -180,7 +180,7 @@ struct process_slot {
 	_Atomic uint64_t lost_events;
 	_Atomic uint32_t ending; /* enum ending */
 	int32_t status;
-	bool has_called_exit;
+	bool has_called_exit, has_left_child;
 };
 
 typedef _Atomic uint64_t bitmap_word;

@@ -193,7 +193,9 @@ void process_end(struct run *run, struct run_process *process, enum ending fallb
 	if (fallback != ENDING_RUNNING)
 		chunks_reclaim(run, process);
 	record_write(&run->output, RECORD_PROCESS_END, process->id, ending, zigzag(status),
-		     process->frames, slot->lost_events, slot->stamp);
+		     process->frames, slot->lost_events, slot->stamp,
+		     (slot->has_called_exit ? EXIT_RAN_HANDLERS : 0) |
+			     (slot->has_left_child ? EXIT_LEFT_CHILD : 0));
 	if (fallback != ENDING_RUNNING) {
 		memset(slot, 0, sizeof(*slot));
 		bitmap_clear(run->channel->slots_used, process->slot);
@@ -201,7 +203,11 @@ void process_end(struct run *run, struct run_process *process, enum ending fallb
 	process->has_ended = true;
 	cleanup_close(&process->pidfd);
 	vec_fini(&process->streams);
+
+	size_t kept = 0;
+
 	vec_for_each(living, &run->living)
-		if (*living == process)
-			*living = run->living.items[--run->living.count];
+		if (*living != process)
+			run->living.items[kept++] = *living;
+	run->living.count = kept;
 }

@@ -84,8 +84,8 @@ struct run {
 	struct map module_index;
 	VEC(struct run_type) types; /* from 1 */
 	struct map known; /* hashes of the functions, presets and notes that have been recorded */
-	struct map processes; /* by serial */
-	VEC(struct run_process *) living;
+	struct map processes;		  /* by serial */
+	VEC(struct run_process *) living; /* oldest first */
 	uint32_t process_count;
 	VEC(struct pending_exec) execs;
 	u32_vec checkpoints; /* chunks whose answer waits until the trace is up to date */

@@ -227,7 +227,8 @@ static void dead_bury(struct run *run)
 		run->has_child_ended =
 			waitpid(run->child, &run->wait_status, WNOHANG) == run->child;
 	posted_handle(run);
-	for (size_t i = 0; i < watched.count; i++)
+	/* Of two that have died since the last look, the younger is taken to have died first. */
+	for (size_t i = watched.count; i--;)
 		if (!watched.items[i]->has_ended &&
 		    (polls.items[i].revents || watched.items[i]->was_dead))
 			process_end(run, watched.items[i], ENDING_CRASH);

@@ -99,7 +99,8 @@ enum record {
 	RECORD_PROBE,	 /* module, vaddr, type, action, site flags, function */
 	RECORD_PROCESS,	 /* pid, parent, is forked, start, command; numbered from 1 */
 	RECORD_LOAD,	 /* process, module */
-	RECORD_PROCESS_END,	/* process, ending, status, event frames, lost events, last stamp */
+	/* process, ending, status, event frames, lost events, last stamp, exit flags */
+	RECORD_PROCESS_END,
 	RECORD_NOTE,		/* process, is loss, text, gap */
 	RECORD_SURVIVOR,	/* process, type, object, flags, count, tag module, tag */
 	RECORD_POINTER,		/* process, target, holder module, holder, offset, hops */
@@ -152,6 +153,11 @@ enum ending {
 	ENDING_EXIT,
 	ENDING_EXEC,
 	ENDING_CRASH, /* a fatal signal, or a failing _exit */
+};
+
+enum exit_flag {
+	EXIT_RAN_HANDLERS = 1 << 0, /* it called exit(), and not only _exit() */
+	EXIT_LEFT_CHILD = 1 << 1,   /* it had a child that it had not waited for */
 };
 
 enum survivor_flag {

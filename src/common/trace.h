@@ -84,7 +84,9 @@ struct trace_process {
 	uint64_t lost_events, last_stamp;
 	uint64_t frames_written;
 	bool has_end;
-	u32_vec modules; /* every one it had, inherited ones included; the program is first */
+	unsigned exit_flags; /* enum exit_flag */
+	uint32_t end_order;  /* a process that ended later has a larger one */
+	u32_vec modules;     /* every one it had, inherited ones included; the program is first */
 	VEC(struct trace_frame) frames; /* by first stamp */
 	VEC(struct trace_survivor) survivors;
 	VEC(struct trace_pointer) pointers;
@@ -134,6 +136,7 @@ struct trace {
 	VEC(struct trace_suppressions) suppressions;
 	VEC(struct trace_stack) stacks; /* filled by replaying; the same ids each time */
 	u32_vec stack_index;
+	uint32_t ended_processes;
 	string_vec type_globs; /* of refcnt-collect --type */
 };
 

@@ -113,6 +113,8 @@ static void read_process_end(struct trace *trace, struct fields *in)
 	process->frames_written = field_number(in);
 	process->lost_events = field_number(in);
 	process->last_stamp = field_number(in);
+	process->exit_flags = fields_left(in) ? field_number(in) : 0;
+	process->end_order = ++trace->ended_processes;
 	process->has_end = !in->is_bad;
 }
 

@@ -1,5 +1,6 @@
 /* At exit, lists the objects that are left and lets refcnt-collect read the memory around them. */
 #include <errno.h>
+#include <sys/wait.h>
 
 #include "collector/agent/hooks.h"
 #include "collector/agent/operand.h"
@@ -219,6 +220,7 @@ void exit_report(int status)
 	bool is_orderly = process->has_called_exit || !status;
 
 	process_stop();
+	process->slot->has_left_child = !sys(waitid, P_ALL, 0, 0, WEXITED | WNOHANG | WNOWAIT, 0);
 	process->slot->status = status;
 	process->slot->ending = is_orderly ? ENDING_EXIT : ENDING_CRASH;
 	if (is_orderly && process->slot->stamp)
