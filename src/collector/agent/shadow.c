@@ -11,7 +11,7 @@ bool shadow_start(void)
 	return shadow_regions;
 }
 
-static struct region *region_findnew(uint64_t address)
+struct region *shadow_region_findnew(uint64_t address)
 {
 	struct region *region = shadow_region(address), *rival = NULL;
 
@@ -46,7 +46,7 @@ SLOW bool shadow_learn_page(uint64_t address)
 	if (!page_is_readable_now(address))
 		return false;
 
-	struct region *region = region_findnew(address);
+	struct region *region = shadow_region_findnew(address);
 
 	if (region)
 		region->is_readable[address / PAGE % REGION_PAGES] = true;
@@ -84,7 +84,8 @@ void shadow_mark(uint64_t object, unsigned type, enum count_state state)
 {
 	const struct probe_type *layout = &agent.channel->types[type];
 	uint64_t count = object + layout->count_offset;
-	struct region *of_object = region_findnew(object), *of_count = region_findnew(count);
+	struct region *of_object = shadow_region_findnew(object),
+		      *of_count = shadow_region_findnew(count);
 
 	if (!of_object || !of_count || layout->flags & TYPE_HANDLE)
 		return;

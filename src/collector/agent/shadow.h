@@ -45,6 +45,7 @@ struct region {
 	uint32_t marked_by[REGION_CELLS / CELLS_PER_STRIPE]; /* the last process to add a count */
 	_Atomic uint16_t users[REGION_LINES]; /* the one stream with events there, or LINE_SHARED */
 	cell cells[REGION_CELLS];
+	uint8_t heap_map[REGION_CELLS];
 };
 
 extern struct region *_Atomic *shadow_regions;
@@ -52,6 +53,8 @@ extern struct region *_Atomic shadow_list;
 
 /* False if there is no memory for it. */
 bool shadow_start(void);
+/* NULL if there is no memory for it. */
+struct region *shadow_region_findnew(uint64_t address);
 bool shadow_learn_page(uint64_t address);
 /* To be called before pages are unmapped or made unreadable. */
 void shadow_forget_pages(uint64_t address, uint64_t size);
@@ -115,6 +118,14 @@ HOT void cell_prefetch(uint64_t address)
 HOT cell cell_identity(uint64_t address, unsigned type)
 {
 	return type << CELL_TYPE_SHIFT | (address / 2 % 4) << CELL_PLACE_SHIFT;
+}
+
+/* The object whose count is described by FOUND, the cell of the word at ADDRESS. */
+HOT uint64_t shadow_object_at(uint64_t address, cell found)
+{
+	const struct probe_type *type = &agent.channel->types[found >> CELL_TYPE_SHIFT];
+
+	return address + (found >> CELL_PLACE_SHIFT & 3) * 2UL - (type->count_offset & ~1);
 }
 
 HOT enum count_state count_state(uint64_t address, unsigned type)
