@@ -32,11 +32,26 @@ static void relocations_read(struct code *code, Elf_Scn *section, const GElf_Shd
 	}
 }
 
+static bool is_definition(const struct symbol *symbol)
+{
+	return symbol->is_function && symbol->is_exported && !symbol->is_ifunc;
+}
+
 uint32_t code_export_find(const struct code *code, const char *name)
 {
 	const struct symbol *symbol = map_find_pointer(&code->definitions, hash_string(name, 0));
 
 	return symbol ? symbol->vaddr : 0;
+}
+
+void code_exports_find(const struct code *code, const char *name, u32_vec *vaddrs)
+{
+	if (!code_export_find(code, name))
+		return;
+	/* The list has each pair of name and address once. */
+	vec_for_each(symbol, binary_symbols(code->binary))
+		if (is_definition(symbol) && !strcmp(symbol->name, name))
+			vec_push(vaddrs, symbol->vaddr);
 }
 
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind)
@@ -50,7 +65,7 @@ void code_init(struct code *code, struct binary *binary, const struct unwind_tab
 		    header.sh_flags & SHF_ALLOC)
 			relocations_read(code, section, &header);
 	vec_for_each(symbol, binary_symbols(binary))
-		if (symbol->is_function && symbol->is_exported && !symbol->is_ifunc)
+		if (is_definition(symbol))
 			map_findnew(&code->definitions, hash_string(symbol->name, 0))->pointer =
 				symbol;
 	code->is_libc = code_export_find(code, "gnu_get_libc_version");

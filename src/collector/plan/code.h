@@ -24,8 +24,10 @@ struct code {
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind);
 void code_fini(struct code *code);
 
-/* The vaddr of the function that the module exports by this name, or 0. */
+/* The vaddr of the function that the module exports by this name, in any one version, or 0. */
 uint32_t code_export_find(const struct code *code, const char *name);
+/* Appends every distinct definition of NAME: a versioned symbol may have several. */
+void code_exports_find(const struct code *code, const char *name, u32_vec *vaddrs);
 /* The function that covers VADDR, or NULL. */
 const struct function *code_function_find(const struct code *code, uint64_t vaddr);
 /* Appends the instructions from START to END, as far as they decode. */
