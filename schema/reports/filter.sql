@@ -7,6 +7,16 @@
 --   :modules     the same, for a module that a stack must pass through
 --   :functions   the same, for a function that a stack must pass through
 --   :bystanders  1 to include shells, compilers and other tools
+--   :hide_arguments  1 to cut each command down to its program
+
+-- Each command as a report may print it. A program's name that has a space is in single quotes.
+CREATE TEMP TABLE shown_commands (command TEXT PRIMARY KEY, shown TEXT) WITHOUT ROWID;
+
+INSERT INTO shown_commands
+SELECT command, iif(:hide_arguments,
+  rtrim(substr(command, 1, instr(command || ' ', iif(command GLOB '''*', ''' ', ' ')))), command)
+FROM (SELECT command FROM processes UNION SELECT command FROM traces)
+WHERE command IS NOT NULL;
 
 -- Whatever users may call a process. A number names a pid only if no process has it as its id.
 CREATE TEMP VIEW process_names (process_id, name) AS

@@ -68,10 +68,11 @@ WITH
     FROM finding_globals
     WHERE finding_id BETWEEN :first AND :last
     UNION ALL
-    SELECT finding_id, 'command', -sum(refs), command, NULL, sum(refs), NULL, NULL
+    SELECT finding_id, 'command', -sum(refs), shown, NULL, sum(refs), NULL, NULL
     FROM finding_processes
+    LEFT JOIN shown_commands USING (command)
     WHERE finding_id BETWEEN :first AND :last
-    GROUP BY finding_id, command
+    GROUP BY finding_id, shown
     UNION ALL
     SELECT c.id, 'example', 0, n.name, NULL, c.example_seq, NULL, NULL
     FROM chosen AS c

@@ -12,7 +12,7 @@
 --   bytes      its size
 --   records    complete, or incomplete if some were lost
 --   version    of refcnt-collect
-SELECT path AS trace, command, directory, nullif(options, '') AS options,
+SELECT path AS trace, shown AS command, directory, nullif(options, '') AS options,
   strftime('%Y-%m-%dT%H:%M:%SZ', start_unix_ns / 1000000000, 'unixepoch') AS started,
   round(duration_ns / 1e9, 3) AS seconds,
   CASE
@@ -24,4 +24,5 @@ SELECT path AS trace, command, directory, nullif(options, '') AS options,
   events, size AS bytes, iif(is_complete, 'complete', 'incomplete') AS records,
   collector_version AS version
 FROM traces
+LEFT JOIN shown_commands USING (command)
 ORDER BY id;

@@ -10,7 +10,7 @@ WITH
   recorded AS (
     SELECT n.is_loss, min(n.id) AS rank,
       iif((SELECT count(*) FROM traces) > 1 AND count(DISTINCT n.trace_id) = 1, t.path || ': ', '')
-      || n.text || CASE
+      || coalesce(replace(n.text, c.command, c.shown), n.text) || CASE
         WHEN count(p.id) > 1 THEN printf(' (in %d processes)', count(p.id))
         WHEN count(p.id) AND (SELECT count(*) FROM processes) > 1
           THEN printf(' (process %d)', max(p.id))
@@ -19,12 +19,13 @@ WITH
     FROM notes AS n
     JOIN traces AS t ON t.id = n.trace_id
     LEFT JOIN processes AS p ON p.id = n.process_id
+    LEFT JOIN shown_commands AS c ON c.command = p.command
     WHERE n.is_loss OR :bystanders OR p.is_bystander IS NOT 1
     GROUP BY n.is_loss, n.text),
   shown AS (
     SELECT process_id, type, unseen FROM type_totals JOIN shown_types USING (process_id, type)),
   unfinished AS (
-    SELECT p.id, p.command,
+    SELECT p.id, c.shown AS command,
       CASE
         WHEN p.ending = 'running' THEN 'was still running'
         WHEN p.ending = 'crash' AND p.status < 0 THEN printf('died of signal %d', -p.status)
@@ -32,6 +33,7 @@ WITH
         ELSE 'lost events'
       END AS how
     FROM processes AS p
+    LEFT JOIN shown_commands AS c USING (command)
     WHERE (p.ending IN ('crash', 'running') OR NOT p.is_whole) AND p.events > 0
       AND p.id IN (SELECT process_id FROM shown_types)),
   derived (rank, text) AS (

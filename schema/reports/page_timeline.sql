@@ -7,8 +7,9 @@
 --   alive    objects
 WITH
   busiest AS MATERIALIZED (
-    SELECT p.id, p.events, printf('%d: %.80s', p.id, p.command) AS name
+    SELECT p.id, p.events, printf('%d: %.80s', p.id, c.shown) AS name
     FROM processes AS p
+    LEFT JOIN shown_commands AS c USING (command)
     WHERE p.id IN (SELECT process_id FROM shown_types)
     ORDER BY p.id IN (SELECT process_id FROM finding_processes) DESC, p.events DESC, p.id
     LIMIT 12),

@@ -42,6 +42,8 @@ static const struct option_spec {
 	[OPTION_NO_PRESET_SUPPRESSIONS] = { "no-preset-suppressions", NULL,
 					    .help = "show what libraries keep on purpose" },
 	[OPTION_STACKS] = { "stacks", NULL, .help = "print whole stacks", .letter = 'v' },
+	[OPTION_ARGUMENTS] = { "arguments", NULL,
+			       .help = "show programs' arguments in HTML, SARIF and JUnit too" },
 	[OPTION_UNPAIRED] = { "unpaired", NULL, .help = "hide gets and puts that pair up" },
 	[OPTION_INVERT] = { "invert", NULL, .help = "start from the get or put, not from main" },
 	[OPTION_BALANCED] = { "balanced", NULL,

@@ -39,6 +39,7 @@ enum option_id {
 	OPTION_SUPPRESSIONS,
 	OPTION_NO_PRESET_SUPPRESSIONS,
 	OPTION_STACKS,
+	OPTION_ARGUMENTS,
 	OPTION_UNPAIRED,
 	OPTION_INVERT,
 	OPTION_BALANCED,
@@ -97,6 +98,13 @@ static inline const char *option_value(const struct options *options, enum optio
 static inline bool option_is_set(const struct options *options, enum option_id id)
 {
 	return options->values[id].count;
+}
+
+/* These formats are made to be published, and a command line can hold a password. */
+static inline bool options_hide_arguments(const struct options *options)
+{
+	return BIT(options->format) & (BIT(FORMAT_HTML) | BIT(FORMAT_SARIF) | BIT(FORMAT_JUNIT)) &&
+	       !option_is_set(options, OPTION_ARGUMENTS);
 }
 
 const char *option_name(enum option_id id);

@@ -72,7 +72,7 @@ int output_open(struct output *output, char *path)
 		return 0;
 	output->is_new = access(path, F_OK) != 0;
 
-	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd < 0 || fstat(fd, &status))
 		return fail_errno("cannot write %s", path);
@@ -93,12 +93,19 @@ void output_start(struct output *output)
 {
 	struct stat status;
 
-	if (!output->has_started && output->fd >= 0 && !fstat(output->fd, &status) &&
-	    status.st_size && ftruncate(output->fd, 1)) {
+	if (output->has_started)
+		return;
+	output->has_started = true;
+	if (output->fd < 0 || fstat(output->fd, &status) || !S_ISREG(status.st_mode))
+		return;
+	/* A trace holds command lines, and those can hold passwords. */
+	if (status.st_mode & 077 && fchmod(output->fd, 0600))
+		warn_errno("others can read the command lines in %s: cannot change its mode",
+			   output->path);
+	if (status.st_size && ftruncate(output->fd, 1)) {
 		warn_errno("cannot replace %s", output->path);
 		output->has_failed = true;
 	}
-	output->has_started = true;
 }
 
 static void frame_write(struct output *output, struct frame_header header, const uint8_t *packed,

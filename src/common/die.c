@@ -137,6 +137,20 @@ int64_t die_member_offset(Dwarf_Die *member)
 	return -1;
 }
 
+const char *die_file(Dwarf_Die *die)
+{
+	Dwarf_Attribute value;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &value), &index) ||
+	    !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 static void file_units_list(Dwarf *dwarf, unit_vec *units)
 {
 	Dwarf_CU *at = NULL;

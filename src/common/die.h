@@ -35,6 +35,8 @@ const char *die_linkage_name(Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t absent);
 Dwarf_Die *die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
+/* The source file that declares DIE, or NULL. Unlike dwarf_decl_file, it is safe on split DWARF. */
+const char *die_file(Dwarf_Die *die);
 /* 0 for NULL. */
 int die_tag(Dwarf_Die *die);
 

@@ -149,6 +149,6 @@ const struct command diff_command = {
 	.details = "Compares the findings of check, across rebuilds and shifted lines. Exits\n"
 		   "1 only if one is new or has grown, and 3 if NEW allows no verdict.",
 	.formats = VERDICT_FORMATS,
-	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_STACKS),
+	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_STACKS) | BIT(OPTION_ARGUMENTS),
 	.run = diff_run,
 };

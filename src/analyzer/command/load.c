@@ -42,7 +42,7 @@ static int database_write(const struct options *options, const char *target)
 
 	auto_free char *real = xstrdup(draft.target);
 
-	if (draft_commit(&draft))
+	if (draft_commit(&draft, MODE_FOR_DATABASE))
 		return fail_errno("cannot write %s", target);
 	journals_remove(real);
 	return 0;

@@ -32,6 +32,6 @@ const struct command report_command = {
 		   "holders and count over time, a flame graph of outstanding references,\n"
 		   "and live objects over time.",
 	.formats = BIT(FORMAT_HTML),
-	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_LIMIT),
+	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_LIMIT) | BIT(OPTION_ARGUMENTS),
 	.run = report_run,
 };

@@ -95,7 +95,7 @@ void cache_save(struct database *database, uint64_t key, uint64_t contents)
 
 	if (!path || query_scalar(database, "SELECT max(is_live) FROM traces") ||
 	    draft_create(&draft, path) || database_copy(database, draft.path) ||
-	    stat(draft.path, &status) || draft_commit(&draft))
+	    stat(draft.path, &status) || draft_commit(&draft, MODE_FOR_DATABASE))
 		return;
 
 	struct seal seal = { file_stamp(&status), symbols_stamp(database) };

@@ -83,7 +83,7 @@ static void draft_paths_replace(const char *old, const char *new)
 	draft_paths[i] = new;
 }
 
-static mode_t mode_for(const char *target)
+mode_t mode_for_report(const char *target)
 {
 	mode_t mask = umask(0);
 	struct stat status;
@@ -114,9 +114,9 @@ static void draft_forget(struct draft *draft)
 	free(take(draft->target));
 }
 
-int draft_commit(struct draft *draft)
+int draft_commit(struct draft *draft, mode_t mode)
 {
-	if (chmod(draft->path, mode_for(draft->target)) || rename(draft->path, draft->target))
+	if (chmod(draft->path, mode) || rename(draft->path, draft->target))
 		return -1;
 	draft_forget(draft);
 	return 0;

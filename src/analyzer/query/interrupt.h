@@ -21,7 +21,11 @@ struct draft {
 /* Creates an empty file beside TARGET. Fails with errno set, and without a message. */
 int draft_create(struct draft *draft, const char *target);
 /* Renames it to its target. Fails with errno set, and without a message. */
-int draft_commit(struct draft *draft);
+int draft_commit(struct draft *draft, mode_t mode);
+/* The mode of the file that a report replaces, or else what the umask allows. */
+mode_t mode_for_report(const char *target);
+/* A database holds command lines, and those can hold passwords. */
+#define MODE_FOR_DATABASE 0600
 /* Accepts a zeroed or committed draft. */
 void draft_discard(struct draft *draft);
 

@@ -161,6 +161,7 @@ int selection_apply(struct database *database, const struct options *options, ru
 	progress_clear();
 	parameter_set_number(database, ":open", settle.with_open);
 	parameter_set_number(database, ":bystanders", settle.with_bystanders);
+	parameter_set_number(database, ":hide_arguments", options_hide_arguments(options));
 	if (filters_apply(database, options))
 		return -1;
 	if (!option_is_set(options, OPTION_NO_PRESET_SUPPRESSIONS))
