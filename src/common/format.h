@@ -75,6 +75,8 @@ enum action {
 	ACTION_KEEP,	   /* the program keeps the object on purpose */
 	ACTION_CHECKPOINT, /* `object` is a tag that has the checkpoint's name */
 	ACTION_CRASH,	   /* `object` is the faulting address and `count` the signal */
+	ACTION_MOVE, /* the object was copied away and its block freed; its holder row has the new
+			address */
 };
 
 enum site_flag {
