@@ -1,6 +1,6 @@
 /*
  * Starts the command with the agent preloaded and everything else as refcnt-collect found it, and
- * stands in for it: signals sent here go on to it, and this process ends as it did.
+ * ends this process as the command ended.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,53 +12,6 @@
 #include "collector/chunk.h"
 #include "collector/preload.h"
 #include "collector/run.h"
-
-static struct run *signalled_run;
-static volatile sig_atomic_t has_news, has_been_interrupted;
-
-bool child_has_news(void)
-{
-	return __atomic_exchange_n(&has_news, false, __ATOMIC_SEQ_CST);
-}
-
-bool was_interrupted(void)
-{
-	return has_been_interrupted;
-}
-
-/* What the terminal sends, it sends to the command too. */
-static void on_signal(int signal, siginfo_t *info, void *context)
-{
-	int saved = errno;
-
-	(void)context;
-	if (signal == SIGCHLD)
-		has_news = true;
-	else if (signalled_run->has_child_ended)
-		has_been_interrupted = true;
-	else if (info->si_code <= 0 && info->si_pid != signalled_run->child)
-		kill(signalled_run->child, signal);
-	signalled_run->channel->doorbell++;
-	errno = saved;
-}
-
-static void signals_take(struct run *run)
-{
-	static const int handled[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT,
-				       SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
-	struct sigaction action = { .sa_sigaction = on_signal,
-				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
-	struct rlimit files;
-
-	signalled_run = run;
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i], &action, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	/* Each living process is watched through a descriptor. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-}
 
 /* As execvp would find it, or NULL. */
 static char *command_find(const char *name)
@@ -86,6 +39,7 @@ static char *command_find(const char *name)
 static int child_start(struct run *run, char *const *environment)
 {
 	struct sigaction on_child, by_default = { .sa_handler = SIG_DFL };
+	struct rlimit files;
 	sigset_t all, mask;
 	volatile int error = 0;
 
@@ -108,8 +62,9 @@ static int child_start(struct run *run, char *const *environment)
 		return errno;
 	run->child = child;
 	signals_take(run);
-	sigdelset(&mask, SIGCHLD);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
+	/* Each living process is watched through a descriptor. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	return error;
 }
 
@@ -163,6 +118,7 @@ void exit_like(int wait_status)
 	sigset_t fatal;
 
 	fflush(stdout);
+	witness_end();
 	if (WIFSIGNALED(wait_status)) {
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 		signal(WTERMSIG(wait_status), SIG_DFL);

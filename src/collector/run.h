@@ -122,12 +122,18 @@ void run_gap(struct run *run, const struct run_process *process, enum gap gap, b
 
 /* launch.c. Returns 0, or the exit status after reporting. */
 int command_launch(struct run *run);
+/* Ends this process in the way that WAIT_STATUS says. */
+_Noreturn void exit_like(int wait_status);
+
+/* signals.c */
+/* Passes signals on to run->child from now on. All are blocked on entry, and none on return. */
+void signals_take(struct run *run);
+/* Ends the helper process that signals_take started. */
+void witness_end(void);
 /* Whether the command may have ended since the last call. */
 bool child_has_news(void);
 /* Whether a signal has asked the run to end. */
 bool was_interrupted(void);
-/* Ends this process in the way that WAIT_STATUS says. */
-_Noreturn void exit_like(int wait_status);
 
 /* processes.c */
 void process_hello(struct run *run, uint32_t serial, const struct hello_message *hello);

@@ -5,6 +5,7 @@
  */
 #include <poll.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
@@ -77,6 +78,8 @@ int channel_open(struct run *run)
 		return fail_errno("cannot create System V shared memory");
 	/* Linux lets a removed segment be attached until its last user has gone. */
 	shmctl(run->channel_id, IPC_RMID, NULL);
+	/* The witness of signals must not count as a process that could still record. */
+	madvise(channel, run->chunks_offset + (size_t)run->chunk_count * CHUNK_SIZE, MADV_DONTFORK);
 	channel->magic = CHANNEL_MAGIC;
 	channel->id = run->channel_id;
 	channel->chunk_count = run->chunk_count;
