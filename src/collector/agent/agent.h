@@ -47,6 +47,7 @@ struct process {
 	_Atomic uint32_t last_stream;
 	_Atomic uint32_t exiting_thread;
 	bool has_called_exit, is_forked;
+	bool has_set_aside; /* a probe has been interrupted; see stream.h */
 	struct stream *_Atomic streams;
 };
 

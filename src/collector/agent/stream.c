@@ -3,10 +3,13 @@
 #include <errno.h>
 
 #include "collector/agent/hooks.h"
+#include "collector/agent/shadow.h"
 #include "collector/agent/site.h"
 
 enum {
-	MAX_HANDLER_DEPTH = 16,
+	/* A probe's frame takes at least this much below the host's stack pointer... */
+	MIN_PROBE_FRAME = RED_ZONE + REG_COUNT * 8,
+	MAX_PROBE_FRAME = 512, /* ...and the registers that it saved lie within this much */
 	TURNS_PER_RING = 4,
 	CHUNK_HOMES = 16,
 	BURST_ROWS = 128,
@@ -15,6 +18,7 @@ enum {
 };
 
 __thread struct stream *thread_stream;
+__attribute__((used)) __thread uint64_t thread_gate;
 
 static struct stream *stream_new(uint32_t thread)
 {
@@ -33,6 +37,10 @@ static struct stream *stream_new(uint32_t thread)
 	stream->unloads = agent.unloads;
 	stream->number = ++agent.process->last_stream;
 	stream->thread = thread;
+	stream->owner = &thread_stream;
+	stream->next = agent.process->streams;
+	while (!atomic_compare_exchange_weak(&agent.process->streams, &stream->next, stream))
+		;
 	return stream;
 }
 
@@ -71,39 +79,51 @@ static struct stream *stream_of_ended_thread(uint32_t thread)
 	return NULL;
 }
 
-static struct stream *stream_for_thread(void)
+static void stream_for_thread(void)
 {
 	uint32_t thread = sys(gettid);
-	struct stream *stream = stream_of_ended_thread(thread);
+	struct stream *stream = stream_of_ended_thread(thread) ?: stream_new(thread);
 
-	if (!stream) {
-		stream = stream_new(thread);
-		if (!stream)
-			return NULL;
-		stream->owner = &thread_stream;
-		stream->next = agent.process->streams;
-		while (!atomic_compare_exchange_weak(&agent.process->streams, &stream->next,
-						     stream))
-			;
-	}
-	for (struct stream *level = stream; level; level = level->for_handler) {
-		level->busy_at = level->call_count = 0;
-		level->is_swapping = false;
-		level->epoch = 0;
-	}
-	return stream;
+	thread_stream = stream;
+	thread_gate = (uint64_t)stream;
+	if (!stream)
+		return;
+	stream->for_handler = NULL;
+	stream->call_count = stream->epoch = 0;
+	/* The ended thread may have left a fiber in the middle of a probe. */
+	if (stream->set_aside_at || stream->busy_at)
+		thread_gate = (stream->set_aside_at ?: stream->busy_at) | GATE_HELD;
 }
 
-/* A handler that left by longjmp never let the probe it interrupted finish. */
-static bool stream_is_abandoned(const struct stream *stream, uint64_t sp)
+/* Whether the stack still has the copy of SP that a probe firing there saves among the registers. */
+static bool probe_frame_stands(uint64_t sp)
 {
-	stack_t alternate = { 0 };
+	typedef volatile uint64_t __attribute__((aligned(1))) loose_word;
+	uint64_t at = sp - RED_ZONE - 8;
 
-	if (sp < stream->busy_at)
+	if (!page_is_readable_now(at + 7))
 		return false;
-	sys(sigaltstack, 0, &alternate);
-	return !(alternate.ss_flags & SS_ONSTACK) ||
-	       stream->busy_at - (uint64_t)alternate.ss_sp < alternate.ss_size;
+	for (; at >= sp - MAX_PROBE_FRAME; at -= 8) {
+		if (at / PAGE != (at + 8) / PAGE && !page_is_readable_now(at))
+			return false;
+		if (*(loose_word *)at == sp)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether the probe that has the stream will never finish, as after a siglongjmp. The order of two
+ * stack pointers says nothing, since they may be on different stacks. A compare-and-swap has no
+ * frame between its two probes, and may pass from the one to the other while this looks.
+ */
+static bool stream_is_abandoned(const volatile struct stream *stream, uint64_t sp)
+{
+	uint64_t held_at = stream->set_aside_at;
+
+	if (sp + MIN_PROBE_FRAME > held_at && held_at + MIN_PROBE_FRAME > sp)
+		return true;
+	return !probe_frame_stands(held_at) && !stream->is_swapping && !probe_frame_stands(held_at);
 }
 
 /* After a definition that was left half-made, the ids so far cannot be built on. */
@@ -118,22 +138,49 @@ static void stream_start_over(struct stream *stream)
 	stream_turn(stream);
 }
 
-static struct stream *stream_find_idle(struct stream *stream, uint64_t sp)
+/* Returns the link to one of this thread's streams that no probe is using, or to the list's end. */
+static struct stream **idle_link_find(uint64_t sp)
 {
-	for (int depth = 0; stream && depth < MAX_HANDLER_DEPTH; depth++) {
-		if (!stream->busy_at)
-			return stream;
+	struct stream **link;
+
+	for (link = &thread_stream; *link; link = &(*link)->for_handler)
+		if (!(*link)->set_aside_at || (*link)->is_returned)
+			return link;
+	for (link = &thread_stream; *link; link = &(*link)->for_handler) {
+		struct stream *stream = *link;
+
 		if (stream_is_abandoned(stream, sp)) {
-			stream->epoch = 0;
+			stream->epoch = stream->busy_at = 0;
 			stream->is_swapping = false;
 			stream->rows = stream->header ? stream->header->rows : BLOCK_MAX_ROWS;
-			return stream;
+			break;
 		}
-		if (!stream->for_handler)
-			stream->for_handler = stream_new(0);
-		stream = stream->for_handler;
 	}
-	return NULL;
+	return link;
+}
+
+/* Makes an idle stream the thread's current one, and returns it. NULL if there is no memory. */
+static struct stream *stream_find_idle(uint64_t sp)
+{
+	if (thread_gate & GATE_HELD) {
+		thread_stream->set_aside_at = thread_gate - GATE_HELD;
+		agent.process->has_set_aside = true;
+	}
+
+	struct stream **link = idle_link_find(sp);
+	struct stream *stream = *link ?: stream_new(thread_stream->thread);
+
+	if (!stream)
+		return NULL;
+	if (stream != thread_stream) {
+		*link = stream->for_handler;
+		stream->for_handler = thread_stream;
+		thread_stream = stream;
+	}
+	stream->set_aside_at = 0;
+	stream->is_returned = false;
+	thread_gate = (uint64_t)stream;
+	return stream;
 }
 
 static bool stream_refresh(struct stream *stream, uint32_t thread)
@@ -171,9 +218,9 @@ SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 	WITHOUT_SIGNALS;
 
 	if (!thread_stream || thread_stream->serial != agent.serial)
-		thread_stream = stream_for_thread();
+		stream_for_thread();
 
-	struct stream *stream = stream_find_idle(thread_stream, sp);
+	struct stream *stream = thread_stream ? stream_find_idle(sp) : NULL;
 
 	if (!stream || !stream_refresh(stream, thread_stream->thread)) {
 		agent.process->slot->lost_events += agent.process->state == PROCESS_RECORDING;
@@ -181,6 +228,7 @@ SLOW struct stream *stream_acquire_slowly(uint64_t sp)
 		return NULL;
 	}
 	stream->busy_at = sp;
+	thread_gate = sp | GATE_HELD;
 	return stream;
 }
 
@@ -189,7 +237,7 @@ static bool is_other_busy(const struct stream *stream)
 	const volatile struct stream *other = agent.process->streams;
 
 	for (int looks = 0; other && looks < LIVENESS_CHECKS; looks++, other = other->next)
-		if (other != stream && other->busy_at)
+		if (other->thread != stream->thread && other->busy_at)
 			return true;
 	return false;
 }

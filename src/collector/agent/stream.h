@@ -1,7 +1,17 @@
 /*
  * A stream is all that one thread needs in order to record: its chunk, its unwinder, and the ids it
  * has given to stacks. Only its thread touches it. It passes to another when that one has ended.
- * A signal handler that interrupts a probe records into a second stream, chained to the first.
+ *
+ * A signal handler may interrupt a probe, and then return, leave by siglongjmp, or switch to
+ * another fiber. The interrupted probe may so finish at any later time, on any thread, or never.
+ * Its stream is therefore set aside, and the thread goes on with another. A stream that was set
+ * aside is used again once its probe has finished, or once that probe's frame has left the stack.
+ *
+ * A probe takes and returns the thread's stream through `thread_gate`, each time with a single
+ * instruction, so that no signal can come between the test and the change:
+ *
+ *     thread_gate == thread_stream    the stream is idle
+ *     thread_gate == sp | GATE_HELD   the probe that fired at that stack pointer has it
  */
 #pragma once
 
@@ -10,6 +20,7 @@
 enum {
 	MAX_CALLS = 1024, /* of constructors that are in progress */
 	PACKER_STACK = 64 << 10,
+	GATE_HELD = 1,
 };
 
 struct id_table {
@@ -45,10 +56,13 @@ struct stream {
 
 	uint32_t serial, unloads; /* agent.serial and agent.unloads, as last seen */
 	uint32_t number, nodes, sites, turns;
-	_Atomic uint32_t thread; /* 0 for a handler's stream, or while it changes hands */
+	_Atomic uint32_t thread; /* 0 while it changes hands */
 	uint32_t announced_thread;
 	void *_Atomic owner; /* the address of the thread's own pointer to it */
-	struct stream *next, *for_handler;
+	struct stream *next;	    /* in the process */
+	struct stream *for_handler; /* the next of those that its thread has set aside */
+	uint64_t set_aside_at;	    /* the stack pointer of the probe that had it then, or 0 */
+	_Atomic bool is_returned;   /* that probe has finished, away from the gate */
 	struct unwinder unwinder;
 
 	uint64_t next_holder; /* of the next reference taken to an object of next_held_type */
@@ -65,27 +79,47 @@ struct stream {
 };
 
 extern __thread struct stream *thread_stream;
+extern __thread uint64_t thread_gate;
 
 struct stream *stream_acquire_slowly(uint64_t sp);
+
+HOT void stream_release(struct stream *stream)
+{
+	uint64_t held = stream->busy_at | GATE_HELD;
+
+	atomic_signal_fence(memory_order_seq_cst);
+	stream->busy_at = 0;
+	if (unlikely(!thread_local_swap(thread_gate, held, (uint64_t)stream)))
+		atomic_store_explicit(&stream->is_returned, true, memory_order_release);
+}
 
 /* Returns the stream to record into, marked busy, or NULL if the process is not recording. */
 HOT struct stream *stream_acquire(uint64_t sp)
 {
 	struct stream *stream = thread_stream;
 
-	if (unlikely(!stream || stream->busy_at ||
-		     stream->epoch !=
-			     atomic_load_explicit(&agent.process->epoch, memory_order_relaxed)))
+	if (unlikely(!stream || !thread_local_swap(thread_gate, (uint64_t)stream, sp | GATE_HELD)))
 		return stream_acquire_slowly(sp);
 	stream->busy_at = sp;
 	atomic_signal_fence(memory_order_seq_cst);
-	return stream;
+	if (likely(stream->epoch ==
+		   atomic_load_explicit(&agent.process->epoch, memory_order_relaxed)))
+		return stream;
+	stream_release(stream);
+	return stream_acquire_slowly(sp);
 }
 
-HOT void stream_release(struct stream *stream)
+/* The stream whose last row waits for the compare-and-swap at stack pointer SP, or NULL. */
+HOT struct stream *stream_find_swapping(uint64_t sp)
 {
-	atomic_signal_fence(memory_order_seq_cst);
-	stream->busy_at = 0;
+	struct stream *stream = thread_stream;
+
+	if (likely(stream && stream->is_swapping && stream->busy_at == sp))
+		return stream->serial == agent.serial ? stream : NULL;
+	stream = agent.process->has_set_aside ? agent.process->streams : NULL;
+	while (stream && !(stream->is_swapping && stream->busy_at == sp))
+		stream = stream->next;
+	return stream;
 }
 
 /* Posts the chunk, if there is one, and claims another. False if there is none to be had. */
