@@ -140,6 +140,7 @@ enum exit_command {
 	EXIT_DONE,
 	EXIT_LIST, /* the next survivors */
 	EXIT_READ, /* READ_SIZE bytes at `address` */
+	EXIT_READ_HEAP_MAP, /* READ_SIZE bytes of the heap map, from that of `address` on */
 };
 
 /* An exiting agent serves commands, since only it can read its memory under every policy. */

@@ -130,10 +130,12 @@ enum probe_kind {
 	PROBE_TAG_KEPT,
 
 	/* The agent's own hooks, on functions of libc and the loader. */
-	HOOK_FREE,
-	HOOK_ALLOCATE,
-	HOOK_REALLOCATE,
-	HOOK_ALLOCATED,
+	HOOK_FREE,	 /* a deallocator that a spec names is given the object `subject` */
+	HOOK_ALLOCATE,	 /* `value` bytes are asked for; the block goes to *`subject`, unless 0 */
+	HOOK_REALLOCATE, /* the block `subject` is to have `value` bytes */
+	HOOK_ALLOCATED,	 /* either has returned */
+	HOOK_FREE_BLOCK, /* `subject` goes back to the heap */
+	HOOK_FREE_CHAIN, /* so do the blocks that are linked from it, at offset `value` */
 	HOOK_MUNMAP,
 	HOOK_MPROTECT,
 	HOOK_MMAP,

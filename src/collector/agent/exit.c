@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
+#include "collector/agent/heap_map.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/operand.h"
 #include "collector/agent/stream.h"
@@ -35,8 +36,7 @@ static void survivor_measure(struct exit_survivor *survivor)
 static bool survivor_describe(struct exit_survivor *survivor, uint64_t address, cell found)
 {
 	const struct probe_type *type = &agent.channel->types[found >> CELL_TYPE_SHIFT];
-	uint64_t object =
-		address + (found >> CELL_PLACE_SHIFT & 3) * 2UL - (type->count_offset & ~1);
+	uint64_t object = shadow_object_at(address, found);
 
 	*survivor = (struct exit_survivor){ .object = object, .type = found >> CELL_TYPE_SHIFT };
 	survivor->has_count = object_count(type, object, &survivor->count);
@@ -113,7 +113,7 @@ static void threads_settle(struct exit_message *message)
 	     stream = stream->next) {
 		if (stream == thread_stream || sys(tgkill, process->pid, stream->thread, 0))
 			continue;
-		while (stream->busy_at && tries++ < SETTLE_TRIES)
+		while (stream->busy_at && !stream->set_aside_at && tries++ < SETTLE_TRIES)
 			sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
 
 		const struct events_chunk *chunk = stream->header ? stream->chunk : NULL;
@@ -146,6 +146,8 @@ static void commands_serve(void)
 	while (has_survivors && chunk_ask(channel, chunk) && message->command != EXIT_DONE) {
 		if (message->command == EXIT_LIST)
 			survivors_list(message, &listing);
+		else if (message->command == EXIT_READ_HEAP_MAP)
+			message->count = heap_map_copy(message->address, message->memory) ? UINT32_MAX : 0;
 		else
 			memory_copy(message);
 	}
