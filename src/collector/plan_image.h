@@ -9,7 +9,8 @@ struct trampoline_header {
 };
 
 enum {
-	PATCH_MAX = 6
+	PATCH_MAX = 6,
+	PATCH_PAGE = 4096,
 };
 
 struct patch {
@@ -17,6 +18,11 @@ struct patch {
 	uint8_t size;
 	bool is_far; /* it ends in a rel32 that reaches into the trampolines */
 	uint8_t original[PATCH_MAX], bytes[PATCH_MAX];
+};
+
+/* Pages that hold patches, and the PROT_ flags that they have from the loader. */
+struct page_run {
+	uint32_t vaddr, size, protection;
 };
 
 /* From this offset on, the trampolines run a copy of the instruction at vaddr; 0 for none. */
@@ -41,6 +47,7 @@ struct plan_image {
 	struct plan_array
 		fixups; /* uint32_t: offsets in the code of displacements into the module */
 	struct plan_array patches; /* by vaddr */
+	struct plan_array pages;   /* page_run; where two overlap, the later one holds */
 	struct plan_array origins;
 	struct plan_array constructors; /* vaddr_range of each named new and init function */
 	uint32_t probe_count;

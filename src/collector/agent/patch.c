@@ -76,35 +76,54 @@ static bool has_shadow_stack(void)
 	return pointer;
 }
 
-enum patch_failure patch_apply(struct module *module)
+/* Makes the pages that hold patches writable, or gives them back the protection that they had. */
+static bool pages_protect(const struct module *module, bool for_writing)
+{
+	const struct page_run *runs = plan_items(module->plan, module->plan->pages);
+	bool has_failed = false;
+
+	for (const struct page_run *run = runs; run < runs + module->plan->pages.count; run++)
+		has_failed |=
+			sys(mprotect, module->bias + run->vaddr, run->size,
+			    run->protection | (for_writing ? PROT_READ | PROT_WRITE : 0)) != 0;
+	return !has_failed;
+}
+
+static enum patch_failure writable_patch(struct module *module)
 {
 	const struct plan_image *plan = module->plan;
 	const struct patch *patches = plan_items(plan, plan->patches);
-	uint32_t count = plan->patches.count;
 
-	if (!count)
-		return PATCH_DONE;
-	if (plan->pushes_returns && has_shadow_stack())
-		return PATCH_SHADOW_STACK;
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < plan->patches.count; i++)
 		if (memcmp((void *)(module->bias + patches[i].vaddr), patches[i].original,
 			   patches[i].size))
 			return PATCH_DIFFERENT;
 
-	uint64_t start = (module->bias + patches[0].vaddr) & -PAGE;
-	uint64_t size = module->bias + patches[count - 1].vaddr + patches[count - 1].size - start;
 	uint8_t *code = map_near(module, plan->code.count);
 
 	if (!code)
 		return PATCH_NO_ROOM;
 	trampolines_fill(module, code);
-	if (sys(mprotect, code, plan->code.count, PROT_READ | PROT_EXEC) ||
-	    sys(mprotect, start, size, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+	if (sys(mprotect, code, plan->code.count, PROT_READ | PROT_EXEC)) {
 		sys(munmap, code, plan->code.count);
 		return PATCH_PROTECTED;
 	}
 	module->trampolines = code;
-	patches_write(module, patches, count, code);
-	sys(mprotect, start, size, PROT_READ | PROT_EXEC);
+	patches_write(module, patches, plan->patches.count, code);
 	return PATCH_DONE;
+}
+
+enum patch_failure patch_apply(struct module *module)
+{
+	if (!module->plan->patches.count)
+		return PATCH_DONE;
+	if (module->plan->pushes_returns && has_shadow_stack())
+		return PATCH_SHADOW_STACK;
+
+	/* This comes before the comparison, because code may be mapped execute-only. */
+	enum patch_failure failure =
+		pages_protect(module, true) ? writable_patch(module) : PATCH_PROTECTED;
+
+	pages_protect(module, false);
+	return failure;
 }

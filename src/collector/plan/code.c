@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "collector/plan/targets.h"
+
 enum {
 	MAX_TABLE_ENTRIES = 1 << 16,
 	MAX_PARTS = 8,
@@ -74,11 +76,23 @@ void code_init(struct code *code, struct binary *binary, const struct unwind_tab
 
 void code_fini(struct code *code)
 {
+	if (code->targets)
+		targets_fini(code->targets);
+	free(code->targets);
 	vec_fini(&code->functions);
 	map_fini(&code->imports);
 	map_fini(&code->pointers);
 	map_fini(&code->definitions);
 	map_fini(&code->callee_names);
+}
+
+const struct targets *code_targets(struct code *code)
+{
+	if (!code->targets) {
+		code->targets = XNEW(struct targets);
+		targets_init(code->targets, code);
+	}
+	return code->targets;
 }
 
 const struct function *code_function_find(const struct code *code, uint64_t vaddr)

@@ -8,6 +8,8 @@
 #include "collector/plan/insn.h"
 #include "common/map.h"
 
+struct targets;
+
 struct code {
 	struct binary *binary;
 	const struct unwind_table *unwind;
@@ -16,6 +18,7 @@ struct code {
 	struct map pointers;	 /* the vaddr of a relocated pointer to the vaddr that it holds */
 	struct map definitions;	 /* the hash of a function's name to its symbol */
 	struct map callee_names; /* by vaddr; "" for none */
+	struct targets *targets; /* NULL until code_targets is called */
 	bool has_text_relocations;
 	bool is_libc, is_loader;
 };
@@ -23,6 +26,9 @@ struct code {
 /* BINARY and UNWIND must outlast CODE. */
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind);
 void code_fini(struct code *code);
+
+/* Scans the whole module on first use. */
+const struct targets *code_targets(struct code *code);
 
 /* The vaddr of the function that the module exports by this name, in any one version, or 0. */
 uint32_t code_export_find(const struct code *code, const char *name);

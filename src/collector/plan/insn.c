@@ -90,8 +90,9 @@ static enum insn_op op_of(ZydisMnemonic mnemonic)
 	}
 }
 
-static bool outline(const uint8_t *bytes, size_t size, uint32_t vaddr, ZydisDecoderContext *context,
-		    ZydisDecodedInstruction *decoded, struct insn *insn)
+static bool flow_decode(const uint8_t *bytes, size_t size, uint32_t vaddr,
+			ZydisDecoderContext *context, ZydisDecodedInstruction *decoded,
+			struct insn *insn)
 {
 	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), context, bytes, size, decoded)))
 		return false;
@@ -106,11 +107,27 @@ static bool outline(const uint8_t *bytes, size_t size, uint32_t vaddr, ZydisDeco
 	return true;
 }
 
-bool insn_decode_branch(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn *insn)
+bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outline *outline)
 {
 	ZydisDecodedInstruction decoded;
 
-	return outline(bytes, size, vaddr, NULL, &decoded, insn);
+	if (!flow_decode(bytes, size, vaddr, NULL, &decoded, &outline->insn))
+		return false;
+
+	bool has_memory = decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded.raw.modrm.mod != 3;
+	bool is_relative = has_memory && decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE;
+
+	outline->insn.has_memory = has_memory;
+	outline->address = is_relative && decoded.mnemonic == ZYDIS_MNEMONIC_LEA
+				   ? vaddr + decoded.length + decoded.raw.disp.value
+				   : 0;
+	outline->displacement =
+		!is_relative && decoded.raw.disp.size >= 32 ? decoded.raw.disp.value : 0;
+	outline->immediate = !decoded.raw.imm[0].is_relative && decoded.raw.imm[0].size >= 32
+				     ? decoded.raw.imm[0].value.u
+				     : 0;
+	outline->is_wide = decoded.raw.imm[0].size == 64;
+	return true;
 }
 
 static enum place_kind memory_reduce(const ZydisDecodedInstruction *decoded,
@@ -202,7 +219,7 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 	ZydisDecodedInstruction decoded;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 
-	if (!outline(bytes, size, vaddr, &context, &decoded, insn))
+	if (!flow_decode(bytes, size, vaddr, &context, &decoded, insn))
 		return false;
 	insn->op = decoded.meta.category == ZYDIS_CATEGORY_SETCC ? INSN_SET_IF
 								 : op_of(decoded.mnemonic);

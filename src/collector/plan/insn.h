@@ -67,8 +67,17 @@ typedef VEC(struct insn) insn_vec;
 
 /* False if the bytes are no instruction. */
 bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn *insn);
-/* Faster: sets only the vaddr, size, target, and flow as far as calls go. */
-bool insn_decode_branch(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn *insn);
+
+/* Where an instruction leads, and those of its numbers that may be addresses; 0 for none. */
+struct outline {
+	struct insn insn; /* only its vaddr, size, flow and target, and has_memory for a jump */
+	uint32_t address; /* that a rip-relative lea computes */
+	uint64_t displacement, immediate;
+	bool is_wide; /* the immediate has 64 bits */
+};
+
+/* Much faster than insn_decode. */
+bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outline *outline);
 
 /* The index of the instruction at VADDR, or -1. INSNS are by address. */
 ssize_t insn_find(const insn_vec *insns, uint64_t vaddr);
@@ -76,6 +85,14 @@ ssize_t insn_find(const insn_vec *insns, uint64_t vaddr);
 static inline bool insn_falls_through(const struct insn *insn)
 {
 	return insn->flow < FLOW_JUMP;
+}
+
+/* Whether a return right after it would go to an address that it put on the stack. */
+static inline bool insn_sets_stack_top(const struct insn *insn)
+{
+	return insn->op == INSN_PUSH ||
+	       (insn->store_width == sizeof(uint64_t) && insn->base == RSP && !insn->scale &&
+		!insn->displacement && insn->op == INSN_MOVE);
 }
 
 /* The address that the instruction's memory operand names. */

@@ -1,5 +1,10 @@
 /* Tells the plan which probes were placed, and notes those that could not be. */
 #include "collector/plan/planner.h"
+#include "collector/plan/targets.h"
+
+enum {
+	NAMES_MAX = 8
+};
 
 static enum action action_of(const struct probe *probe)
 {
@@ -31,8 +36,93 @@ static enum action action_of(const struct probe *probe)
 	}
 }
 
+static const char *function_name(const struct planner *planner, uint32_t vaddr)
+{
+	const struct symbol *symbol = binary_symbol_find(planner->code.binary, vaddr);
+
+	return symbol ? symbol->name : "a function";
+}
+
+/* Names the first few of the functions that hold VADDRS, which are sorted. The caller frees it. */
+static char *functions_name(const struct planner *planner, const u32_vec *vaddrs)
+{
+	const struct function *previous = NULL;
+	char *text = NULL;
+	size_t count = 0;
+
+	vec_for_each(vaddr, vaddrs) {
+		const struct function *function = code_function_find(&planner->code, *vaddr);
+
+		if (count && function == previous)
+			continue;
+		previous = function;
+		if (count++ >= NAMES_MAX)
+			continue;
+
+		auto_free char *before = text;
+
+		text = xasprintf("%s%s%s at 0x%x", before ?: "", before ? ", " : "",
+				 function_name(planner, *vaddr), *vaddr);
+	}
+	if (count <= NAMES_MAX)
+		return text;
+
+	auto_free char *first = text;
+
+	return xasprintf("%s and %zu more functions", first, count - NAMES_MAX);
+}
+
+static void gap_sum_up(struct planner *planner, const char *what, const u32_vec *vaddrs)
+{
+	auto_free char *names = functions_name(planner, vaddrs);
+
+	if (names)
+		planner_gap(planner, GAP_CODE, false, "%s: %s", what, names);
+}
+
+/*
+ * A count that changes in such code shows as an unseen change at its next event. The system's
+ * libraries have data among their code, which matters only in a function that has a probe.
+ */
+static void undecoded_describe(struct planner *planner)
+{
+	auto_vec u32_vec vaddrs = { 0 };
+	const site_vec *sites = &planner->sites;
+	bool is_all_wanted = !planner->request->is_system && planner->plan->has_debug_info;
+
+	if (!is_all_wanted && !sites->count)
+		return;
+	vec_for_each(function, &planner->code.functions) {
+		uint32_t vaddr =
+			targets_fragment(code_targets(&planner->code), function)->undecoded;
+		size_t site = vec_partition(sites, it->vaddr < function->start);
+
+		if (vaddr && (is_all_wanted ||
+			      (site < sites->count && sites->items[site].vaddr < function->end)))
+			vec_push(&vaddrs, vaddr);
+	}
+	gap_sum_up(planner,
+		   "cannot decode an instruction, so the rest of its function is not probed",
+		   &vaddrs);
+}
+
+static const char *obstacle(struct planner *planner, const struct site *site)
+{
+	const struct function *function = code_function_find(&planner->code, site->vaddr);
+
+	if (!function)
+		return "its extent is unknown";
+	return targets_fragment(code_targets(&planner->code), function)->undecoded
+		       ? "it has an instruction that refcnt cannot decode"
+		       : "there is no safe place for a jump";
+}
+
 void sites_describe(struct planner *planner)
 {
+	auto_vec u32_vec weak = { 0 };
+	auto_vec u32_vec checks = { 0 };
+
+	undecoded_describe(planner);
 	vec_for_each(site, &planner->sites) {
 		const struct probe *probe = &site->probe;
 		const struct symbol *symbol =
@@ -40,22 +130,27 @@ void sites_describe(struct planner *planner)
 		bool is_weak = !probe->type && probe->kind <= PROBE_WRITTEN;
 		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
 
-		/*
-		 * A change that these would have seen shows as an unseen one, or is seen by a
-		 * write.
-		 */
-		if (!site->is_placed && !is_weak && !is_check)
-			planner_note(planner, !(probe->flags & SITE_GUESSED),
-				     "%s cannot be probed at 0x%x: %s",
-				     symbol ? symbol->name : "a function", site->vaddr,
-				     code_function_find(&planner->code, site->vaddr)
-					     ? "there is no room for a jump"
-					     : "its extent is unknown");
-		if (site->is_placed && action_of(probe))
-			vec_push(&planner->plan->probes,
-				 { xstrdup(symbol ? symbol->name : ""), site->vaddr, probe->type,
-				   action_of(probe),
-				   probe->flags | (is_weak ? SITE_WEAK : 0) |
-					   (is_check ? SITE_SUSPECT : 0) });
+		if (site->is_placed) {
+			if (action_of(probe))
+				vec_push(&planner->plan->probes,
+					 { xstrdup(symbol ? symbol->name : ""), site->vaddr,
+					   probe->type, action_of(probe),
+					   probe->flags | (is_weak ? SITE_WEAK : 0) |
+						   (is_check ? SITE_SUSPECT : 0) });
+		} else if (is_weak || is_check) {
+			/* No loss: a change that they miss is seen by a write, or shows as unseen.
+			 */
+			u32_vec *unplaced = is_weak ? &weak : &checks;
+
+			vec_push(unplaced, site->vaddr);
+		} else {
+			planner_gap(planner, GAP_CODE, !(probe->flags & SITE_GUESSED),
+				    "%s cannot be probed at 0x%x: %s",
+				    function_name(planner, probe->vaddr), site->vaddr,
+				    obstacle(planner, site));
+		}
 	}
+	gap_sum_up(planner, "a write that may be of a count cannot be probed", &weak);
+	gap_sum_up(planner, "the check for a get or put of a dead object cannot be placed",
+		   &checks);
 }

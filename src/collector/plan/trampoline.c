@@ -3,6 +3,9 @@
  * between them, and the patches that lead there. No trampoline ever holds a return address, so
  * exceptions, longjmp and debuggers find the stack as it would be without them.
  */
+#include <gelf.h>
+#include <sys/mman.h>
+
 #include "collector/plan/site.h"
 #include "collector/plan/window.h"
 
@@ -13,11 +16,20 @@ enum {
 	OPCODE_NOP = 0x90,
 	MODRM_OPERATION = 0x38,
 	MODRM_JUMP = 0x20,
+	GUARD_SAVED = 4 * sizeof(uint64_t), /* rax, rcx, rdx and rsi */
+	DETOUR_MULTIPLIER = 0x61c88647,
+	DETOUR_SLOTS_EACH = 8, /* so that most searches end at their first slot */
 };
 
 /* A displacement to an instruction, which may or may not have been moved. */
 struct link {
 	uint32_t offset, target;
+};
+
+/* A slot of the hash table in which guarded jumps look for their target. */
+struct detour {
+	uint32_t vaddr; /* of a displaced instruction; 0 ends a search */
+	int32_t stub;	/* from the slot to code that leaves the guard and goes to the copy */
 };
 
 struct writer {
@@ -29,6 +41,7 @@ struct writer {
 	VEC(struct patch) patches;
 	VEC(struct origin) origins;
 	struct map copies; /* the vaddr of a moved instruction to its offset in the code */
+	uint32_t detours, detour_bits; /* the table's offset in the code; the width of a hash */
 	uint32_t probe_count;
 	bool pushes_returns;
 };
@@ -230,10 +243,123 @@ static void emit_pushed_call(struct writer *writer, const struct insn *insn)
 	emit_taken(writer, insn);
 }
 
-static void emit_insn(struct writer *writer, const struct insn *insn)
+static void emit_u32(struct writer *writer, uint32_t value)
+{
+	emit_bytes(writer, &value, sizeof(value));
+}
+
+/* Loads the target of an indirect jump into rcx, after the stack has grown by DEPTH bytes. */
+static void emit_target_load(struct writer *writer, const struct insn *jump, uint32_t depth)
+{
+	static const uint8_t encodings[] = { 0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	if (jump->flow == FLOW_RETURN) {
+		emit(writer, 0x48, 0x8b, 0x8c, 0x24); /* mov rcx, [rsp + depth] */
+		emit_u32(writer, depth);
+	} else if (jump->to.kind == PLACE_REGISTER) {
+		uint8_t reg = encodings[jump->to.reg];
+
+		emit(writer, 0x48 | reg >> 3, 0x8b, 0xc8 | (reg & 7)); /* mov rcx, reg */
+	} else if (jump->base == BASE_MODULE) {
+		emit(writer, 0x48, 0x8b, 0x0d); /* mov rcx, [rip + displacement] */
+		emit_far(writer, jump->displacement);
+	} else {
+		/* mov rcx, [base + index * scale + displacement]; 5 and 4 encode their absence. */
+		uint8_t base = jump->base == BASE_NONE ? 5 : encodings[jump->base];
+		uint8_t index = jump->scale ? encodings[jump->index] : 4;
+
+		emit(writer, 0x48 | index >> 3 << 1 | base >> 3, 0x8b,
+		     jump->base == BASE_NONE ? 0x0c : 0x8c,
+		     __builtin_ctz(jump->scale ?: 1) << 6 | (index & 7) << 3 | (base & 7));
+		emit_u32(writer, jump->displacement + (jump->base == RSP ? depth : 0));
+	}
+}
+
+/* Saves the flags, rax, rcx, rdx and rsi below the red zone, and puts the target's vaddr in rcx. */
+static void emit_guard_enter(struct writer *writer, const struct insn *jump, uint8_t red_zone)
+{
+	origin_set(writer, 0);
+	emit(writer, 0x48, 0x8d, 0x64, 0x24, -red_zone); /* lea rsp, [rsp - red_zone] */
+	emit(writer, 0x50, 0x51, 0x52, 0x56);		 /* push rax, rcx, rdx and rsi */
+	emit_target_load(writer, jump, red_zone + GUARD_SAVED);
+	emit(writer, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto al */
+	emit(writer, 0x48, 0x8d, 0x15);	      /* lea rdx, [rip + the load bias] */
+	emit_far(writer, 0);
+	emit(writer, 0x48, 0x29, 0xd1); /* sub rcx, rdx */
+}
+
+static void emit_guard_leave(struct writer *writer, uint8_t red_zone)
+{
+	emit(writer, 0x04, 0x7f, 0x9e);				 /* add al, 127; sahf */
+	emit(writer, 0x5e, 0x5a, 0x59, 0x58);			 /* pop rsi, rdx, rcx and rax */
+	emit(writer, 0x48, 0x8d, 0xa4, 0x24, red_zone, 0, 0, 0); /* lea rsp, [rsp + red_zone] */
+}
+
+/* Goes to the copy of JUMP's target if that was displaced. Otherwise it changes nothing. */
+static void emit_guard(struct writer *writer, const struct insn *jump)
+{
+	/* A stub steps over a whole red zone, which drops the address that a return would pop. */
+	uint8_t red_zone = RED_ZONE - (jump->flow == FLOW_RETURN ? sizeof(uint64_t) : 0);
+
+	emit_guard_enter(writer, jump, red_zone);
+	emit(writer, 0x69, 0xd1); /* imul edx, ecx, DETOUR_MULTIPLIER */
+	emit_u32(writer, DETOUR_MULTIPLIER);
+	emit(writer, 0xc1, 0xea, 32 - writer->detour_bits); /* shr edx, 32 - bits */
+	emit(writer, 0x48, 0x8d, 0x35); /* lea rsi, [rip + the slot before the table] */
+	emit_local(writer, writer->detours - sizeof(struct detour));
+	emit(writer, 0x48, 0x8d, 0x14, 0xd6); /* lea rdx, [rsi + rdx * 8] */
+
+	size_t search = writer->code.count;
+
+	emit(writer, 0x48, 0x83, 0xc2, 0x08); /* add rdx, 8 */
+	emit(writer, 0x8b, 0x32, 0x85, 0xf6); /* mov esi, [rdx]; test esi, esi */
+
+	size_t absent = emit_short_jump(writer, 0x74); /* jz */
+
+	emit(writer, 0x48, 0x39, 0xce);			     /* cmp rsi, rcx */
+	emit(writer, 0x75, search - writer->code.count - 2); /* jne search */
+	emit(writer, 0x48, 0x63, 0x72, 0x04);		     /* movsxd rsi, [rdx + 4] */
+	emit(writer, 0x48, 0x01, 0xd6, 0x3e, 0xff, 0xe6);    /* add rsi, rdx; notrack jmp rsi */
+	short_jump_land(writer, absent);
+	emit_guard_leave(writer, red_zone);
+}
+
+/* A jump that is probed as a tail call may turn out to be a switch. Then it is only a jump. */
+static void emit_jump_if_inside(struct writer *writer, const struct insn *jump)
+{
+	struct code *code = writer->windows.code;
+	auto_vec function_list fragments = { 0 };
+
+	targets_fragments(code_targets(code), code_function_find(code, jump->vaddr), &fragments);
+	emit_guard_enter(writer, jump, RED_ZONE);
+	vec_for_each(fragment, &fragments) {
+		/* To go to the function's own start is to call it. */
+		uint32_t start =
+			(*fragment)->start + targets_is_entry(code_targets(code), *fragment);
+
+		emit(writer, 0x48, 0x8d, 0x91); /* lea rdx, [rcx - start] */
+		emit_u32(writer, -start);
+		emit(writer, 0x48, 0x81, 0xfa); /* cmp rdx, size */
+		emit_u32(writer, (*fragment)->end - start);
+
+		size_t outside = emit_short_jump(writer, 0x73); /* jae */
+
+		emit_guard_leave(writer, RED_ZONE);
+		emit_as_jump(writer, jump);
+		short_jump_land(writer, outside);
+	}
+	emit_guard_leave(writer, RED_ZONE);
+}
+
+static void emit_insn(struct writer *writer, const struct insn *insn, bool is_guarded)
 {
 	map_findnew(&writer->copies, insn->vaddr)->value = writer->code.count;
 	emit_probes(writer, insn->vaddr, WHEN_BEFORE, 0);
+	if (is_guarded)
+		emit_guard(writer, insn);
+	if (insn->flow == FLOW_JUMP && !insn->target && insn->to.kind != PLACE_NONE &&
+	    site_find(writer, insn->vaddr, WHEN_RETURNED))
+		emit_jump_if_inside(writer, insn);
 	origin_set(writer, insn->vaddr);
 	if (insn->flow == FLOW_CALL)
 		emit_pushed_call(writer, insn);
@@ -295,7 +421,8 @@ static void window_write(struct writer *writer, const struct body *body, size_t 
 	}
 	for (size_t i = head; i <= last; i++)
 		if (!(body->marks.items[i] & MARK_UNUSED))
-			emit_insn(writer, &body->insns.items[i]);
+			emit_insn(writer, &body->insns.items[i],
+				  body->marks.items[i] & MARK_GUARDED);
 	if (insn_falls_through(final) && final->flow != FLOW_CALL &&
 	    !(body->marks.items[last] & MARK_UNUSED)) {
 		origin_set(writer, end);
@@ -311,11 +438,49 @@ static void body_write(struct writer *writer, const struct body *body)
 	vec_for_each(branch, &body->branches) {
 		const struct insn *source = &body->insns.items[(uint32_t)*branch];
 
-		if ((body->marks.items[*branch >> 32] & (MARK_MOVED | MARK_HEAD)) == MARK_MOVED &&
+		if (window_displaces(body, *branch >> 32) &&
 		    !(body->marks.items[(uint32_t)*branch] & MARK_MOVED))
 			patch_far(writer, source->vaddr + source->relative_at, 4, 0,
 				  map_find(&writer->copies, source->target));
 	}
+}
+
+static void detour_add(struct writer *writer, uint32_t vaddr)
+{
+	uint32_t hash = vaddr * DETOUR_MULTIPLIER >> (32 - writer->detour_bits);
+	struct detour *slot = (struct detour *)(writer->code.items + writer->detours) + hash;
+
+	while (slot->vaddr)
+		slot++;
+	*slot = (struct detour){ vaddr, (int32_t)(writer->code.items + writer->code.count -
+						  (uint8_t *)slot) };
+	emit_guard_leave(writer, RED_ZONE);
+	emit_jump(writer, vaddr);
+}
+
+/* Writes the table of the displaced instructions that guarded jumps may lead to. */
+static void detours_write(struct writer *writer)
+{
+	auto_vec u32_vec displaced = { 0 };
+
+	map_for_each(entry, &writer->windows.bodies) {
+		const struct body *body = entry->pointer;
+
+		for (size_t i = 0; i < body->insns.count && body->family->state == FAMILY_GUARDED;
+		     i++)
+			if (window_displaces(body, i) && !(body->marks.items[i] & MARK_UNUSED))
+				vec_push(&displaced, body->insns.items[i].vaddr);
+	}
+	writer->detour_bits = 1;
+	while (1UL << writer->detour_bits < displaced.count * DETOUR_SLOTS_EACH)
+		writer->detour_bits++;
+	writer->detours = roundup(writer->code.count, sizeof(struct detour));
+	/* A search never wraps around: there is room for every entry to run past the last hash. */
+	vec_resize(&writer->code,
+		   writer->detours + ((1UL << writer->detour_bits) + displaced.count) *
+					     sizeof(struct detour));
+	vec_for_each(vaddr, &displaced)
+		detour_add(writer, *vaddr);
 }
 
 static void links_resolve(struct writer *writer)
@@ -355,13 +520,48 @@ static struct plan_array image_append(byte_vec *image, const void *items, size_t
 #define image_append_vec(image, vec) \
 	image_append(image, (vec)->items, (vec)->count, vec_item_size(vec))
 
-static void windows_choose(struct windows *windows, site_vec *sites)
+/*
+ * Lists the runs of pages that the patches touch, with the protection that the loader gave them.
+ * Segments are mapped in order, so a page that two share has the later one's.
+ */
+static struct plan_array pages_append(byte_vec *image, const struct writer *writer)
 {
+	auto_vec VEC(struct page_run) runs = { 0 };
+	Elf *elf = binary_elf(writer->windows.code->binary);
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD)
+			continue;
+
+		uint64_t start = header.p_vaddr & -PATCH_PAGE;
+		uint64_t end = roundup(header.p_vaddr + header.p_memsz, PATCH_PAGE);
+		size_t first = vec_partition(&writer->patches, it->vaddr + it->size <= start);
+		size_t after = vec_partition(&writer->patches, it->vaddr < end);
+
+		if (first >= after)
+			continue;
+
+		const struct patch *last = &writer->patches.items[after - 1];
+
+		start = MAX(start, writer->patches.items[first].vaddr & -PATCH_PAGE);
+		end = MIN(end, last->vaddr + last->size);
+		vec_push(&runs, { start, end - start,
+				  (header.p_flags & PF_R ? PROT_READ : 0) |
+					  (header.p_flags & PF_W ? PROT_WRITE : 0) |
+					  (header.p_flags & PF_X ? PROT_EXEC : 0) });
+	}
+	return image_append_vec(image, &runs);
+}
+
+static void sites_cover(struct windows *windows, site_vec *sites)
+{
+	auto_vec u32_vec vaddrs = { 0 };
 	size_t index;
 
 	vec_for_each(site, sites)
-		windows_cover(windows, site->vaddr);
-	windows_finish(windows);
+		vec_push(&vaddrs, site->vaddr);
+	windows_choose(windows, &vaddrs);
 	vec_for_each(site, sites) {
 		const struct body *body = windows_locate(windows, site->vaddr, &index);
 
@@ -376,9 +576,10 @@ void sites_place(struct code *code, site_vec *sites, const struct vaddr_range *c
 
 	vec_sort(sites, site_compare);
 	windows_init(&writer.windows, code);
-	windows_choose(&writer.windows, sites);
+	sites_cover(&writer.windows, sites);
 	vec_resize(&writer.code,
 		   sizeof(struct trampoline_header) + sites->count * sizeof(struct probe));
+	detours_write(&writer);
 	vec_for_each(function, &code->functions)
 		if (map_find(&writer.windows.bodies, function->start))
 			body_write(&writer,
@@ -393,6 +594,7 @@ void sites_place(struct code *code, site_vec *sites, const struct vaddr_range *c
 	header.code = image_append_vec(image, &writer.code);
 	header.fixups = image_append_vec(image, &writer.fixups);
 	header.patches = image_append_vec(image, &writer.patches);
+	header.pages = pages_append(image, &writer);
 	header.origins = image_append_vec(image, &writer.origins);
 	header.constructors =
 		image_append(image, constructors, constructor_count, sizeof(*constructors));

@@ -1,3 +1,25 @@
+/*
+ * A probe needs a jump of five bytes, and most instructions are shorter. So a window of them is
+ * moved to a trampoline, and the jump overwrites its first bytes. All but the window's head are
+ * then displaced: whatever jumps to one of them lands in the middle of our jump.
+ *
+ *	head:   inc [rdi]      ->   jmp trampoline
+ *	        mov eax, [rsi]      (displaced)
+ *	        add eax, 1          (displaced)
+ *
+ * An instruction is displaced only if every way to reach it is shown to lead to its copy:
+ *
+ * - A direct branch from its own fragment is moved too, or is long enough to point at the copy.
+ * - What a call, a return, another fragment, a pointer or an exception leads to is never displaced.
+ * - An indirect jump may reach any instruction of its family (targets.c). Before one is displaced,
+ *   all those jumps are moved and guarded: each looks up its target, and goes to the copy if there
+ *   is one.
+ * - If that cannot be done, or part of the family does not decode, nothing in it is displaced.
+ *   A window there is a single instruction.
+ *
+ * A window of two to four bytes gets a short jump to an island: five spare bytes nearby, in padding
+ * or in the tail of another window.
+ */
 #include "collector/plan/window.h"
 
 enum {
@@ -13,26 +35,9 @@ struct span {
 	size_t first, last;
 };
 
-static void foreign_targets_find(struct windows *windows, const struct function *function)
-{
-	size_t size = 0;
-	const uint8_t *bytes = binary_bytes(windows->code->binary, function->start, &size);
-	struct insn insn;
-
-	size = bytes ? MIN(size, function->end - function->start) : 0;
-	for (size_t at = 0;
-	     at < size && insn_decode_branch(bytes + at, size - at, function->start + at, &insn);
-	     at += insn.size)
-		if (insn.target && (insn.flow == FLOW_CALL || insn.target < function->start ||
-				    insn.target >= function->end))
-			map_findnew(&windows->foreign_targets, insn.target)->value = true;
-}
-
 void windows_init(struct windows *windows, struct code *code)
 {
 	*windows = (struct windows){ .code = code };
-	vec_for_each(function, &code->functions)
-		foreign_targets_find(windows, function);
 }
 
 void windows_fini(struct windows *windows)
@@ -45,8 +50,14 @@ void windows_fini(struct windows *windows)
 		vec_fini(&body->branches);
 		free(body);
 	}
+	map_for_each(entry, &windows->families) {
+		struct family *family = entry->pointer;
+
+		vec_fini(&family->jumps);
+		free(family);
+	}
 	map_fini(&windows->bodies);
-	map_fini(&windows->foreign_targets);
+	map_fini(&windows->families);
 	map_fini(&windows->islands);
 	map_fini(&windows->island_bytes);
 }
@@ -85,41 +96,53 @@ static void padding_decode(const struct code *code, const struct function *funct
 	insns->count = count;
 }
 
+static struct family *family_findnew(struct windows *windows, const struct function *function)
+{
+	const struct targets *targets = code_targets(windows->code);
+	struct map_entry *entry =
+		map_findnew(&windows->families, targets_fragment(targets, function)->family);
+
+	if (entry->pointer)
+		return entry->pointer;
+
+	struct family *family = entry->pointer = XCNEW(struct family);
+
+	if (!targets_open_jumps(targets, function, &family->jumps))
+		family->state = FAMILY_OPAQUE;
+	else if (family->jumps.count)
+		family->state = FAMILY_OPEN;
+	return family;
+}
+
 static void body_mark(const struct windows *windows, const struct function *function,
 		      struct body *body)
 {
-	auto_vec u32_vec entries = { 0 };
-	bool has_unknown_jump = false;
-
-	code_indirect_targets(windows->code, &body->insns, &entries);
-	vec_for_each(insn, &body->insns)
-		has_unknown_jump |= insn->flow == FLOW_JUMP && !insn->target && !entries.count &&
-				    !code_is_frameless(windows->code, insn->vaddr);
-	landing_pads_list(windows->code->binary, function, &entries);
-	vec_for_each(vaddr, &entries)
-		if (insn_find(&body->insns, *vaddr) >= 0)
-			body->marks.items[insn_find(&body->insns, *vaddr)] |= MARK_FIXED;
-
+	const struct map *entries = &code_targets(windows->code)->entries;
 	const symbol_vec *symbols = binary_symbols(windows->code->binary);
 	size_t symbol = vec_partition(symbols, it->vaddr < function->start);
 
 	for (size_t i = 0; i < body->insns.count; i++) {
-		const struct insn *insn = &body->insns.items[i];
+		struct insn *insn = &body->insns.items[i];
 		bool is_run_into = i && insn_falls_through(insn - 1) &&
 				   !(body->marks.items[i - 1] & MARK_UNUSED);
 		bool is_target = is_branched_to(body, i);
 
 		while (symbol < symbols->count && symbols->items[symbol].vaddr < insn->vaddr)
 			symbol++;
-		if (!i || insn[-1].flow == FLOW_CALL ||
-		    map_find(&windows->foreign_targets, insn->vaddr) ||
+		if (!i || insn[-1].flow == FLOW_CALL || map_find(entries, insn->vaddr) ||
 		    (symbol < symbols->count && symbols->items[symbol].vaddr == insn->vaddr) ||
-		    (has_unknown_jump && is_target) ||
 		    (!is_run_into && !is_target && insn->op != INSN_PADDING))
 			body->marks.items[i] |= MARK_FIXED;
 		else if (!is_run_into && !is_target && !body->marks.items[i])
 			body->marks.items[i] |= MARK_UNUSED;
+		for (uint32_t byte = 1; byte < insn->size; byte++)
+			if (map_find(entries, insn->vaddr + byte))
+				insn->op = INSN_PINNED;
 	}
+	/* An indirect jump may land on a nop: gcc -O0 puts one at a label. */
+	for (size_t i = 0; i < body->insns.count && body->family->state != FAMILY_CLOSED; i++)
+		if (body->insns.items[i].vaddr < function->end)
+			body->marks.items[i] &= ~MARK_UNUSED;
 }
 
 static struct body *body_findnew(struct windows *windows, const struct function *function)
@@ -131,6 +154,7 @@ static struct body *body_findnew(struct windows *windows, const struct function 
 
 	struct body *body = entry->pointer = XCNEW(struct body);
 
+	body->family = family_findnew(windows, function);
 	code_decode(windows->code, function->start, function->end, &body->insns);
 	padding_decode(windows->code, function, &body->insns);
 	vec_resize(&body->marks, body->insns.count);
@@ -161,7 +185,7 @@ struct body *windows_locate(struct windows *windows, uint32_t vaddr, size_t *ind
 	return found < 0 ? NULL : body;
 }
 
-static bool continues_window(const struct body *body, size_t index)
+bool window_displaces(const struct body *body, size_t index)
 {
 	return index < body->insns.count &&
 	       (body->marks.items[index] & (MARK_MOVED | MARK_HEAD)) == MARK_MOVED;
@@ -169,7 +193,7 @@ static bool continues_window(const struct body *body, size_t index)
 
 size_t window_last(const struct body *body, size_t head)
 {
-	while (continues_window(body, head + 1))
+	while (window_displaces(body, head + 1))
 		head++;
 	return head;
 }
@@ -211,9 +235,14 @@ static int redirect_cost(const struct body *body, struct span span, size_t index
 
 static int span_cost(const struct windows *windows, const struct body *body, struct span span)
 {
+	enum family_state state = body->family->state;
 	int cost = 0;
 
-	if (continues_window(body, span.first) || continues_window(body, span.last + 1) ||
+	if (span.last > span.first && (state == FAMILY_OPEN || state == FAMILY_OPAQUE))
+		return COST_NEVER;
+	if (body->marks.items[span.first] & MARK_NO_ISLAND && span_size(body, span) < JUMP_SIZE)
+		return COST_NEVER;
+	if (window_displaces(body, span.first) || window_displaces(body, span.last + 1) ||
 	    body->marks.items[span.first] & MARK_UNUSED)
 		return COST_NEVER;
 	for (size_t i = span.first; i <= span.last && cost < COST_NEVER; i++) {
@@ -290,13 +319,9 @@ static void sources_move(struct windows *windows, struct body *body, size_t inde
 	}
 }
 
-bool windows_cover(struct windows *windows, uint32_t vaddr)
+/* Has the instruction at INDEX moved. False if there is no way. */
+static bool insn_cover(struct windows *windows, struct body *body, size_t index)
 {
-	size_t index;
-	struct body *body = windows_locate(windows, vaddr, &index);
-
-	if (!body)
-		return false;
 	if (body->marks.items[index] & MARK_MOVED ||
 	    window_make(windows, body, index, JUMP_SIZE, NEAR_REACH, COST_PUSHED_RETURN) ||
 	    window_make(windows, body, index, JUMP_SIZE, FAR_REACH, COST_PUSHED_RETURN))
@@ -305,6 +330,41 @@ bool windows_cover(struct windows *windows, uint32_t vaddr)
 	return body->marks.items[index] & MARK_MOVED ||
 	       window_make(windows, body, index, JUMP_SIZE, FAR_REACH, COST_NEVER) ||
 	       window_make(windows, body, index, SHORT_JUMP_SIZE, NEAR_REACH, COST_NEVER);
+}
+
+/* Moves all of FAMILY's indirect jumps. If one cannot be, the family is opaque from now on. */
+static void family_guard(struct windows *windows, struct family *family)
+{
+	family->state = FAMILY_GUARDED;
+	vec_for_each(jump, &family->jumps) {
+		size_t index;
+		struct body *body = windows_locate(windows, *jump, &index);
+		const struct insn *insn = body ? &body->insns.items[index] : NULL;
+
+		if (!insn ||
+		    (insn->flow == FLOW_JUMP &&
+		     (insn->to.kind == PLACE_NONE || insn->to.width != sizeof(uint64_t))) ||
+		    !insn_cover(windows, body, index)) {
+			family->state = FAMILY_OPAQUE;
+			windows->must_retry = true;
+			return;
+		}
+		body->marks.items[index] |= MARK_GUARDED;
+	}
+}
+
+static void site_cover(struct windows *windows, uint32_t vaddr)
+{
+	size_t index;
+	struct body *body = windows_locate(windows, vaddr, &index);
+
+	if (!body)
+		return;
+	/* An instruction that is long enough displaces nothing, which spares the guards. */
+	if (body->family->state == FAMILY_OPEN && !(body->marks.items[index] & MARK_MOVED) &&
+	    !window_make(windows, body, index, JUMP_SIZE, 0, COST_PUSHED_RETURN))
+		family_guard(windows, body->family);
+	insn_cover(windows, body, index);
 }
 
 /*
@@ -373,8 +433,13 @@ static bool is_short_head(const struct body *body, size_t index)
 	       span_size(body, (struct span){ index, window_last(body, index) }) < JUMP_SIZE;
 }
 
-/* Returns a body with a short window for which there is no island, or NULL. */
-static struct body *islands_assign(struct windows *windows)
+static int u32_compare(const void *a, const void *b)
+{
+	return compare(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Finds an island for each short window that holds a guarded jump, or for each other one. */
+static void islands_assign(struct windows *windows, bool for_guards)
 {
 	auto_vec u32_vec heads = { 0 };
 	size_t index;
@@ -383,9 +448,12 @@ static struct body *islands_assign(struct windows *windows)
 		const struct body *body = entry->pointer;
 
 		for (size_t i = 0; i < body->insns.count; i++)
-			if (is_short_head(body, i))
+			if (is_short_head(body, i) &&
+			    for_guards ==
+				    !!(body->marks.items[window_last(body, i)] & MARK_GUARDED))
 				vec_push(&heads, body->insns.items[i].vaddr);
 	}
+	vec_sort(&heads, u32_compare);
 	vec_for_each(head, &heads) {
 		struct body *body = windows_locate(windows, *head, &index);
 
@@ -395,25 +463,39 @@ static struct body *islands_assign(struct windows *windows)
 		uint32_t island =
 			island_find(windows, *head, false) ?: island_find(windows, *head, true);
 
-		if (!island)
-			return body;
-		map_findnew(&windows->islands, *head)->value = island;
+		if (island) {
+			map_findnew(&windows->islands, *head)->value = island;
+		} else {
+			body->marks.items[index] |= MARK_NO_ISLAND;
+			windows->must_retry = true;
+		}
 	}
-	return NULL;
 }
 
-void windows_finish(struct windows *windows)
+/* Forgets every choice, and keeps what was found to be impossible. */
+static void windows_clear(struct windows *windows)
 {
-	/*
-	 * Its other windows may count on the short one, and islands may lie in them: start over
-	 * without.
-	 */
-	for (struct body *body; (body = islands_assign(windows));) {
+	map_for_each(entry, &windows->bodies) {
+		struct body *body = entry->pointer;
+
 		vec_for_each(marks, &body->marks)
-			*marks = (*marks & ~(MARK_MOVED | MARK_HEAD)) | MARK_FIXED;
-		vec_for_each(insn, &body->insns)
-			insn->op = INSN_PINNED;
-		map_fini(&windows->islands);
-		map_fini(&windows->island_bytes);
+			*marks &= ~(MARK_MOVED | MARK_HEAD | MARK_GUARDED);
+		if (body->family->state == FAMILY_GUARDED)
+			body->family->state = FAMILY_OPEN;
 	}
+	map_fini(&windows->islands);
+	map_fini(&windows->island_bytes);
+	windows->must_retry = false;
+}
+
+void windows_choose(struct windows *windows, const u32_vec *vaddrs)
+{
+	/* Windows count on each other, so none can be given up alone. Each round rules more out. */
+	do {
+		windows_clear(windows);
+		vec_for_each(vaddr, vaddrs)
+			site_cover(windows, *vaddr);
+		islands_assign(windows, true);
+		islands_assign(windows, false);
+	} while (windows->must_retry);
 }
