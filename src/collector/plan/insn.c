@@ -61,6 +61,7 @@ static enum insn_op op_of(ZydisMnemonic mnemonic)
 	case ZYDIS_MNEMONIC_MOVZX:
 	case ZYDIS_MNEMONIC_MOVSX:
 	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_CWDE:
 	case ZYDIS_MNEMONIC_CDQE:
 		return INSN_MOVE;
 	case ZYDIS_MNEMONIC_LEA:
@@ -85,6 +86,19 @@ static enum insn_op op_of(ZydisMnemonic mnemonic)
 		return INSN_PUSH;
 	case ZYDIS_MNEMONIC_POP:
 		return INSN_POP;
+	case ZYDIS_MNEMONIC_AND:
+		return INSN_AND;
+	case ZYDIS_MNEMONIC_OR:
+		return INSN_OR;
+	case ZYDIS_MNEMONIC_XOR:
+		return INSN_XOR;
+	case ZYDIS_MNEMONIC_TEST:
+		return INSN_TEST;
+	case ZYDIS_MNEMONIC_SHL:
+		return INSN_SHIFT_LEFT;
+	case ZYDIS_MNEMONIC_SHR:
+	case ZYDIS_MNEMONIC_SAR:
+		return INSN_SHIFT_RIGHT;
 	default:
 		return INSN_OTHER;
 	}
@@ -164,8 +178,12 @@ static struct place place_reduce(const ZydisDecodedInstruction *decoded,
 		place.kind = memory_reduce(decoded, operand, insn);
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		insn->immediate = (int32_t)operand->imm.value.s;
-		if (insn->immediate == operand->imm.value.s || decoded->operand_width < 64)
+		if (insn->immediate == operand->imm.value.s || decoded->operand_width < 64) {
 			place.kind = PLACE_IMMEDIATE;
+		} else if (insn->op == INSN_MOVE) {
+			insn->op = INSN_MOVE_WIDE;
+			insn->displacement = (int32_t)(operand->imm.value.u >> 32);
+		}
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 		place.reg = register_of(operand->reg.value);
 		if (place.reg == BASE_NONE)
@@ -234,6 +252,8 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 						     decoded.operand_count)))
 		return false;
 	insn->is_locked = decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK;
+	insn->extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_SAR ||
+			     (insn->op == INSN_MOVE && decoded.mnemonic != ZYDIS_MNEMONIC_MOVZX);
 	insn->modrm_at = decoded.raw.modrm.offset;
 	for (unsigned i = 0; i < decoded.operand_count; i++) {
 		struct place place = place_reduce(&decoded, &operands[i], insn);

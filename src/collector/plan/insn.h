@@ -33,6 +33,13 @@ enum insn_op {
 	INSN_SET_IF,
 	INSN_PUSH,
 	INSN_POP,
+	INSN_AND,
+	INSN_OR,
+	INSN_XOR,
+	INSN_TEST,	 /* an AND that only sets the flags */
+	INSN_SHIFT_LEFT, /* by more than INSN_SCALE takes */
+	INSN_SHIFT_RIGHT,
+	INSN_MOVE_WIDE, /* of a constant whose upper half is in `displacement` */
 };
 
 enum place_kind {
@@ -60,6 +67,7 @@ struct insn {
 	uint8_t store_width; /* bytes written through the memory operand */
 	uint8_t condition;   /* of a branch or setcc, as encoded; an odd one is a negation */
 	bool has_memory, is_locked, writes_flags;
+	bool extends_sign; /* of a move or a shift to the right */
 	struct place to, from;
 };
 

@@ -167,7 +167,7 @@ static bool is_test_for_last(const struct dataflow *flow, size_t branch, struct 
 		return against == -stored.addend;
 
 	/* A count above other bits is shifted down or masked once it has been decremented. */
-	size_t step = compare->op == INSN_OTHER ? at : at + 1;
+	size_t step = compare->op == INSN_OTHER || compare->op >= INSN_AND ? at : at + 1;
 
 	return against - flow->steps.items[step].registers[compare->to.reg].addend ==
 	       -stored.addend;
