@@ -78,7 +78,7 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 
 static bool is_in_system_header(struct ctype *record)
 {
-	const char *file = dwarf_decl_file(&record->die) ?: "";
+	const char *file = die_file(&record->die) ?: "";
 
 	return !strncmp(file, "/usr/", 5) && strstr(file, "/include/");
 }
