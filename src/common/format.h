@@ -139,6 +139,7 @@ enum type_flag {
 	TYPE_DIES_AT_ZERO = 1 << 9,   /* nothing revives it, though no free function says so */
 	TYPE_UNSEEN_BIRTHS = 1 << 10, /* some of its constructors cannot be named */
 	TYPE_UNPROVEN = 1 << 11, /* doubtful, and no decrement was seen to lead to a destructor */
+	TYPE_ENDS_AT_ZERO = 1 << 12, /* the code tests a decrement, and gives the object up at 0 */
 };
 
 enum role {
