@@ -113,6 +113,7 @@ enum barrier {
 	BARRIER_PATH,
 	BARRIER_NAMESPACE,
 	BARRIER_ADDRESS_SPACE,
+	BARRIER_WIPE_ON_FORK,
 };
 
 /* The chunk stays claimed through the exec, for the new environment. */
@@ -126,6 +127,7 @@ struct exec_message {
 	bool is_runnable;
 	bool should_preload;		  /* answer */
 	char first_library[NAME_MAX + 1]; /* answer: one that insists on being loaded first */
+	char variable[80]; /* the channel's entry, if the host's RLIMIT_AS must follow it, or "" */
 	char path[PATH_MAX];
 	char preload[64 << 10];
 	const char *environment[48 << 10];
@@ -138,8 +140,8 @@ struct threads_message {
 
 enum exit_command {
 	EXIT_DONE,
-	EXIT_LIST, /* the next survivors */
-	EXIT_READ, /* READ_SIZE bytes at `address` */
+	EXIT_LIST,	    /* the next survivors */
+	EXIT_READ,	    /* READ_SIZE bytes at `address` */
 	EXIT_READ_HEAP_MAP, /* READ_SIZE bytes of the heap map, from that of `address` on */
 };
 
@@ -196,6 +198,7 @@ struct channel {
 	_Atomic uint32_t doorbell; /* a futex */
 	_Atomic uint32_t last_serial;
 	_Atomic uint32_t untraced_processes; /* for want of a slot or a chunk */
+	_Atomic uint32_t late_processes;     /* in which constructors ran before the agent */
 	_Atomic uint64_t last_ticket;
 	bitmap_word claimed[MAX_CHUNKS / 64], posted[MAX_CHUNKS / 64], slots_used[MAX_SLOTS / 64];
 	char variable[32]; /* the channel's entry for an environment */
@@ -207,7 +210,8 @@ struct channel {
 };
 
 _Static_assert(sizeof(struct events_chunk) <= CHUNK_SIZE, "events fit in a chunk");
-_Static_assert(sizeof(struct exec_message) <= CHUNK_SIZE, "an environment fits in a chunk");
+_Static_assert(sizeof(struct exec_message) <= CHUNK_SIZE - (48 << 10),
+	       "an environment and a stack fit in a chunk");
 
 static inline size_t channel_size(const struct channel *channel)
 {

@@ -10,23 +10,12 @@
 
 #include "collector/proc.h"
 #include "collector/run.h"
+#include "common/path.h"
 
 enum {
 	MAX_INTERPRETERS = 4,
 	EXEC_PATIENCE_NS = 1000000000,
 };
-
-bool path_is_system(const char *path)
-{
-	static const char *const directories[] = { "/bin/",	  "/sbin/",	"/lib",
-						   "/usr/bin/",	  "/usr/sbin/", "/usr/lib",
-						   "/usr/share/", "/snap/",	"/nix/store/" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
-		if (!strncmp(path, directories[i], strlen(directories[i])))
-			return true;
-	return false;
-}
 
 /* AddressSanitizer's shared runtime refuses to start unless it is the first library. */
 static void first_library_find(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
@@ -161,6 +150,8 @@ void exec_answer(struct run *run, uint32_t chunk)
 			"an IPC namespace or a seccomp filter keeps it from refcnt's shared memory; run refcnt-collect inside the sandbox",
 		[BARRIER_ADDRESS_SPACE] =
 			"its limit on address space leaves no room for the agent; set the limit outside refcnt-collect",
+		[BARRIER_WIPE_ON_FORK] =
+			"a seccomp filter refuses it madvise(MADV_WIPEONFORK), by which the agent notices a fork",
 	};
 	struct exec_message *exec = run_chunk(run, chunk);
 	uint32_t pid = proc_pid(exec->sender);
@@ -177,12 +168,12 @@ void exec_answer(struct run *run, uint32_t chunk)
 	if (!obstacle || !exec->is_runnable)
 		return;
 
-	auto_free char *real = realpath(path, NULL);
-
+	auto_free char *real = realpath(path, NULL) ?: xstrdup(path);
 	/* Build scripts run ldconfig and the like, which are no part of what is being tested. */
-	run_note(run, map_find_pointer(&run->processes, exec->parent),
-		 barrier || !path_is_system(real ?: path), "%s was not traced: %s", real ?: path,
-		 obstacle);
+	bool is_tool = path_is_of_system(real) || path_is_installed(real, run->directory);
+
+	run_gap(run, map_find_pointer(&run->processes, exec->parent), GAP_PROCESS,
+		barrier || !is_tool, "%s was not traced: %s", real, obstacle);
 }
 
 static void exec_forget(struct run *run, struct pending_exec *exec)
@@ -196,9 +187,9 @@ void exec_failed(struct run *run, uint32_t chunk)
 	const struct exec_message *message = run_chunk(run, chunk);
 
 	if (message->error == E2BIG && message->should_preload)
-		run_note(run, NULL, true,
-			 "%.*s was not traced: its environment has no room for the agent", PATH_MAX,
-			 message->path);
+		run_gap(run, NULL, GAP_PROCESS, true,
+			"%.*s was not traced: its environment has no room for the agent", PATH_MAX,
+			message->path);
 	vec_for_each(exec, &run->execs)
 		if (exec->chunk == chunk)
 			exec_forget(run, exec);
@@ -228,8 +219,8 @@ bool exec_is_alive(const struct pending_exec *exec)
 void exec_abandon(struct run *run, const struct pending_exec *exec)
 {
 	if (exec->expected && !exec_is_alive(exec))
-		run_note(run, map_find_pointer(&run->processes, exec->parent), false,
-			 "%s ended before the agent started in it", exec->expected);
+		run_gap(run, map_find_pointer(&run->processes, exec->parent), GAP_PROCESS, false,
+			"%s ended before the agent started in it", exec->expected);
 }
 
 void execs_expire(struct run *run)

@@ -35,11 +35,21 @@ static char *command_find(const char *name)
 	}
 }
 
+/* The soft limits were meant for the command. Each living process takes a descriptor here. */
+static void own_limits_raise(void)
+{
+	static const int resources[] = { RLIMIT_NOFILE, RLIMIT_DATA, RLIMIT_AS };
+	struct rlimit limit;
+
+	for (size_t i = 0; i < ARRAY_SIZE(resources); i++)
+		if (!getrlimit(resources[i], &limit))
+			setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 /* Returns 0, or why the exec failed. */
 static int child_start(struct run *run, char *const *environment)
 {
 	struct sigaction on_child, by_default = { .sa_handler = SIG_DFL };
-	struct rlimit files;
 	sigset_t all, mask;
 	volatile int error = 0;
 
@@ -62,9 +72,7 @@ static int child_start(struct run *run, char *const *environment)
 		return errno;
 	run->child = child;
 	signals_take(run);
-	/* Each living process is watched through a descriptor. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	own_limits_raise();
 	return error;
 }
 

@@ -5,6 +5,7 @@
 #include "collector/plan_cache.h"
 #include "collector/run.h"
 #include "common/die.h"
+#include "common/path.h"
 #include "common/store.h"
 
 static bool is_under(const char *path, const char *directory, size_t length)
@@ -34,7 +35,7 @@ static bool is_own(const struct run *run, struct plan_source *source)
 {
 	const char *command = run->command_path, *name = command ? strrchr(command, '/') : NULL;
 
-	if (path_is_system(source->path))
+	if (path_is_of_system(source->path))
 		return false;
 	return is_under(source->path, run->directory, strlen(run->directory)) ||
 	       (name && is_under(source->path, command, name - command)) ||
@@ -112,7 +113,7 @@ static struct run_module *module_new(struct run *run, const char *path, const st
 		.type_globs = &run->options->type_globs,
 		.should_discover =
 			run->options->should_discover && (module.flags & MODULE_OWN || is_command),
-		.is_system = module.is_agent || path_is_system(module.path),
+		.is_system = module.is_agent || path_is_of_system(module.path),
 	};
 	bool is_planned = plan_obtain(&source, &request, &module.plan);
 

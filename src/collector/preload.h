@@ -27,6 +27,28 @@ static inline char *text_append(char *at, const char *end, const char *text)
 	return at;
 }
 
+/* Reads the digits at *TEXT, in lower case, and moves past them. */
+static inline uint64_t number_parse(const char **text, unsigned base)
+{
+	for (uint64_t number = 0;; ++*text) {
+		unsigned digit = **text >= 'a' ? **text - 'a' + 10 : **text - '0';
+
+		if (digit >= base || (**text > '9' && **text < 'a'))
+			return number;
+		number = number * base + digit;
+	}
+}
+
+/* Appends a comma and 16 hexadecimal digits. */
+static inline char *number_append(char *at, uint64_t number)
+{
+	*at++ = ',';
+	for (int shift = 60; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[number >> shift & 15];
+	*at = '\0';
+	return at;
+}
+
 /* Fills exec->environment. False if ENVIRONMENT is too large for that. */
 static inline bool preload_add(struct exec_message *exec, const struct channel *channel,
 			       const char *const *environment)
@@ -53,7 +75,7 @@ static inline bool preload_add(struct exec_message *exec, const struct channel *
 	at = text_append(at, end, at[-1] == '=' ? "" : ":");
 	at = text_append(at, end, channel->agent_path);
 	exec->environment[count++] = exec->preload;
-	exec->environment[count++] = channel->variable;
+	exec->environment[count++] = *exec->variable ? exec->variable : channel->variable;
 	exec->environment[count] = NULL;
 	return at < end - 1;
 }

@@ -141,7 +141,6 @@ enum probe_kind {
 	HOOK_MMAP,
 	HOOK_BRK,
 	HOOK_SHMDT,
-	HOOK_VFORK,
 	HOOK_SIGACTION,
 	HOOK_SIGACTION_DONE,
 	HOOK_ALWAYS, /* the hooks from here on run in processes with nothing to track too */
@@ -151,7 +150,9 @@ enum probe_kind {
 	HOOK_EXECVE,
 	HOOK_EXECVEAT,
 	HOOK_FEXECVE,
-	HOOK_SYSCALL,
+	HOOK_SYSCALL,	  /* libc's function of that name */
+	HOOK_INSTRUCTION, /* a syscall instruction comes next */
+	HOOK_GETRLIMIT,
 	HOOK_SETRLIMIT,
 	HOOK_PRLIMIT,
 };

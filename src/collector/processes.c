@@ -25,7 +25,7 @@ static char *arguments_quote(const struct hello_message *hello)
 static struct run_process *living_find(const struct run *run, uint32_t pid)
 {
 	vec_for_each(process, &run->living)
-		if ((*process)->pid == pid && (*process)->pidfd >= 0)
+		if ((*process)->pid == pid && (*process)->is_local && !(*process)->was_dead)
 			return *process;
 	return NULL;
 }
@@ -79,6 +79,7 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 	long pidfd = pid ? sys(pidfd_open, pid, 0) : -EPERM;
 
 	process->pidfd = pidfd < 0 ? -1 : (int)pidfd;
+	process->is_local = pid;
 	process->was_dead = pidfd == -ESRCH;
 	map_findnew(&run->processes, serial)->pointer = process;
 	vec_push(&run->living, process);
@@ -95,6 +96,12 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 	/* From here on the file is a trace, whatever becomes of the run. */
 	if (process->id == 1)
 		output_flush(&run->output);
+}
+
+bool process_is_gone(const struct run_process *process)
+{
+	return process->was_dead ||
+	       (process->is_local && kill((pid_t)process->pid, 0) && errno == ESRCH);
 }
 
 struct block events_since(const struct run *run, uint32_t chunk, struct written_part *part)

@@ -33,7 +33,8 @@ struct stream_position {
 struct run_process {
 	uint32_t id; /* in the trace */
 	uint32_t serial, slot, pid;
-	int pidfd;     /* -1 if its death cannot be watched */
+	int pidfd;     /* -1 if the system gives none */
+	bool is_local; /* `pid` is the one that it has here */
 	bool was_dead; /* by the time its hello was read */
 	bool is_tracking, has_own_code, has_ended;
 	char *command;
@@ -137,6 +138,8 @@ bool was_interrupted(void);
 
 /* processes.c */
 void process_hello(struct run *run, uint32_t serial, const struct hello_message *hello);
+/* For a process without a pidfd: whether it has ended and been waited for. */
+bool process_is_gone(const struct run_process *process);
 /* What has been committed to an events chunk beyond PART, which is moved on. */
 struct block events_since(const struct run *run, uint32_t chunk, struct written_part *part);
 /* Writes the rows of an events chunk that have not been written yet. */
@@ -160,7 +163,6 @@ void exec_abandon(struct run *run, const struct pending_exec *exec);
 void execs_expire(struct run *run);
 /* Returns why the program at PATH cannot be traced, or NULL. May fill in exec->first_library. */
 const char *program_obstacle(const char *path, struct exec_message *exec);
-bool path_is_system(const char *path);
 
 /* modules.c */
 void modules_answer(struct run *run, struct run_process *process, struct modules_message *message);

@@ -3,6 +3,7 @@
  * order it was claimed, and now and then looks for the dead and saves rows that are still unposted,
  * so that a trace can be read while it is being recorded.
  */
+#include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -17,6 +18,7 @@
 
 enum {
 	PLAN_ROOM = 512 << 20,
+	LEAST_PLAN_ROOM = 16 << 20,
 	TICK_NS = 50000000,
 	SAVE_EVERY_NS = 500000000,
 	LINGER_TICK_NS = 500000,
@@ -47,15 +49,38 @@ void run_gap(struct run *run, const struct run_process *process, enum gap gap, b
 	record_finish(&run->output, RECORD_NOTE);
 }
 
-/* The channel costs address space, not memory. Under a limit on that, it takes an eighth. */
-static void channel_measure(struct run *run)
+static size_t segment_size(const struct run *run)
+{
+	return run->chunks_offset + (size_t)run->chunk_count * CHUNK_SIZE;
+}
+
+/*
+ * The channel costs address space, not memory. Under a limit on that it takes an eighth, half for
+ * plans and half for chunks. Where the system allows no segment so large, it shrinks until it fits.
+ */
+static int segment_create(struct run *run)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	getrlimit(RLIMIT_AS, &limit);
 	run->channel_used = roundup(sizeof(struct channel), PAGE);
-	run->chunks_offset = run->channel_used + MIN(limit.rlim_cur / 16 / PAGE * PAGE, PLAN_ROOM);
-	run->chunk_count = MAX(MIN(limit.rlim_cur / 16 / CHUNK_SIZE / 64 * 64, MAX_CHUNKS), 64);
+	for (size_t half = MIN(limit.rlim_cur / 16, (size_t)MAX_CHUNKS * CHUNK_SIZE);; half /= 2) {
+		run->chunks_offset = run->channel_used + MIN(half / PAGE * PAGE, PLAN_ROOM);
+		run->chunk_count = MAX(half / CHUNK_SIZE / 64 * 64, 64);
+		run->channel_id = shmget(IPC_PRIVATE, segment_size(run), SHM_NORESERVE | 0600);
+		if (run->channel_id >= 0)
+			return 0;
+		if (errno != EINVAL && errno != ENOSPC && errno != ENOMEM)
+			return fail_errno(
+				"this system refuses System V shared memory, through which the agent reports");
+		if (half <= LEAST_PLAN_ROOM)
+			return fail_errno(
+				"cannot create %zu MiB of System V shared memory, which %s must allow",
+				(segment_size(run) >> 20) + 1,
+				errno == EINVAL	  ? "kernel.shmmax"
+				: errno == ENOSPC ? "kernel.shmall and kernel.shmmni"
+						  : "vm.overcommit_memory");
+	}
 }
 
 int channel_open(struct run *run)
@@ -67,19 +92,22 @@ int channel_open(struct run *run)
 		return fail(
 			"the loader cannot preload %s: install refcnt in a short path without spaces or colons",
 			run->agent_path);
-	channel_measure(run);
-	run->channel_id =
-		shmget(IPC_PRIVATE, run->chunks_offset + (size_t)run->chunk_count * CHUNK_SIZE,
-		       SHM_NORESERVE | 0600);
+	if (madvise(NULL, 0, MADV_WIPEONFORK))
+		return fail_errno(
+			"this system refuses madvise(MADV_WIPEONFORK), by which the agent notices a fork");
+	if (segment_create(run))
+		return -1;
 
 	struct channel *channel = shmat(run->channel_id, NULL, 0);
 
-	if (run->channel_id < 0 || (intptr_t)channel == -1)
-		return fail_errno("cannot create System V shared memory");
+	if ((intptr_t)channel == -1)
+		warn_errno("cannot attach System V shared memory");
 	/* Linux lets a removed segment be attached until its last user has gone. */
 	shmctl(run->channel_id, IPC_RMID, NULL);
+	if ((intptr_t)channel == -1)
+		return -1;
 	/* The witness of signals must not count as a process that could still record. */
-	madvise(channel, run->chunks_offset + (size_t)run->chunk_count * CHUNK_SIZE, MADV_DONTFORK);
+	madvise(channel, segment_size(run), MADV_DONTFORK);
 	channel->magic = CHANNEL_MAGIC;
 	channel->id = run->channel_id;
 	channel->chunk_count = run->chunk_count;
@@ -226,14 +254,16 @@ static void dead_bury(struct run *run)
 	vec_for_each(process, &watched)
 		vec_push(&polls, { .fd = (*process)->pidfd, .events = POLLIN });
 	poll(polls.items, polls.count, 0);
+	for (size_t i = 0; i < watched.count; i++)
+		if (watched.items[i]->pidfd < 0)
+			polls.items[i].revents = process_is_gone(watched.items[i]);
 	if (!run->has_child_ended)
 		run->has_child_ended =
 			waitpid(run->child, &run->wait_status, WNOHANG) == run->child;
 	posted_handle(run);
 	/* Of two that have died since the last look, the younger is taken to have died first. */
 	for (size_t i = watched.count; i--;)
-		if (!watched.items[i]->has_ended &&
-		    (polls.items[i].revents || watched.items[i]->was_dead))
+		if (!watched.items[i]->has_ended && polls.items[i].revents)
 			process_end(run, watched.items[i], ENDING_CRASH);
 	execs_expire(run);
 }
@@ -282,14 +312,17 @@ static void run_finish(struct run *run, size_t stragglers)
 	vec_for_each(exec, &run->execs)
 		exec_abandon(run, exec);
 	if (stragglers)
-		run_note(
-			run, NULL, is_cut_short,
+		run_gap(run, NULL, GAP_PROCESS, is_cut_short,
 			"%zu process%s outlived the command, and recording stopped there; --wait SECONDS waits longer",
 			stragglers, stragglers == 1 ? "" : "es");
 	if (run->channel->untraced_processes)
-		run_note(run, NULL, true,
-			 "%u processes were not traced: more than %u were running at once",
-			 run->channel->untraced_processes, run->chunk_count);
+		run_gap(run, NULL, GAP_PROCESS, true,
+			"%u processes were not traced: more than %u were running at once",
+			run->channel->untraced_processes, run->chunk_count);
+	if (run->channel->late_processes)
+		run_gap(run, NULL, GAP_PROCESS, true,
+			"libraries' constructors ran before the agent in %u processes: another library is linked with -z initfirst",
+			run->channel->late_processes);
 	missing_report(run);
 	record_write(&run->output, RECORD_RUN_END, (uint32_t)run->wait_status,
 		     clock_ns(CLOCK_MONOTONIC) - run->output.start_ns);

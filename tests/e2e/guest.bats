@@ -23,6 +23,14 @@ gets_under() {
 	assert_equal "$(gets_under first_work)" 22
 }
 
+@test "the same beside a library that asks to be initialized first" {
+	echo 'int eager;' >eager.c
+	compile eager.so eager.c -shared -fPIC -Wl,-z,initfirst
+	compile linked robust/host.c -Wl,--no-as-needed "$PLUGINS/first.so" ./eager.so
+	balanced ./linked
+	assert_equal "$(gets_under first_work)" 22
+}
+
 @test "dlopen, dlclose and another library at the same address" {
 	collect host "$PLUGINS"/{first,other,first,other,other}.so 2>errors
 	assert_contains "$(<errors)" "same address"

@@ -146,8 +146,14 @@ has_events_of_daemon() {
 	balanced family shells_out 'ulimit -v 200000; family child; prlimit --as=100000000 family child'
 }
 
-@test "one that is set behind libc's back is reported" {
-	untraced_child "address space" family limits_its_memory_unseen
+@test "an exec and an exit by a syscall instruction of the program's own" {
+	balanced family execs_without_libc
+	assert_equal "$(endings)" 'exit|0 exec|0 exit|0'
+}
+
+@test "posix_spawn in a forked child that has had no event yet" {
+	refcnt-collect --preset fd family forks_then_spawns
+	assert_equal "$(report_json leaks '.findings[].blame.line')" "$(marked_line robust/family.c)"
 }
 
 @test "a child that the loader refuses is mentioned" {

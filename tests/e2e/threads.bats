@@ -5,7 +5,7 @@ load helpers
 load robust
 
 setup_file() {
-	build threads.c
+	build threads.c fibers.c
 }
 
 @test "64 threads share objects, by atomic add and by compare-and-swap" {
@@ -75,4 +75,12 @@ setup_file() {
 @test "the program finds its signal dispositions as they were" {
 	trap '' USR1 PIPE
 	balanced threads looks_at_handlers
+}
+
+@test "fibers that a signal handler switches" {
+	balanced fibers on_one_thread
+}
+
+@test "the same when they move between threads" {
+	balanced fibers between_threads
 }

@@ -22,6 +22,8 @@ struct registers {
 	uint64_t general[REG_COUNT];
 	uint64_t pc;		 /* for debuggers, which unwind through it */
 	uint8_t overflow, flags; /* by seto and lahf */
+	uint64_t frame[2];
+	uint64_t restored_rdi; /* the host gets rdi back from here, and not from `general` */
 };
 
 enum {
@@ -47,7 +49,9 @@ struct process {
 	_Atomic uint32_t last_stream;
 	_Atomic uint32_t exiting_thread;
 	bool has_called_exit, is_forked;
-	bool has_set_aside; /* a probe has been interrupted; see stream.h */
+	bool locks_future;		/* the host has called mlockall(MCL_FUTURE) */
+	_Atomic bool is_changing_limit; /* the lock of address_limit.c */
+	bool has_set_aside;		/* a probe has been interrupted; see stream.h */
 	struct stream *_Atomic streams;
 };
 
@@ -74,14 +78,14 @@ struct identity process_identity(void);
 /* The inode number of one of /proc/self/ns, or 0. */
 uint64_t namespace_id(const char *path);
 
-/* The channel, and an allowance for the agent's own tables. */
-static inline size_t agent_address_space(void)
+static inline size_t page_round(size_t size)
 {
-	return channel_size(agent.channel) + (128 << 20);
+	return (size + PAGE - 1) & -PAGE;
 }
 
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *memory_map(size_t size);
+void memory_unmap(void *table, size_t size);
 
 static inline uint64_t signals_block(void)
 {

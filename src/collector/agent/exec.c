@@ -4,13 +4,25 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
+#include "collector/agent/address_limit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/shadow.h"
 #include "collector/preload.h"
+
+enum {
+	LEAST_TABLES = 128 << 20, /* of address space, which an image needs besides the channel */
+};
+
+struct exec_call {
+	int directory_fd, flags;
+	const char *path;
+	uint64_t arguments;
+	const char *const *environment;
+	int chunk;
+};
 
 /* An environment that is not there is the kernel's to refuse. */
 static bool environment_is_readable(const char *const *environment)
@@ -45,67 +57,98 @@ static enum barrier barrier_find(const struct channel *channel)
 	/* refcnt-collect can yet admit another user. */
 	long access = sys(shmctl, channel->id, IPC_STAT, &status);
 
-	if ((access && access != -EACCES) ||
+	if (sys(madvise, agent.process, PAGE, MADV_WIPEONFORK))
+		return BARRIER_WIPE_ON_FORK;
+	if ((access && access != -EACCES) || sys(shmat, -1, 0, 0) != -EINVAL ||
 	    (ipc_namespace && ipc_namespace != channel->ipc_namespace))
 		return BARRIER_NAMESPACE;
 	sys(prlimit64, 0, RLIMIT_AS, 0, &address_space);
-	return address_space.rlim_cur < agent_address_space() ? BARRIER_ADDRESS_SPACE
-							      : BARRIER_NONE;
+	return address_space.rlim_max < channel_size(channel) + LEAST_TABLES ? BARRIER_ADDRESS_SPACE
+									     : BARRIER_NONE;
 }
 
-/* Returns the chunk that holds refcnt-collect's answer, or -1. */
-static int exec_announce(int directory_fd, const char *path)
+/* Waits for refcnt-collect's answer. False if that is gone. */
+static bool exec_announce(const struct exec_call *call, struct exec_message *exec)
 {
 	struct channel *channel = agent.channel;
+	struct rlimit limit = address_limit_get();
 	WITHOUT_SIGNALS;
-	int chunk = chunk_claim(channel, MESSAGE_EXEC, 0);
-
-	if (chunk < 0) {
-		channel->untraced_processes++;
-		return -1;
-	}
-
-	struct exec_message *exec = chunk_data(channel, chunk);
 
 	exec->sender = process_identity();
 	exec->uid = sys(geteuid);
 	exec->parent = agent.serial;
-	exec->directory_fd = directory_fd;
+	exec->directory_fd = call->directory_fd;
 	exec->barrier = barrier_find(channel);
-	exec->is_runnable = !*path || !sys(faccessat, directory_fd, path, X_OK);
-	text_append(exec->path, exec->path + sizeof(exec->path), path);
-	return chunk_ask(channel, chunk) ? chunk : -1;
+	exec->is_runnable = !*call->path || !sys(faccessat, call->directory_fd, call->path, X_OK);
+	text_append(exec->path, exec->path + sizeof(exec->path), call->path);
+	exec->variable[0] = '\0';
+	if (limit.rlim_cur != RLIM_INFINITY) {
+		char *at = text_append(exec->variable, exec->variable + sizeof(channel->variable),
+				       channel->variable);
+
+		number_append(number_append(at, limit.rlim_cur), limit.rlim_max);
+	}
+	return chunk_ask(channel, call->chunk);
+}
+
+/* Returns the error. */
+static int exec_call(const struct exec_call *call, const char *const *environment)
+{
+	if (call->directory_fd == AT_FDCWD && !call->flags)
+		return (int)-sys(execve, call->path, call->arguments, environment);
+	return (int)-sys(execveat, call->directory_fd, call->path, call->arguments, environment,
+			 call->flags);
+}
+
+static int exec_without_agent(const struct exec_call *call)
+{
+	address_limit_leave();
+
+	int error = exec_call(call, call->environment);
+
+	address_limit_get();
+	return error;
+}
+
+static void exec_with_agent(void *argument)
+{
+	const struct exec_call *call = argument;
+	struct exec_message *exec = chunk_data(agent.channel, call->chunk);
+
+	if (!exec_announce(call, exec) || !exec->should_preload)
+		exec->error = exec_without_agent(call);
+	else if (preload_add(exec, agent.channel, call->environment))
+		exec->error = exec_call(call, exec->environment);
+	else
+		exec->error = E2BIG;
 }
 
 void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_t environment,
 		 int flags)
 {
 	struct channel *channel = agent.channel;
-	const char *const *entries = (const char *const *)environment;
+	struct exec_call call = { directory_fd, flags, path, arguments,
+				  (const char *const *)environment };
 
 	/* Most calls are tries along PATH, which need not trouble refcnt-collect. */
 	long access = sys(faccessat, directory_fd, path, F_OK);
 
-	if (access == -EFAULT || (access == -ENOENT && *path) || !channel_is_attended(channel) ||
-	    !environment_is_readable(entries))
+	if (access == -EFAULT || (access == -ENOENT && *path) ||
+	    !environment_is_readable(call.environment))
 		return;
-
-	int chunk = exec_announce(directory_fd, path);
-
-	if (chunk < 0)
+	call.chunk = chunk_claim(channel, MESSAGE_EXEC, 0);
+	if (call.chunk < 0) {
+		channel->untraced_processes++;
+		exec_without_agent(&call);
 		return;
+	}
 
-	struct exec_message *exec = chunk_data(channel, chunk);
+	/* The host's stack may have little room, as a goroutine's has. The chunk's end is free. */
+	char *stack_top = (char *)chunk_data(channel, call.chunk) + CHUNK_SIZE;
 
-	if (exec->should_preload)
-		entries = preload_add(exec, channel, entries) ? exec->environment : NULL;
-	if (exec->should_preload && !entries)
-		exec->error = E2BIG;
-	else if (directory_fd == AT_FDCWD && !flags)
-		exec->error = (int)-sys(execve, path, arguments, entries);
-	else
-		exec->error = (int)-sys(execveat, directory_fd, path, arguments, entries, flags);
+	memset(stack_top - PAGE, 0, PAGE);
+	call_on_stack(exec_with_agent, &call, stack_top, channel->has_avx);
 	/* The host now makes its own call, which fails the same way and sets errno. */
-	channel->headers[chunk].message = MESSAGE_EXEC_FAILED;
-	chunk_post(channel, chunk);
+	channel->headers[call.chunk].message = MESSAGE_EXEC_FAILED;
+	chunk_post(channel, call.chunk);
 }

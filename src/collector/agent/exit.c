@@ -147,7 +147,8 @@ static void commands_serve(void)
 		if (message->command == EXIT_LIST)
 			survivors_list(message, &listing);
 		else if (message->command == EXIT_READ_HEAP_MAP)
-			message->count = heap_map_copy(message->address, message->memory) ? UINT32_MAX : 0;
+			message->count =
+				heap_map_copy(message->address, message->memory) ? UINT32_MAX : 0;
 		else
 			memory_copy(message);
 	}

@@ -1,10 +1,15 @@
 #include "collector/agent/hooks.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
+#include <linux/sched.h>
 
+#include "collector/agent/address_limit.h"
 #include "collector/agent/modules.h"
 #include "collector/agent/shadow.h"
+
+enum {
+	EXIT_STACK = 64 << 10
+};
 
 static void heap_shrink(uint64_t end)
 {
@@ -12,32 +17,6 @@ static void heap_shrink(uint64_t end)
 
 	if (end && end < old_end)
 		shadow_forget_pages(end, old_end - end);
-}
-
-/* A value that is in force already has the allowance. */
-static rlim_t limit_widen(rlim_t wanted, rlim_t in_force, rlim_t ceiling)
-{
-	rlim_t wide = wanted + agent_address_space();
-
-	if (wanted == in_force || wanted >= ceiling)
-		return wanted;
-	return wide < wanted || wide > ceiling ? ceiling : wide;
-}
-
-/* A limit on address space is meant for the host alone, and the channel would use it all up. */
-static void limit_adjust(int resource, uint64_t *argument)
-{
-	static struct rlimit widened;
-	struct rlimit now = { 0 };
-	const struct rlimit *wanted = (const struct rlimit *)*argument;
-
-	if (resource != RLIMIT_AS || !page_is_readable_now(*argument) ||
-	    !page_is_readable_now(*argument + sizeof(*wanted) - 1) ||
-	    wanted->rlim_cur > wanted->rlim_max || sys(prlimit64, 0, RLIMIT_AS, 0, &now))
-		return;
-	widened.rlim_max = limit_widen(wanted->rlim_max, now.rlim_max, now.rlim_max);
-	widened.rlim_cur = limit_widen(wanted->rlim_cur, now.rlim_cur, widened.rlim_max);
-	*argument = (uint64_t)&widened;
 }
 
 static void call_follow(enum probe_kind hook, const uint64_t *arguments)
@@ -61,10 +40,6 @@ static void call_follow(enum probe_kind hook, const uint64_t *arguments)
 		break;
 	case HOOK_SHMDT:
 		shadow_forget_all_pages();
-		break;
-	case HOOK_VFORK:
-		/* Or else the child, which shares this memory, could join in the parent's place. */
-		process_join();
 		break;
 	case HOOK_SIGACTION:
 		crash_unwatch((int)first);
@@ -96,29 +71,119 @@ static void call_follow(enum probe_kind hook, const uint64_t *arguments)
 	}
 }
 
-SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
+/* A child that shares this memory could otherwise join in its parent's place. */
+static void clone_follow(uint64_t flags)
+{
+	if ((flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM)
+		process_join();
+}
+
+static void exit_report_call(void *status)
+{
+	exit_report((int)(long)status & 0xff);
+}
+
+/* Code that exits by itself may be on a stack with little room, as a goroutine is. */
+static void exit_follow(uint64_t status)
+{
+	char *stack = process_is_self() ? memory_map(EXIT_STACK) : NULL;
+
+	if (stack)
+		call_on_stack(exit_report_call, (void *)status, stack + EXIT_STACK,
+			      agent.channel->has_avx);
+}
+
+/* Returns whether the agent has done the call's work, so that it only has to return 0. */
+static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 {
 	static const struct {
 		uint16_t number;
 		uint8_t hook;
 	} by_number[] = {
-		{ SYS_munmap, HOOK_MUNMAP },	   { SYS_mremap, HOOK_MUNMAP },
-		{ SYS_mprotect, HOOK_MPROTECT },   { SYS_mmap, HOOK_MMAP },
-		{ SYS_exit_group, HOOK_EXIT_NOW }, { SYS_execve, HOOK_EXECVE },
-		{ SYS_execveat, HOOK_EXECVEAT },
+		{ SYS_munmap, HOOK_MUNMAP },	 { SYS_mremap, HOOK_MUNMAP },
+		{ SYS_mprotect, HOOK_MPROTECT }, { SYS_mmap, HOOK_MMAP },
+		{ SYS_execve, HOOK_EXECVE },	 { SYS_execveat, HOOK_EXECVEAT },
 	};
-	uint64_t arguments[ARGUMENT_REGISTERS];
+	uint64_t first = arguments[0], second = arguments[1];
+
+	switch (number) {
+	case SYS_mlockall:
+		return memory_lock_all(first);
+	case SYS_getrlimit:
+		return second && address_limit_call(0, (int)first, 0, second) == LIMIT_DONE;
+	case SYS_setrlimit:
+		return second && address_limit_call(0, (int)first, second, 0) == LIMIT_DONE;
+	case SYS_prlimit64:
+		return address_limit_call((pid_t)first, (int)second, arguments[2], arguments[3]) ==
+		       LIMIT_DONE;
+	case SYS_vfork:
+		clone_follow(CLONE_VM);
+		break;
+	case SYS_clone:
+		clone_follow(first);
+		break;
+	case SYS_clone3:
+		if (agent.process->state == PROCESS_UNKNOWN && !(first % 8) &&
+		    page_is_readable_now(first))
+			clone_follow(*(const uint64_t *)first);
+		break;
+	case SYS_exit_group:
+		exit_follow(first);
+		break;
+	default:
+		for (size_t i = 0; i < sizeof(by_number) / sizeof(*by_number); i++)
+			if (by_number[i].number == number &&
+			    (agent.is_tracking || by_number[i].hook >= HOOK_ALWAYS))
+				call_follow(by_number[i].hook, arguments);
+	}
+	return false;
+}
+
+/*
+ * libc's function runs whatever the agent has done, so it is given arguments that lead to the right
+ * result and errno: no pointers to succeed, and more descriptors than anyone may have for EPERM.
+ */
+static void limit_follow(pid_t pid, uint64_t *resource, uint64_t *wanted, uint64_t *old)
+{
+	static const struct rlimit forbidden = { RLIM_INFINITY, RLIM_INFINITY };
+	enum limit_answer answer = address_limit_call(pid, (int)*resource, *wanted, *old);
+
+	if (answer == LIMIT_DONE) {
+		*wanted = *old = 0;
+	} else if (answer == LIMIT_FORBIDDEN) {
+		*resource = RLIMIT_NOFILE;
+		*wanted = (uint64_t)&forbidden;
+	}
+}
+
+SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
+{
+	uint64_t *rdi = &((struct registers *)registers)->restored_rdi;
+	uint64_t arguments[ARGUMENT_REGISTERS], none = 0;
 
 	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
 		arguments[i] = registers[argument_register(i)];
-	if (hook == HOOK_SETRLIMIT)
-		limit_adjust((int)registers[RDI], &registers[RSI]);
-	else if (hook == HOOK_PRLIMIT && !(pid_t)registers[RDI])
-		limit_adjust((int)registers[RSI], &registers[RDX]);
-	else if (hook != HOOK_SYSCALL)
+	switch (hook) {
+	case HOOK_GETRLIMIT:
+		limit_follow(0, rdi, &none, &registers[RSI]);
+		break;
+	case HOOK_SETRLIMIT:
+		limit_follow(0, rdi, &registers[RSI], &none);
+		break;
+	case HOOK_PRLIMIT:
+		limit_follow((pid_t)*rdi, &registers[RSI], &registers[RDX], &registers[RCX]);
+		break;
+	/* sched_yield takes no arguments, and always returns 0. */
+	case HOOK_SYSCALL:
+		if (system_call_follow(*rdi, arguments + 1))
+			*rdi = SYS_sched_yield;
+		break;
+	case HOOK_INSTRUCTION:
+		arguments[3] = registers[R10];
+		if (system_call_follow((uint32_t)registers[RAX], arguments))
+			registers[RAX] = SYS_sched_yield;
+		break;
+	default:
 		call_follow(hook, arguments);
-	for (size_t i = 0; hook == HOOK_SYSCALL && i < sizeof(by_number) / sizeof(*by_number); i++)
-		if (by_number[i].number == arguments[0] &&
-		    (agent.is_tracking || by_number[i].hook >= HOOK_ALWAYS))
-			call_follow(by_number[i].hook, arguments + 1);
+	}
 }

@@ -10,6 +10,9 @@ void hook_run(enum probe_kind hook, uint64_t *registers);
 void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_t environment,
 		 int flags);
 
+/* memory.c: does the work of mlockall() for the host. If not, the host's own call is to go on. */
+bool memory_lock_all(uint32_t flags);
+
 /* exit.c: the host has called exit(). */
 void exit_begin(void);
 /* The process is about to end with STATUS, and every destructor has run. */

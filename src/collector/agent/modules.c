@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include "collector/agent/address_limit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/shadow.h"
 #include "collector/preload.h"
@@ -121,7 +122,7 @@ static void module_drop(struct module *module)
 	if (agent.is_tracking && end)
 		shadow_forget_pages(module->start, end - module->start);
 	if (module->trampolines)
-		sys(munmap, module->trampolines, module->plan->code.count);
+		memory_unmap(module->trampolines, module->plan->code.count);
 	module->dynamic = NULL;
 	agent.unloads++;
 	agent.process->epoch++;
@@ -203,7 +204,15 @@ static void answer_apply(const struct modules_message *message, struct module **
 		module->plan =
 			entry->plan_offset ? (const void *)(channel + entry->plan_offset) : NULL;
 		module->end = module->bias + entry->extent.end;
-		failure = module->plan ? patch_apply(module) : PATCH_DONE;
+		if (!module->plan)
+			continue;
+
+		long size = (long)page_round(module->plan->code.count);
+
+		address_limit_charge(size);
+		failure = patch_apply(module);
+		if (!module->trampolines)
+			address_limit_charge(-size);
 		if (failure)
 			patch_failure_report(module, failure);
 	}

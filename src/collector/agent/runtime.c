@@ -41,18 +41,3 @@ KEPT int memcmp(const void *a, const void *b, size_t size)
 			return left[i] - right[i];
 	return 0;
 }
-
-void *memory_map(size_t size)
-{
-	long address = sys(mmap, 0, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (sys_failed(address))
-		return NULL;
-	/*
-	 * Tables here are sparse: huge pages would multiply their cost, and core dumps their size.
-	 */
-	sys(madvise, address, size, MADV_NOHUGEPAGE);
-	sys(madvise, address, size, MADV_DONTDUMP);
-	return (void *)address;
-}

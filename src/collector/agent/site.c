@@ -46,7 +46,7 @@ static SLOW void id_table_grow(struct id_table *table)
 	     entry++)
 		if (entry->id)
 			*id_table_probe(&larger, entry->hash) = *entry;
-	sys(munmap, table->entries, table_size(table));
+	memory_unmap(table->entries, table_size(table));
 	*table = larger;
 }
 

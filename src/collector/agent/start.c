@@ -1,9 +1,14 @@
 /*
  * Runs before every other constructor, libc's included: connects to refcnt-collect, has the loaded
  * modules patched, and takes the agent back out of the environment.
+ *
+ * The loader runs only one library's constructors first, that of the last one linked with
+ * -z initfirst. If the program has such a library, the agent starts earlier still: while the loader
+ * relocates it, from the resolver of an indirect function.
  */
-#include <elf.h>
+#include <link.h>
 
+#include "collector/agent/address_limit.h"
 #include "collector/agent/modules.h"
 #include "collector/preload.h"
 
@@ -11,6 +16,11 @@
 enum {
 	ROOM_BESIDE_LIBRARIES = 64 << 20
 };
+
+/* From the linker, and from the loader: the argument count, which the arguments follow. */
+extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char image_end[] __asm__("_end") __attribute__((visibility("hidden")));
+extern long *first_stack_word __asm__("__libc_stack_end");
 
 /* The last entry that begins with PREFIX, which is the one the loader used. */
 static char **environment_find(char **environment, const char *prefix)
@@ -41,12 +51,18 @@ static const Elf64_auxv_t *auxiliary_vector(char **environment)
 	return (const Elf64_auxv_t *)environment;
 }
 
-static struct channel *channel_attach(const char *digits)
+/* VALUE is the segment's id, which the host's soft and hard RLIMIT_AS may follow after commas. */
+static struct channel *channel_attach(const char *value)
 {
-	long id = 0;
+	uint64_t id = number_parse(&value, 10);
+	struct rlimit limit;
+	bool has_limit = *value == ',';
 
-	while (*digits >= '0' && *digits <= '9')
-		id = id * 10 + *digits++ - '0';
+	for (int i = 0; has_limit && i < 2; i++) {
+		value += *value == ',';
+		*(i ? &limit.rlim_max : &limit.rlim_cur) = number_parse(&value, 16);
+	}
+	address_limit_start(has_limit ? &limit : NULL);
 
 	long room =
 		sys(mmap, 0, ROOM_BESIDE_LIBRARIES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -63,27 +79,73 @@ static struct channel *channel_attach(const char *digits)
 	return NULL;
 }
 
-__attribute__((constructor)) static void agent_start(int count, char **arguments,
-						     char **environment)
+/* Returns whether this call was the one that started the agent. */
+static bool agent_start(char **arguments, char **environment)
 {
 	static _Alignas(PAGE) char process_page[PAGE];
 	char **variable = environment_find(environment, CHANNEL_VARIABLE "=");
 
 	/* A second copy, from a refcnt-collect that is itself being traced, finds no variable. */
-	if (!variable)
-		return;
+	if (!variable || agent.process)
+		return false;
 
-	const Elf64_auxv_t *auxiliary = auxiliary_vector(arguments + count + 1);
+	const Elf64_auxv_t *auxiliary = auxiliary_vector(environment);
 
+	agent.process = (struct process *)process_page;
 	agent.channel = channel_attach(text_after(*variable, CHANNEL_VARIABLE "="));
 	environment_restore(environment, variable);
-	if (!agent.channel)
-		return;
-	agent.process = (struct process *)process_page;
-	if (sys(madvise, process_page, PAGE, MADV_WIPEONFORK)) {
-		agent.channel->untraced_processes++;
-		return;
+	/* Whoever started this image has made sure that the call is allowed. */
+	if (!agent.channel || sys(madvise, process_page, PAGE, MADV_WIPEONFORK)) {
+		address_limit_leave();
+		return false;
 	}
+	address_limit_charge(
+		(long)(channel_size(agent.channel) + page_round(image_end - image_start)));
 	process_start(arguments);
 	modules_start(auxiliary);
+	return true;
+}
+
+/* Whether a library that was loaded after the agent asks to be initialized first. */
+static bool has_rival(void)
+{
+	bool is_later = false;
+
+	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+		bool is_first = false;
+
+		for (const Elf64_Dyn *entry = map->l_ld; is_later && entry && entry->d_tag; entry++)
+			is_first |=
+				entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_INITFIRST;
+		if (is_first)
+			return true;
+		is_later |= map->l_ld == _DYNAMIC;
+	}
+	return false;
+}
+
+static void do_nothing(void)
+{
+}
+
+static __attribute__((used)) void (*relocation_start(void))(void)
+{
+	long *count = first_stack_word;
+
+	/* It is still 0 if the program has its own copy of the variable, which is relocated last.
+	 */
+	if (count && has_rival())
+		agent_start((char **)count + 1, (char **)count + *count + 2);
+	return do_nothing;
+}
+
+static void relocation_hook(void) __attribute__((ifunc("relocation_start")));
+
+__attribute__((constructor)) static void constructor_start(int count, char **arguments,
+							   char **environment)
+{
+	(void)count;
+	relocation_hook();
+	if (agent_start(arguments, environment) && has_rival())
+		agent.channel->late_processes++;
 }

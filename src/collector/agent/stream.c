@@ -28,7 +28,7 @@ static struct stream *stream_new(uint32_t thread)
 		return NULL;
 	if (!unwinder_init(&stream->unwinder) || !id_table_init(&stream->site_ids) ||
 	    !id_table_init(&stream->node_ids)) {
-		sys(munmap, stream, sizeof(*stream));
+		memory_unmap(stream, sizeof(*stream));
 		return NULL;
 	}
 	stream->rows = BLOCK_MAX_ROWS;
@@ -95,7 +95,8 @@ static void stream_for_thread(void)
 		thread_gate = (stream->set_aside_at ?: stream->busy_at) | GATE_HELD;
 }
 
-/* Whether the stack still has the copy of SP that a probe firing there saves among the registers. */
+/* Whether the stack still has the copy of SP that a probe firing there saves among the registers.
+ */
 static bool probe_frame_stands(uint64_t sp)
 {
 	typedef volatile uint64_t __attribute__((aligned(1))) loose_word;

@@ -58,7 +58,7 @@ struct stream {
 	uint32_t number, nodes, sites, turns;
 	_Atomic uint32_t thread; /* 0 while it changes hands */
 	uint32_t announced_thread;
-	void *_Atomic owner; /* the address of the thread's own pointer to it */
+	void *_Atomic owner;	    /* the address of the thread's own pointer to it */
 	struct stream *next;	    /* in the process */
 	struct stream *for_handler; /* the next of those that its thread has set aside */
 	uint64_t set_aside_at;	    /* the stack pointer of the probe that had it then, or 0 */

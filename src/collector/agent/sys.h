@@ -33,15 +33,15 @@ static inline bool sys_failed(long result)
  * Sets a thread-local word to NEXT if it is EXPECTED, and returns whether it was. One instruction
  * finds the thread and does both, so it is atomic against signals without the cost of a lock.
  */
-#define thread_local_swap(variable, expected, next)                                    \
-	({                                                                             \
-		uint64_t found = (expected), offset;                                   \
-		bool was_expected;                                                     \
-                                                                                       \
-		__asm__ volatile("mov " #variable "@gottpoff(%%rip), %2\n\t"           \
-				 "cmpxchg %3, %%fs:(%2)"                               \
-				 : "=@ccz"(was_expected), "+a"(found), "=&r"(offset)   \
-				 : "r"((uint64_t)(next))                               \
-				 : "memory");                                          \
-		was_expected;                                                          \
+#define thread_local_swap(variable, expected, next)                                  \
+	({                                                                           \
+		uint64_t found = (expected), offset;                                 \
+		bool was_expected;                                                   \
+                                                                                     \
+		__asm__ volatile("mov " #variable "@gottpoff(%%rip), %2\n\t"         \
+				 "cmpxchg %3, %%fs:(%2)"                             \
+				 : "=@ccz"(was_expected), "+a"(found), "=&r"(offset) \
+				 : "r"((uint64_t)(next))                             \
+				 : "memory");                                        \
+		was_expected;                                                        \
 	})

@@ -7,7 +7,7 @@ enum {
 	MAX_ANCESTORS = 256,
 };
 
-static struct tag_facts table[MAX_TAGS];
+static struct tag_facts *_Atomic table; /* NULL until the first tag */
 const struct tag_facts *_Atomic tag_newest;
 
 /* Returns TAG's entry, or the unused one where it belongs, or NULL if the table is full. */
@@ -15,7 +15,7 @@ static struct tag_facts *tag_probe(uint64_t tag)
 {
 	uint64_t home = hash_mix(tag);
 
-	for (size_t step = 0; step < MAX_TAGS; step++) {
+	for (size_t step = 0; table && step < MAX_TAGS; step++) {
 		struct tag_facts *facts = &table[(home + step) % MAX_TAGS];
 
 		if (facts->tag == tag || !facts->tag)
@@ -33,6 +33,11 @@ const struct tag_facts *tag_find(uint64_t tag)
 
 static struct tag_facts *tag_findnew(uint64_t tag)
 {
+	struct tag_facts *none = NULL,
+			 *fresh = table ? NULL : memory_map(MAX_TAGS * sizeof(*fresh));
+
+	if (fresh && !atomic_compare_exchange_strong(&table, &none, fresh))
+		memory_unmap(fresh, MAX_TAGS * sizeof(*fresh));
 	for (struct tag_facts *facts; (facts = tag_probe(tag));) {
 		uint64_t found = 0;
 

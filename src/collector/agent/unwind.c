@@ -39,7 +39,7 @@ static SLOW bool frames_grow(struct unwinder *unwinder)
 		memcpy(room + SENTINELS, unwinder->frames + 1, old * sizeof(*room));
 		memcpy(room + SENTINELS + capacity, unwinder->fresh,
 		       old * sizeof(*unwinder->fresh));
-		sys(munmap, unwinder->frames + 1 - SENTINELS, frames_size(old));
+		memory_unmap(unwinder->frames + 1 - SENTINELS, frames_size(old));
 	}
 	unwinder->frames = room + SENTINELS - 1;
 	unwinder->fresh = (struct fresh_frame *)(room + SENTINELS + capacity);

@@ -2,7 +2,7 @@
  * The agent learns of libraries, exec, exit and unmapping through probes in libc and the loader.
  * Unlike interposed symbols, those also see the calls that libc makes to itself.
  */
-#include "collector/plan/planner.h"
+#include "collector/plan/system_calls.h"
 
 static const struct {
 	const char *function;
@@ -15,9 +15,28 @@ static const struct {
 	{ "execve", HOOK_EXECVE },     { "fexecve", HOOK_FEXECVE },
 	{ "execveat", HOOK_EXECVEAT }, { "sigaction", HOOK_SIGACTION },
 	{ "syscall", HOOK_SYSCALL },   { "setrlimit", HOOK_SETRLIMIT },
-	{ "prlimit", HOOK_PRLIMIT },   { "vfork", HOOK_VFORK },
-	{ "posix_spawn", HOOK_VFORK }, { "posix_spawnp", HOOK_VFORK },
+	{ "prlimit", HOOK_PRLIMIT },   { "getrlimit", HOOK_GETRLIMIT },
 };
+
+/* The agent's own system calls are not the program's. */
+static bool is_agent(const struct planner *planner)
+{
+	return elf_file_section(&(struct elf_file){ .elf = binary_elf(planner->code.binary) },
+				".refcnt_agent");
+}
+
+static void libc_hook_plan(struct planner *planner, const char *name, enum probe_kind kind)
+{
+	auto_vec u32_vec versions = { 0 };
+
+	code_exports_find(&planner->code, name, &versions);
+	vec_for_each(function, &versions) {
+		probe_entry(planner, *function, (struct probe){ .kind = kind });
+		if (kind == HOOK_SIGACTION)
+			probe_returns(planner, *function,
+				      &(struct probe){ .kind = HOOK_SIGACTION_DONE }, 1);
+	}
+}
 
 void hooks_plan(struct planner *planner)
 {
@@ -28,12 +47,8 @@ void hooks_plan(struct planner *planner)
 	/* A debugger keeps a breakpoint on the function itself. */
 	if ((function = code_export_find(&planner->code, "_dl_debug_state")))
 		probe_callers(planner, function, (struct probe){ .kind = HOOK_LOADER });
-	if (!planner->code.is_libc)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(libc_hooks); i++)
-		if ((function = code_export_find(&planner->code, libc_hooks[i].function)))
-			probe_entry(planner, function,
-				    (struct probe){ .kind = libc_hooks[i].kind });
-	if ((function = code_export_find(&planner->code, "sigaction")))
-		probe_returns(planner, function, &(struct probe){ .kind = HOOK_SIGACTION_DONE }, 1);
+	if (!planner->code.is_loader && !is_agent(planner))
+		system_calls_plan(planner);
+	for (size_t i = 0; planner->code.is_libc && i < ARRAY_SIZE(libc_hooks); i++)
+		libc_hook_plan(planner, libc_hooks[i].function, libc_hooks[i].kind);
 }
