@@ -47,6 +47,64 @@ shapes_spec() {
 	run -3 refcnt-analyze check trace.zst
 }
 
+@test "an entry check and a possible write of a count that cannot be probed are reported" {
+	compile prog probes/shapes.c "$FIXTURES"/probes/{shapes,crowded}.S
+	shapes_spec 'count = 0' >shape.spec
+	run -0 refcnt-collect --spec shape.spec ./prog
+	assert_contains "$output" 'dead object cannot be placed: get_crowded at'
+	assert_contains "$output" 'may be of a count cannot be probed: bump at'
+}
+
+@test "a function's returns are each seen once, among jumps that look like tail calls" {
+	printf '%s\n' '[token]' 'new = new_by_*' 'free = free_token' 'count = none' >token.spec
+	for COMPILER in gcc clang; do
+		for flags in -O0 -O2 '-fno-pie -no-pie' -mcmodel=large; do
+			# shellcheck disable=SC2086
+			COMPILER=$COMPILER compile prog probes/returns.c $flags
+			run -0 refcnt-collect --spec token.spec ./prog
+			assert_equal "$output" "$(./prog)"
+			assert_equal "$COMPILER $flags $(operations)" "$COMPILER $flags free|12 new|12"
+		done
+	done
+	COMPILER=gcc compile prog probes/returns.c -mindirect-branch=thunk -fjump-tables
+	run -0 refcnt-collect --spec token.spec ./prog
+	assert_contains "$output" "$(./prog)"
+	assert_contains "$output" 'new_by_switch cannot be probed where it returns'
+	run -3 refcnt-analyze check trace.zst
+}
+
+# segment_flags_set FLAGS: of the segment of ./prog that holds node_ref.
+segment_flags_set() {
+	python3 - "$1" <<-'END'
+		import struct, sys
+		with open("prog", "r+b") as file:
+		    image = file.read()
+		    for at in range(64, 64 + 56 * image[56], 56):
+		        if struct.unpack_from("<I12xQ", image, at) == (1, 0x20000):
+		            file.seek(at + 4)
+		            file.write(bytes([int(sys.argv[1])]))
+	END
+}
+
+@test "pages keep their protection: data between code, writable code, execute-only code" {
+	for pair in '5 r-x' '7 rwx' '1 --x'; do
+		use_empty_cache
+		rm -rf "$XDG_CACHE_HOME"
+		compile prog probes/segments.c -Wl,--section-start=.far=0x20000
+		segment_flags_set "${pair% *}"
+		run -0 refcnt-collect ./prog
+		assert_equal "$output" " r-x r-- rw- ${pair#* }"
+		assert_equal "$(operations)" 'free|1 get|1 new|1 put|2'
+	done
+}
+
+@test "code that does not decode is reported by function, and may jump anywhere" {
+	compile prog probes/unreadable.c
+	run --separate-stderr -0 refcnt-collect ./prog
+	assert_equal "$output" 3
+	assert_contains "$stderr" 'cannot decode an instruction, so the rest of its function is not probed: looping'
+}
+
 @test "inlined copies of a function without a count are never passed over in silence" {
 	compile_case findnew-result-dropped --fixed -Dnoipa=unused
 	printf '%s\n' '[task]' 'new = task__new' 'get = task__get' 'put = task__put' 'count = none' >task.spec

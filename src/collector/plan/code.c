@@ -280,11 +280,6 @@ static bool is_part_of(const struct code *code, const struct function *part,
 	return false;
 }
 
-static int insn_compare(const void *a, const void *b)
-{
-	return compare(((const struct insn *)a)->vaddr, ((const struct insn *)b)->vaddr);
-}
-
 void code_decode_whole(const struct code *code, uint32_t entry, insn_vec *insns)
 {
 	const struct function *parts[MAX_PARTS] = { code_function_find(code, entry) };

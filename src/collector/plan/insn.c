@@ -267,6 +267,11 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 	return true;
 }
 
+int insn_compare(const void *a, const void *b)
+{
+	return compare(((const struct insn *)a)->vaddr, ((const struct insn *)b)->vaddr);
+}
+
 ssize_t insn_find(const insn_vec *insns, uint64_t vaddr)
 {
 	size_t at = vec_partition(insns, it->vaddr < vaddr);

@@ -87,6 +87,8 @@ struct outline {
 /* Much faster than insn_decode. */
 bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outline *outline);
 
+/* Orders instructions by address, for qsort. */
+int insn_compare(const void *a, const void *b);
 /* The index of the instruction at VADDR, or -1. INSNS are by address. */
 ssize_t insn_find(const insn_vec *insns, uint64_t vaddr);
 

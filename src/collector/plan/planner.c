@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 
+#include "collector/plan/targets.h"
+
 void planner_gap(struct planner *planner, enum gap gap, bool is_loss, const char *format, ...)
 {
 	va_list args;
@@ -108,15 +110,49 @@ static bool uses_arguments(const struct operand *operand)
 	       (operand->scale && operand->index >= BASE_ARGUMENT);
 }
 
-static bool is_tail_call(struct code *code, const insn_vec *insns, const struct insn *insn,
-			 bool has_table)
+/* An indirect jump may be a switch instead. Its trampoline tells which, each time. */
+static bool may_be_tail_call(struct code *code, const insn_vec *insns, const struct insn *insn)
 {
-	if ((insn->flow != FLOW_JUMP && insn->flow != FLOW_BRANCH) ||
-	    !code_is_frameless(code, insn->vaddr))
-		return false;
-	if (insn->target)
-		return insn_find(insns, insn->target) < 0;
-	return !has_table || (insn->has_memory && !insn->scale);
+	return (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
+	       code_is_frameless(code, insn->vaddr) && insn_find(insns, insn->target) < 0;
+}
+
+/* Decodes the function at ENTRY, with the fragments that only a jump table leads to as well. */
+static void function_decode(struct code *code, uint32_t entry, insn_vec *insns)
+{
+	const struct function *function = code_function_find(code, entry);
+	auto_vec function_list fragments = { 0 };
+
+	code_decode_whole(code, entry, insns);
+	if (function)
+		targets_fragments(code_targets(code), function, &fragments);
+	vec_for_each(fragment, &fragments) {
+		if (insn_find(insns, (*fragment)->start) >= 0)
+			continue;
+		code_decode(code, (*fragment)->start, (*fragment)->end, insns);
+		vec_sort(insns, insn_compare);
+	}
+}
+
+/* Why not all the ways out of a function can be told from its other jumps, or NULL. */
+static const char *returns_obstacle(struct code *code, const insn_vec *insns)
+{
+	const struct targets *targets = code_targets(code);
+	bool has_labels = false, leaves_by_thunk = false;
+
+	vec_for_each(insn, insns) {
+		const struct fragment *here =
+			targets_fragment(targets, code_function_find(code, insn->vaddr));
+		const struct function *there = code_function_find(code, insn->target);
+
+		if (here->undecoded)
+			return "it has an instruction that refcnt cannot decode";
+		has_labels |= here->has_labels;
+		leaves_by_thunk |=
+			here->is_thunk || (there && targets_fragment(targets, there)->is_thunk &&
+					   may_be_tail_call(code, insns, insn));
+	}
+	return has_labels && leaves_by_thunk ? "a retpoline hides where its jumps lead" : NULL;
 }
 
 void probe_returns(struct planner *planner, uint32_t function, const struct probe *probes,
@@ -124,8 +160,20 @@ void probe_returns(struct planner *planner, uint32_t function, const struct prob
 {
 	auto_vec VEC(struct probe) chain = { 0 };
 	auto_vec insn_vec insns = { 0 };
-	auto_vec u32_vec table = { 0 };
 	bool needs_arguments = false;
+
+	function_decode(&planner->code, function, &insns);
+
+	const char *obstacle = returns_obstacle(&planner->code, &insns);
+
+	if (obstacle) {
+		const struct symbol *symbol = binary_symbol_find(planner->code.binary, function);
+
+		planner_gap(planner, GAP_CODE, !(probes->flags & SITE_GUESSED),
+			    "%s cannot be probed where it returns: %s",
+			    symbol ? symbol->name : "a function", obstacle);
+		return;
+	}
 
 	for (size_t i = 0; i < count; i++) {
 		struct probe probe = at_function(function, probes[i]);
@@ -141,14 +189,11 @@ void probe_returns(struct planner *planner, uint32_t function, const struct prob
 		probe_entry(planner, function, (struct probe){ .kind = PROBE_ENTER });
 		vec_push(&chain, at_function(function, (struct probe){ .kind = PROBE_LEAVE }));
 	}
-	code_decode_whole(&planner->code, function, &insns);
-	code_indirect_targets(&planner->code, &insns, &table);
 	/* Leaves a site that cannot be placed, and so is reported. */
 	if (!insns.count)
 		site_add(planner, function, WHEN_BEFORE, chain.items[0]);
 	vec_for_each(insn, &insns)
-		if (insn->flow == FLOW_RETURN ||
-		    is_tail_call(&planner->code, &insns, insn, table.count))
+		if (insn->flow == FLOW_RETURN || may_be_tail_call(&planner->code, &insns, insn))
 			vec_for_each(probe, &chain)
 				site_add(planner, insn->vaddr,
 					 insn->flow == FLOW_RETURN ? WHEN_BEFORE : WHEN_RETURNED,

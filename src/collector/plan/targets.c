@@ -232,13 +232,28 @@ static void gaps_scan(struct scan *scan, struct vaddr_range text)
 	}
 }
 
-bool targets_is_entry(const struct targets *targets, const struct function *function)
+/* Compilers name a fragment after its function: f.cold, f.cold.1, f.__part.2, f.eh. */
+static const char *symbol_name(const struct code *code, const struct function *function)
 {
-	const struct symbol *symbol = binary_symbol_find(targets->code->binary, function->start);
+	const struct symbol *symbol = binary_symbol_find(code->binary, function->start);
 
-	/* Compilers name a fragment after its function: f.cold, f.cold.1, f.__part.2, f.eh. */
-	return targets_fragment(targets, function)->is_called ||
-	       (symbol && symbol->vaddr == function->start && !strchr(symbol->name, '.'));
+	return symbol && symbol->vaddr == function->start ? symbol->name : "";
+}
+
+/* Whether FUNCTION is shown to be where a call begins. */
+static bool is_entry(const struct targets *targets, const struct function *function)
+{
+	const char *name = symbol_name(targets->code, function);
+
+	return targets_fragment(targets, function)->is_called || (*name && !strchr(name, '.'));
+}
+
+bool targets_is_fragment(const struct targets *targets, const struct function *function)
+{
+	const char *name = symbol_name(targets->code, function);
+
+	return !code_is_frameless(targets->code, function->start) || strstr(name, ".cold") ||
+	       strstr(name, ".__part.");
 }
 
 static void jump_follow(struct scan *scan, const struct reference *jump)
@@ -254,7 +269,7 @@ static void jump_follow(struct scan *scan, const struct reference *jump)
 	} else if (!from) {
 		to->is_opaque |= jump->to != function->start;
 	} else if (jump->to != function->start || to->is_thunk ||
-		   !targets_is_entry(scan->targets, function)) {
+		   !is_entry(scan->targets, function)) {
 		families_join(scan->targets, from, to);
 	}
 }
@@ -264,7 +279,7 @@ static bool label_add(struct scan *scan, uint32_t vaddr)
 {
 	const struct function *function = code_function_find(scan->code, vaddr);
 
-	if (function && vaddr == function->start && targets_is_entry(scan->targets, function))
+	if (function && vaddr == function->start && is_entry(scan->targets, function))
 		return false;
 	entry_add(scan, vaddr);
 	if (function)
@@ -306,8 +321,8 @@ static void table_follow(struct scan *scan, const struct reference *table, unsig
 			return;
 		}
 		/* One function's table does not lead into another. This is the next table. */
-		if (function != owner && targets_is_entry(scan->targets, function) &&
-		    targets_is_entry(scan->targets, owner) && !is_fragment_end(scan, target))
+		if (function != owner && is_entry(scan->targets, function) &&
+		    is_entry(scan->targets, owner) && !is_fragment_end(scan, target))
 			return;
 		if (label_add(scan, target))
 			families_join(scan->targets, targets_fragment(scan->targets, owner),
@@ -431,27 +446,24 @@ void targets_family(const struct targets *targets, const struct function *functi
 	} while (at != function);
 }
 
-/* Whether both have symbols, and those differ only from the first dot on. */
-static bool share_name(const struct code *code, const struct function *a, const struct function *b)
-{
-	const struct symbol *first = binary_symbol_find(code->binary, a->start);
-	const struct symbol *second = binary_symbol_find(code->binary, b->start);
-	size_t length = first ? strcspn(first->name, ".") : 0;
-
-	return first && second && strcspn(second->name, ".") == length &&
-	       !strncmp(first->name, second->name, length);
-}
-
 void targets_fragments(const struct targets *targets, const struct function *function,
 		       function_list *fragments)
 {
 	auto_vec function_list family = { 0 };
+	const char *name = symbol_name(targets->code, function);
+	size_t length = strlen(name), functions = 0;
 
 	targets_family(targets, function, &family);
 	vec_for_each(member, &family)
-		if (*member == function || share_name(targets->code, function, *member) ||
-		    !binary_symbol_find(targets->code->binary, (*member)->start))
+		functions += !targets_is_fragment(targets, *member);
+	vec_for_each(member, &family) {
+		const char *other = symbol_name(targets->code, *member);
+		bool is_named_so = length && !strncmp(other, name, length) && other[length] == '.';
+
+		if (*member != function && targets_is_fragment(targets, *member) &&
+		    (functions == 1 || is_named_so))
 			vec_push(fragments, *member);
+	}
 }
 
 bool targets_open_jumps(const struct targets *targets, const struct function *function,

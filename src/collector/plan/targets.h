@@ -38,9 +38,9 @@ typedef VEC(const struct function *) function_list;
 /* Appends FUNCTION and the rest of its family. May name too many. */
 void targets_family(const struct targets *targets, const struct function *function,
 		    function_list *family);
-/* Whether FUNCTION is known to be where a call begins, and so is no mere fragment. */
-bool targets_is_entry(const struct targets *targets, const struct function *function);
-/* Appends FUNCTION and those of its family that no symbol gives to another function. */
+/* Whether FUNCTION is shown to be a mere fragment, so that no call begins at its start. */
+bool targets_is_fragment(const struct targets *targets, const struct function *function);
+/* Appends those of FUNCTION's family that are shown to be fragments of it, and of no other. */
 void targets_fragments(const struct targets *targets, const struct function *function,
 		       function_list *fragments);
 /*

@@ -330,12 +330,12 @@ static void emit_jump_if_inside(struct writer *writer, const struct insn *jump)
 	struct code *code = writer->windows.code;
 	auto_vec function_list fragments = { 0 };
 
-	targets_fragments(code_targets(code), code_function_find(code, jump->vaddr), &fragments);
+	targets_family(code_targets(code), code_function_find(code, jump->vaddr), &fragments);
 	emit_guard_enter(writer, jump, RED_ZONE);
 	vec_for_each(fragment, &fragments) {
-		/* To go to the function's own start is to call it. */
+		/* To go to the start of a function, even of this one, is to call it. */
 		uint32_t start =
-			(*fragment)->start + targets_is_entry(code_targets(code), *fragment);
+			(*fragment)->start + !targets_is_fragment(code_targets(code), *fragment);
 
 		emit(writer, 0x48, 0x8d, 0x91); /* lea rdx, [rcx - start] */
 		emit_u32(writer, -start);
