@@ -93,6 +93,12 @@ built_with() {
 	built_with -no-pie -fno-pie
 }
 
+@test "a build whose note was removed, but not the note's segment" {
+	compile prog robust/family.c -no-pie -fno-pie
+	objcopy -R .note.gnu.build-id -R .note.ABI-tag prog
+	balanced ./prog child
+}
+
 @test "a CET build" {
 	export GLIBC_TUNABLES=glibc.cpu.hwcaps=SHSTK
 	built_with -fcf-protection=full -Wl,-z,ibt,-z,shstk

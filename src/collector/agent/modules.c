@@ -59,13 +59,26 @@ bool module_is_constructor(const struct module *module, uint64_t pc)
 	return false;
 }
 
+/* objcopy can remove a note and leave its segment, which then lies in no mapping. */
+static bool is_loaded(const Elf64_Phdr *headers, size_t count, const Elf64_Phdr *segment)
+{
+	for (const Elf64_Phdr *load = headers; load < headers + count; load++)
+		if (load->p_type == PT_LOAD && load->p_flags & PF_R &&
+		    segment->p_vaddr >= load->p_vaddr &&
+		    segment->p_vaddr + segment->p_filesz <= load->p_vaddr + load->p_filesz)
+			return true;
+	return false;
+}
+
 static void build_id_read(const Elf64_Phdr *headers, size_t count, struct module_entry *entry)
 {
 	for (const Elf64_Phdr *header = headers; header < headers + count; header++) {
 		const char *at = (const char *)(entry->bias + header->p_vaddr),
 			   *end = at + header->p_filesz;
 
-		while (header->p_type == PT_NOTE && at + sizeof(Elf64_Nhdr) + 4 <= end) {
+		if (header->p_type != PT_NOTE || !is_loaded(headers, count, header))
+			continue;
+		while (at + sizeof(Elf64_Nhdr) + 4 <= end) {
 			const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
 			const char *contents = at + sizeof(*note) + (note->n_namesz + 3ULL) / 4 * 4;
 
