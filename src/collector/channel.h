@@ -152,6 +152,10 @@ struct exit_message {
 	uint64_t address;
 	uint32_t unsettled_count;
 	uint64_t unsettled[MAX_CHUNKS]; /* objects that another thread may be about to change */
+	uint32_t thread_count;
+	/* Of the exiting thread, and the living ones that have recorded. Some may be there twice.
+	 */
+	uint64_t thread_pointers[MAX_CHUNKS];
 	union {
 		uint8_t memory[READ_SIZE];
 		struct exit_survivor {

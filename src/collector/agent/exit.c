@@ -125,6 +125,22 @@ static void threads_settle(struct exit_message *message)
 	}
 }
 
+/* A thread-local variable lies at the same distance from the thread pointer in every thread. */
+static void thread_pointers_list(struct exit_message *message)
+{
+	const struct process *process = agent.process;
+	uint64_t own = (uint64_t)__builtin_thread_pointer();
+	uint32_t count = 0;
+
+	message->thread_pointers[count++] = own;
+	for (const struct stream *stream = process->streams; stream && count < MAX_CHUNKS;
+	     stream = stream->next)
+		if (!sys(tgkill, process->pid, stream->thread, 0))
+			message->thread_pointers[count++] =
+				(uint64_t)stream->owner + (own - (uint64_t)&thread_stream);
+	message->thread_count = count;
+}
+
 static void commands_serve(void)
 {
 	struct channel *channel = agent.channel;
@@ -137,6 +153,7 @@ static void commands_serve(void)
 	struct exit_message *message = chunk_data(channel, chunk);
 
 	threads_settle(message);
+	thread_pointers_list(message);
 	/* The program is done with these objects, and may have unmapped them by any means. */
 	shadow_forget_all_pages();
 	survivors_list(message, &listing);
