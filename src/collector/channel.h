@@ -113,7 +113,6 @@ enum barrier {
 	BARRIER_PATH,
 	BARRIER_NAMESPACE,
 	BARRIER_ADDRESS_SPACE,
-	BARRIER_WIPE_ON_FORK,
 };
 
 /* The chunk stays claimed through the exec, for the new environment. */
@@ -203,6 +202,7 @@ struct channel {
 	_Atomic uint32_t last_serial;
 	_Atomic uint32_t untraced_processes; /* for want of a slot or a chunk */
 	_Atomic uint32_t late_processes;     /* in which constructors ran before the agent */
+	_Atomic uint32_t unseen_forks;	     /* after which a process stopped recording */
 	_Atomic uint64_t last_ticket;
 	bitmap_word claimed[MAX_CHUNKS / 64], posted[MAX_CHUNKS / 64], slots_used[MAX_SLOTS / 64];
 	char variable[32]; /* the channel's entry for an environment */

@@ -150,8 +150,6 @@ void exec_answer(struct run *run, uint32_t chunk)
 			"an IPC namespace or a seccomp filter keeps it from refcnt's shared memory; run refcnt-collect inside the sandbox",
 		[BARRIER_ADDRESS_SPACE] =
 			"its limit on address space leaves no room for the agent; set the limit outside refcnt-collect",
-		[BARRIER_WIPE_ON_FORK] =
-			"a seccomp filter refuses it madvise(MADV_WIPEONFORK), by which the agent notices a fork",
 	};
 	struct exec_message *exec = run_chunk(run, chunk);
 	uint32_t pid = proc_pid(exec->sender);

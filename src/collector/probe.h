@@ -152,6 +152,7 @@ enum probe_kind {
 	HOOK_FEXECVE,
 	HOOK_SYSCALL,	  /* libc's function of that name */
 	HOOK_INSTRUCTION, /* a syscall instruction comes next */
+	HOOK_FORKED,	  /* the system call in libc's fork has returned */
 	HOOK_GETRLIMIT,
 	HOOK_SETRLIMIT,
 	HOOK_PRLIMIT,

@@ -92,9 +92,6 @@ int channel_open(struct run *run)
 		return fail(
 			"the loader cannot preload %s: install refcnt in a short path without spaces or colons",
 			run->agent_path);
-	if (madvise(NULL, 0, MADV_WIPEONFORK))
-		return fail_errno(
-			"this system refuses madvise(MADV_WIPEONFORK), by which the agent notices a fork");
 	if (segment_create(run))
 		return -1;
 
@@ -323,6 +320,9 @@ static void run_finish(struct run *run, size_t stragglers)
 		run_gap(run, NULL, GAP_PROCESS, true,
 			"libraries' constructors ran before the agent in %u processes: another library is linked with -z initfirst",
 			run->channel->late_processes);
+	if (run->channel->unseen_forks)
+		run_gap(run, NULL, GAP_PROCESS, true,
+			"recording stopped in a process that forked without fork(): this system refuses madvise(MADV_WIPEONFORK), by which the agent would notice");
 	missing_report(run);
 	record_write(&run->output, RECORD_RUN_END, (uint32_t)run->wait_status,
 		     clock_ns(CLOCK_MONOTONIC) - run->output.start_ns);

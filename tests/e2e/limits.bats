@@ -70,6 +70,15 @@ drop_exemptions() {
 	done
 }
 
+@test "without MADV_WIPEONFORK, fork() is followed and any other fork is reported" {
+	balanced refuse wipeonfork family forks_among_threads
+	balanced refuse wipeonfork family forks_then_vforks
+	balanced family forks_by_number
+	faithfully 0 refuse wipeonfork family forks_by_number
+	assert_contains "$said" MADV_WIPEONFORK
+	assert_verdict 3 '[false,0]'
+}
+
 @test "without System V shared memory, the program is not run" {
 	for call in shmget shmat; do
 		run -125 refuse $call refcnt-collect family child

@@ -39,7 +39,7 @@ enum process_state {
 
 struct stream;
 
-/* The kernel zeroes this in a forked child, however that was forked. */
+/* The kernel zeroes this in a forked child, however that was forked. See also wipes_by_hand. */
 struct process {
 	/* Changes when what streams remember goes stale. Differs from every ancestor's. */
 	_Atomic uint64_t epoch;
@@ -57,7 +57,9 @@ struct process {
 
 /* A forked child inherits this. */
 struct agent {
-	bool is_tracking;	    /* some module has probes; first, for entry.S */
+	bool is_tracking;   /* some module has probes; first, for entry.S */
+	bool wipes_by_hand; /* the kernel has no MADV_WIPEONFORK, so a hook in fork() does its work
+			     */
 	uint64_t foreign_namespace; /* as in struct identity */
 	struct channel *channel;
 	struct process *process;

@@ -57,8 +57,7 @@ static enum barrier barrier_find(const struct channel *channel)
 	/* refcnt-collect can yet admit another user. */
 	long access = sys(shmctl, channel->id, IPC_STAT, &status);
 
-	if (sys(madvise, agent.process, PAGE, MADV_WIPEONFORK))
-		return BARRIER_WIPE_ON_FORK;
+	/* Where shmat is allowed, it finds no segment with this id. */
 	if ((access && access != -EACCES) || sys(shmat, -1, 0, 0) != -EINVAL ||
 	    (ipc_namespace && ipc_namespace != channel->ipc_namespace))
 		return BARRIER_NAMESPACE;

@@ -8,7 +8,8 @@
 #include "collector/agent/shadow.h"
 
 enum {
-	EXIT_STACK = 64 << 10
+	EXIT_STACK = 64 << 10,
+	RETURNS_ZERO = SYS_sched_yield, /* replaces a system call that the agent has carried out */
 };
 
 static void heap_shrink(uint64_t end)
@@ -71,11 +72,16 @@ static void call_follow(enum probe_kind hook, const uint64_t *arguments)
 	}
 }
 
-/* A child that shares this memory could otherwise join in its parent's place. */
 static void clone_follow(uint64_t flags)
 {
+	/* A child that shares this memory could otherwise join in its parent's place. */
 	if ((flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM)
 		process_join();
+	/* No hook follows this fork, so the child would record into its parent's chunks. */
+	if (!(flags & CLONE_VM) && agent.wipes_by_hand) {
+		agent.channel->unseen_forks++;
+		process_stop();
+	}
 }
 
 static void exit_report_call(void *status)
@@ -119,12 +125,14 @@ static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 	case SYS_vfork:
 		clone_follow(CLONE_VM);
 		break;
+	case SYS_fork:
+		clone_follow(0);
+		break;
 	case SYS_clone:
 		clone_follow(first);
 		break;
 	case SYS_clone3:
-		if (agent.process->state == PROCESS_UNKNOWN && !(first % 8) &&
-		    page_is_readable_now(first))
+		if (!(first % 8) && page_is_readable_now(first))
 			clone_follow(*(const uint64_t *)first);
 		break;
 	case SYS_exit_group:
@@ -156,34 +164,44 @@ static void limit_follow(pid_t pid, uint64_t *resource, uint64_t *wanted, uint64
 	}
 }
 
-SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
+static SLOW void function_follow(enum probe_kind hook, uint64_t *registers)
 {
 	uint64_t *rdi = &((struct registers *)registers)->restored_rdi;
 	uint64_t arguments[ARGUMENT_REGISTERS], none = 0;
 
 	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
 		arguments[i] = registers[argument_register(i)];
-	switch (hook) {
-	case HOOK_GETRLIMIT:
+	if (hook == HOOK_GETRLIMIT)
 		limit_follow(0, rdi, &none, &registers[RSI]);
-		break;
-	case HOOK_SETRLIMIT:
+	else if (hook == HOOK_SETRLIMIT)
 		limit_follow(0, rdi, &registers[RSI], &none);
-		break;
-	case HOOK_PRLIMIT:
+	else if (hook == HOOK_PRLIMIT)
 		limit_follow((pid_t)*rdi, &registers[RSI], &registers[RDX], &registers[RCX]);
-		break;
-	/* sched_yield takes no arguments, and always returns 0. */
-	case HOOK_SYSCALL:
-		if (system_call_follow(*rdi, arguments + 1))
-			*rdi = SYS_sched_yield;
-		break;
-	case HOOK_INSTRUCTION:
-		arguments[3] = registers[R10];
-		if (system_call_follow((uint32_t)registers[RAX], arguments))
-			registers[RAX] = SYS_sched_yield;
-		break;
-	default:
+	else if (hook != HOOK_SYSCALL)
 		call_follow(hook, arguments);
-	}
+	else if (system_call_follow(*rdi, arguments + 1))
+		*rdi = RETURNS_ZERO;
+}
+
+static SLOW void instruction_follow(uint64_t *registers)
+{
+	const uint64_t arguments[] = { registers[RDI], registers[RSI], registers[RDX],
+				       registers[R10], registers[R8] };
+
+	if (system_call_follow((uint32_t)registers[RAX], arguments))
+		registers[RAX] = RETURNS_ZERO;
+}
+
+/* Go leaves some 600 bytes of stack below a system call, so an exec takes the shortest way. */
+SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
+{
+	if (hook == HOOK_INSTRUCTION && (uint32_t)registers[RAX] == SYS_execve)
+		exec_follow(AT_FDCWD, (const char *)registers[RDI], registers[RSI], registers[RDX],
+			    0);
+	else if (hook == HOOK_INSTRUCTION)
+		instruction_follow(registers);
+	else if (hook != HOOK_FORKED)
+		function_follow(hook, registers);
+	else if (agent.wipes_by_hand && !registers[RAX])
+		memset(agent.process, 0, sizeof(*agent.process));
 }

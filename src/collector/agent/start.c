@@ -94,11 +94,11 @@ static bool agent_start(char **arguments, char **environment)
 	agent.process = (struct process *)process_page;
 	agent.channel = channel_attach(text_after(*variable, CHANNEL_VARIABLE "="));
 	environment_restore(environment, variable);
-	/* Whoever started this image has made sure that the call is allowed. */
-	if (!agent.channel || sys(madvise, process_page, PAGE, MADV_WIPEONFORK)) {
+	if (!agent.channel) {
 		address_limit_leave();
 		return false;
 	}
+	agent.wipes_by_hand = sys(madvise, process_page, PAGE, MADV_WIPEONFORK);
 	address_limit_charge(
 		(long)(channel_size(agent.channel) + page_round(image_end - image_start)));
 	process_start(arguments);

@@ -10,6 +10,7 @@
  *     mov $59, %eax      <- after this
  *     syscall
  */
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "collector/plan/system_calls.h"
@@ -20,10 +21,10 @@ enum {
 	UNKNOWN = -1
 };
 
-/* What the last move before instruction INDEX, in the order of addresses, has left in rax. */
-static long number_find(const insn_vec *insns, size_t index)
+/* What the last move before instruction INDEX, in the order of addresses, has left in REG. */
+static long constant_find(const insn_vec *insns, size_t index, unsigned reg)
 {
-	for (unsigned reg = RAX; index--;) {
+	while (index--) {
 		const struct insn *insn = &insns->items[index];
 
 		if (insn->flow == FLOW_CALL && reg == RAX)
@@ -44,7 +45,7 @@ static bool is_exec(long number)
 	return number == SYS_execve || number == SYS_execveat;
 }
 
-/* A branch may bring a number that number_find does not see. */
+/* A branch may bring a number that constant_find does not see. */
 static bool mentions_exec(const insn_vec *insns)
 {
 	vec_for_each(insn, insns)
@@ -69,6 +70,45 @@ static void ways_probe(struct planner *planner, const insn_vec *insns, const str
 					  WHEN_BEFORE, probe);
 }
 
+static bool is_followed(long number)
+{
+	return number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
+	       number == SYS_clone3 || number == SYS_mlockall;
+}
+
+/* libc's other calls are hooked by name, where their arguments may be changed. */
+static void libc_call_plan(struct planner *planner, const insn_vec *insns, size_t index)
+{
+	long number = constant_find(insns, index, RAX), flags = constant_find(insns, index, RDI);
+
+	if (number == SYS_clone && flags != UNKNOWN && !(flags & CLONE_VM) &&
+	    index + 1 < insns->count)
+		probe_instruction(planner, insns->items[index + 1].vaddr, WHEN_BEFORE,
+				  (struct probe){ .kind = HOOK_FORKED });
+	else if (is_followed(number))
+		ways_probe(planner, insns, &insns->items[index],
+			   (struct probe){ .kind = HOOK_INSTRUCTION });
+}
+
+static void call_plan(struct planner *planner, const insn_vec *insns, size_t index)
+{
+	const struct insn *call = &insns->items[index];
+	long number = constant_find(insns, index, RAX);
+	bool may_exec = number == UNKNOWN || mentions_exec(insns);
+
+	if (!may_exec && !is_followed(number) && number != SYS_exit_group)
+		return;
+	/* SITE_GUESSED says that nothing is lost if there is no room for the probe. */
+	if (code_function_find(&planner->code, call->vaddr - 1))
+		ways_probe(planner, insns, call,
+			   (struct probe){ .kind = HOOK_INSTRUCTION,
+					   .flags = may_exec ? 0 : SITE_GUESSED });
+	else if (may_exec)
+		planner_gap(
+			planner, GAP_PROCESS, true,
+			"it may start programs without libc, and they are not traced, because it has no symbols; do not strip it");
+}
+
 static void stretch_plan(struct planner *planner, uint32_t start, uint32_t end)
 {
 	size_t size = 0;
@@ -78,24 +118,14 @@ static void stretch_plan(struct planner *planner, uint32_t start, uint32_t end)
 	if (!bytes || end <= start || !memmem(bytes, MIN(size, end - start), SYSCALL_BYTES, 2))
 		return;
 	code_decode(&planner->code, start, end, &insns);
-	vec_for_each(insn, &insns) {
-		if (insn->size != 2 || memcmp(bytes + (insn->vaddr - start), SYSCALL_BYTES, 2) != 0)
+	for (size_t i = 0; i < insns.count; i++) {
+		if (insns.items[i].size != 2 ||
+		    memcmp(bytes + (insns.items[i].vaddr - start), SYSCALL_BYTES, 2) != 0)
 			continue;
-
-		long number = number_find(&insns, insn - insns.items);
-		bool is_followed = number == SYS_vfork || number == SYS_clone ||
-				   number == SYS_clone3 || number == SYS_mlockall;
-		struct probe probe = { .kind = HOOK_INSTRUCTION };
-
-		/* libc's other calls are hooked by name, where their arguments may be changed. */
-		if (planner->code.is_libc ? is_followed
-					  : number == UNKNOWN || mentions_exec(&insns)) {
-			ways_probe(planner, &insns, insn, probe);
-		} else if (!planner->code.is_libc && (is_followed || number == SYS_exit_group)) {
-			/* No event is lost if there is no room for this one. */
-			probe.flags = SITE_GUESSED;
-			ways_probe(planner, &insns, insn, probe);
-		}
+		if (planner->code.is_libc)
+			libc_call_plan(planner, &insns, i);
+		else
+			call_plan(planner, &insns, i);
 	}
 }
 
