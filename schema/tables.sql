@@ -2,7 +2,7 @@
 -- Stored databases outlive releases: add tables and columns, and never change what one means.
 
 PRAGMA application_id = 1380142676; -- "RCNT"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 -- A trace file that was loaded.
 CREATE TABLE traces (
@@ -51,6 +51,11 @@ CREATE TABLE modules (
   symbols TEXT                 -- dwarf, names or missing; NULL if no stored frame lies in it
 );
 
+-- The modules of the user's that were searched for counts. What could not be checked has a note.
+CREATE TABLE examined_modules (
+  module_id INTEGER PRIMARY KEY -- modules.id
+);
+
 -- The modules that each process had.
 CREATE TABLE process_modules (
   process_id INTEGER NOT NULL, -- processes.id
@@ -94,7 +99,16 @@ CREATE TABLE notes (
   trace_id INTEGER NOT NULL, -- traces.id
   process_id INTEGER,        -- processes.id; NULL for the whole run
   is_loss INTEGER NOT NULL,  -- 1 if events are missing, so that there can be no clean verdict
-  text TEXT NOT NULL         -- for people
+  text TEXT NOT NULL,        -- for people
+  gap TEXT,                  -- what was not checked: debug-info, functions, code, process or type
+  bars TEXT,                 -- a clean verdict: always, if-idle (see active_processes) or NULL
+  module_id INTEGER,         -- modules.id of the module that it is about
+  subject TEXT               -- the path or function by which an `unchecked:` rule accepts it
+);
+
+-- The processes in which the user's code caused an event itself. The others are idle.
+CREATE TABLE active_processes (
+  process_id INTEGER PRIMARY KEY -- processes.id
 );
 
 -- The suppressions that came with the presets in use.

@@ -30,22 +30,43 @@ SELECT x.process_id, m.name
 FROM process_modules AS x
 JOIN modules AS m ON m.id = x.module_id AND m.is_program;
 
+CREATE TEMP TABLE chosen_processes (id INTEGER PRIMARY KEY);
+
+INSERT INTO chosen_processes
+SELECT id
+FROM processes
+WHERE (:bystanders OR NOT is_bystander)
+  AND (:processes IS NULL OR id IN (
+    SELECT n.process_id
+    FROM process_names AS n
+    JOIN json_each(:processes) AS g ON n.name GLOB g.value OR n.name = g.value));
+
+-- The notes that an `unchecked:` rule accepts. The analyzer fills it.
+CREATE TEMP TABLE accepted_notes (id INTEGER PRIMARY KEY);
+
+-- The notes that rule out a clean verdict, though no event is missing.
+CREATE TEMP VIEW barring_notes AS
+SELECT n.id
+FROM notes AS n
+JOIN processes AS p ON p.trace_id = n.trace_id
+WHERE n.bars IS NOT NULL AND n.id NOT IN accepted_notes AND p.id IN chosen_processes
+  AND (n.module_id IS NULL OR EXISTS (
+    SELECT 1 FROM process_modules AS x WHERE x.process_id = p.id AND x.module_id = n.module_id))
+GROUP BY n.id
+HAVING n.bars = 'always'
+  OR NOT max(iif(n.module_id IS NULL, p.events > 0, p.id IN active_processes));
+
 CREATE TEMP TABLE shown_types (process_id INTEGER, type TEXT, PRIMARY KEY (process_id, type))
 WITHOUT ROWID;
 
 INSERT INTO shown_types
 SELECT t.process_id, t.type
 FROM type_totals AS t
-JOIN processes AS p ON p.id = t.process_id
 JOIN tracked AS k ON k.id = t.tracked_id
-WHERE (:bystanders OR NOT p.is_bystander)
+WHERE t.process_id IN chosen_processes
   AND (:types IS NULL OR EXISTS (
     SELECT 1 FROM json_each(:types) AS g
-    WHERE t.type GLOB g.value OR g.value IN (t.type, k.name)))
-  AND (:processes IS NULL OR p.id IN (
-    SELECT n.process_id
-    FROM process_names AS n
-    JOIN json_each(:processes) AS g ON n.name GLOB g.value OR n.name = g.value));
+    WHERE t.type GLOB g.value OR g.value IN (t.type, k.name)));
 
 -- The frames that a filter matches: 1 for :modules, 2 for :functions, 3 for both.
 CREATE TEMP TABLE matched_frames (id INTEGER PRIMARY KEY, bits INTEGER);

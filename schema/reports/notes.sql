@@ -6,9 +6,10 @@
 -- Columns:
 --   is_loss  1 if events are missing, so that there can be no clean verdict
 --   text     for people
+--   gap      what kind of thing it says was not checked, as in the notes table, or events; or NULL
 WITH
   recorded AS (
-    SELECT n.is_loss, min(n.id) AS rank,
+    SELECT n.is_loss, min(n.id) AS rank, coalesce(n.gap, iif(n.is_loss, 'events', NULL)) AS gap,
       iif((SELECT count(*) FROM traces) > 1 AND count(DISTINCT n.trace_id) = 1, t.path || ': ', '')
       || coalesce(replace(n.text, c.command, c.shown), n.text) || CASE
         WHEN count(p.id) > 1 THEN printf(' (in %d processes)', count(p.id))
@@ -20,7 +21,7 @@ WITH
     JOIN traces AS t ON t.id = n.trace_id
     LEFT JOIN processes AS p ON p.id = n.process_id
     LEFT JOIN shown_commands AS c ON c.command = p.command
-    WHERE n.is_loss OR :bystanders OR p.is_bystander IS NOT 1
+    WHERE n.subject IS NULL AND (n.is_loss OR :bystanders OR p.is_bystander IS NOT 1)
     GROUP BY n.is_loss, n.text),
   shown AS (
     SELECT process_id, type, unseen FROM type_totals JOIN shown_types USING (process_id, type)),
@@ -69,8 +70,8 @@ WITH
     FROM findings AS x
     JOIN frames AS f ON f.id = x.frame_id AND f.line IS NULL
     JOIN modules AS m ON m.id = f.module_id)
-SELECT is_loss, text
-FROM (SELECT is_loss, 0 AS part, rank, text FROM recorded
+SELECT is_loss, text, gap
+FROM (SELECT is_loss, 0 AS part, rank, text, gap FROM recorded
       UNION ALL
-      SELECT 0, 1, rank, text FROM derived)
+      SELECT 0, 1, rank, text, iif(rank = 1, 'process', NULL) FROM derived)
 ORDER BY is_loss DESC, part DESC, rank, text;

@@ -19,6 +19,18 @@ WITH
     SELECT coalesce(sum(created), 0) AS created, coalesce(sum(unseen), 0) AS unseen
     FROM type_totals
     JOIN shown_types USING (process_id, type)),
+  barring AS (
+    SELECT n.gap, n.subject, m.name AS module
+    FROM notes AS n
+    LEFT JOIN modules AS m ON m.id = n.module_id
+    WHERE n.id IN barring_notes),
+  -- Without events, the user's code must have been searched for counts and have run to its end.
+  examined AS (
+    SELECT p.ending, t.wait_status
+    FROM processes AS p
+    JOIN traces AS t ON t.id = p.trace_id
+    WHERE p.id IN chosen_processes AND p.id IN (
+      SELECT process_id FROM process_modules WHERE module_id IN examined_modules)),
   run AS (SELECT coalesce(min(is_complete), 0) AS is_complete, max(is_live) AS is_live FROM traces)
 SELECT
   (SELECT count(*) FROM findings WHERE kind IN ('leak', 'cycle')) AS leaks,
@@ -32,8 +44,21 @@ SELECT
   CASE
     WHEN is_live THEN 'the recording has not ended'
     WHEN NOT is_complete THEN 'records were lost'
-    WHEN NOT EXISTS (SELECT 1 FROM shown) THEN 'no event was recorded'
-    WHEN NOT EXISTS (SELECT 1 FROM shown WHERE ending = 'exit')
-      THEN 'no tracked process reached its exit'
+    WHEN EXISTS (SELECT 1 FROM barring WHERE gap = 'debug-info')
+      THEN (SELECT min(module) || iif(count(DISTINCT module) > 1, ' and others have', ' has')
+              || ' no usable debug info'
+            FROM barring WHERE gap = 'debug-info')
+    WHEN EXISTS (SELECT 1 FROM barring WHERE gap = 'functions')
+      THEN (SELECT printf('%s caused no event, and nothing tracks its use of %s', module,
+              min(subject))
+            FROM barring WHERE gap = 'functions')
+    WHEN EXISTS (SELECT 1 FROM barring WHERE module IS NOT NULL)
+      THEN (SELECT min(module) || ' caused no event, and changes counts that nothing tracks'
+            FROM barring)
+    WHEN EXISTS (SELECT 1 FROM shown WHERE ending = 'exit') THEN NULL
+    WHEN EXISTS (SELECT 1 FROM shown) THEN 'no tracked process reached its exit'
+    WHEN EXISTS (SELECT 1 FROM barring) OR NOT EXISTS (SELECT 1 FROM examined)
+      OR EXISTS (SELECT 1 FROM examined WHERE ending = 'running' OR wait_status & 127)
+      THEN 'no event was recorded'
   END AS obstacle
 FROM totals, run;

@@ -2,44 +2,42 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "collector/coverage.h"
 #include "collector/plan_cache.h"
-#include "collector/run.h"
 #include "common/die.h"
 #include "common/path.h"
 #include "common/store.h"
 
-static bool is_under(const char *path, const char *directory, size_t length)
-{
-	return length > 1 && !strncmp(path, directory, length) && path[length] == '/';
-}
-
-static bool has_sources_here(struct plan_source *source)
+/* NULL without debug info. */
+static const char *build_directory(struct plan_source *source)
 {
 	Dwarf *dwarf = plan_source_open(source) ? binary_dwarf(source->binary) : NULL;
 	Dwarf_Die root;
 	Dwarf_CU *unit;
 
 	if (!dwarf || dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, &root, NULL))
-		return false;
-
-	const char *directory = die_string(&root, DW_AT_comp_dir);
-
-	return directory && *directory == '/' && !access(directory, F_OK);
+		return NULL;
+	return die_string(&root, DW_AT_comp_dir) ?: "";
 }
 
 /*
- * The user's code is in the tree where they work, or was built on this machine. Their tools are
- * not.
+ * All that is neither the system's nor installed is the user's code. An installed module is theirs
+ * if it has debug info, and was built on this machine or lies where they work. -ffile-prefix-map
+ * hides where it was built, but leaves a relative directory, which packaged tools seldom have.
  */
 static bool is_own(const struct run *run, struct plan_source *source)
 {
-	const char *command = run->command_path, *name = command ? strrchr(command, '/') : NULL;
-
 	if (path_is_of_system(source->path))
 		return false;
-	return is_under(source->path, run->directory, strlen(run->directory)) ||
-	       (name && is_under(source->path, command, name - command)) ||
-	       has_sources_here(source);
+	if (!path_is_installed(source->path, run->directory))
+		return true;
+
+	const char *built = build_directory(source), *command = run->command_path ?: "/";
+	auto_free char *command_directory = xstrndup(command, lbasename(command) - command - 1);
+
+	return built && (*built != '/' || !access(built, F_OK) ||
+			 path_is_under(source->path, run->directory) ||
+			 path_is_under(source->path, command_directory));
 }
 
 static char *mapped_path(uint32_t pid, uint64_t address)
@@ -87,8 +85,8 @@ static void module_record(struct run *run, struct run_module *module)
 		return;
 	module->plan_offset = channel_publish(run, &module->plan.image);
 	if (!module->plan_offset)
-		run_note(run, NULL, true,
-			 "%s was not probed: the run has no room left for its plan", module->path);
+		run_gap(run, NULL, GAP_CODE, true,
+			"%s was not probed: the run has no room left for its plan", module->path);
 	vec_fini(&module->plan.image);
 }
 
@@ -104,15 +102,17 @@ static struct run_module *module_new(struct run *run, const char *path, const st
 	module.is_agent = !strcmp(lbasename(path), lbasename(run->agent_path)) &&
 			  !stat(run->agent_path, &agent) && !stat(path, &self) &&
 			  agent.st_ino == self.st_ino;
-	module.flags = (is_program ? MODULE_PROGRAM : 0) |
-		       (!module.is_agent && is_own(run, &source) ? MODULE_OWN : 0);
+	module.flags =
+		(is_program ? MODULE_PROGRAM : 0) |
+		(!module.is_agent && is_own(run, &source) ? MODULE_OWN | MODULE_EXAMINED : 0);
 
-	bool is_command = run->command_path && !strcmp(module.path, run->command_path);
+	bool is_subject =
+		module.flags & MODULE_OWN || !strcmp(module.path, run->command_path ?: "");
 	struct plan_request request = {
 		.spec = &run->spec,
 		.type_globs = &run->options->type_globs,
-		.should_discover =
-			run->options->should_discover && (module.flags & MODULE_OWN || is_command),
+		.should_discover = run->options->should_discover && is_subject,
+		.is_subject = is_subject,
 		.is_system = module.is_agent || path_is_of_system(module.path),
 	};
 	bool is_planned = plan_obtain(&source, &request, &module.plan);
@@ -130,7 +130,8 @@ static struct run_module *module_new(struct run *run, const char *path, const st
 }
 
 /*
- * Without a build-id, a module is named by a hash of the file, which is taken once for each file.
+ * Each file is a module of its own. Two with one build-id may differ in whose they are and in their
+ * debug info, as a program and its stripped copy do. Without a build-id, a hash names the module.
  */
 static struct run_module *module_at(struct run *run, const char *path, struct build_id id,
 				    bool is_program)
@@ -140,18 +141,19 @@ static struct run_module *module_at(struct run *run, const char *path, struct bu
 	if (!path || stat(path, &status) || !S_ISREG(status.st_mode))
 		return NULL;
 
+	uint64_t id_key = hash_bytes(id.bytes, id.size, 0);
 	uint64_t file_key = hash_bytes(&status.st_ctim, sizeof(status.st_ctim),
-				       status.st_ino ^ status.st_dev << 32);
-	struct run_module *module = id.size ? NULL : map_find_pointer(&run->module_index, file_key);
+				       id_key ^ status.st_ino ^ status.st_dev << 32);
+	struct run_module *module = map_find_pointer(&run->module_index, file_key);
 	auto_elf_file struct elf_file file = { 0 };
 
 	if (module || (!id.size && !elf_file_open(&file, path)))
 		return module;
 	module = module_new(run, path, id.size ? &id : &file.id, status.st_size, is_program);
 	if (module)
-		map_findnew(&run->module_index,
-			    id.size ? hash_bytes(id.bytes, id.size, 0) : file_key)
-			->pointer = module;
+		map_findnew(&run->module_index, file_key)->pointer = module;
+	if (module && id.size)
+		map_findnew(&run->module_index, id_key)->pointer = module;
 	return module;
 }
 
@@ -159,25 +161,28 @@ static struct run_module *module_findnew(struct run *run, const struct run_proce
 					 const struct module_entry *entry, const char *name)
 {
 	struct build_id id = { .size = MIN(entry->id.size, BUILD_ID_MAX) };
+	struct run_module *module = NULL;
 
 	memcpy(id.bytes, entry->id.bytes, id.size);
-
-	struct run_module *module =
-		id.size ? map_find_pointer(&run->module_index, hash_bytes(id.bytes, id.size, 0))
-			: NULL;
-
 	/* The kernel's vDSO has a name but no file. */
-	if (module || !strncmp(name, "linux-vdso", 10))
-		return module;
+	if (!strncmp(name, "linux-vdso", 10))
+		return NULL;
+	/* A process is told of all its modules again at each dlopen. */
+	vec_for_each(known, &process->ever_loaded)
+		if (id.size && build_id_equal(&run->modules.items[*known - 1]->build_id, &id))
+			return run->modules.items[*known - 1];
 	for (int attempt = 0; attempt < 3 && !module; attempt++) {
 		auto_free char *path = candidate_path(process, name, entry->bias, attempt);
 
 		module = module_at(run, path, id, !*name);
 	}
+	/* Its file is gone, but an earlier process had the same code. */
+	if (!module && id.size)
+		module = map_find_pointer(&run->module_index, hash_bytes(id.bytes, id.size, 0));
 	if (!module)
-		run_note(
-			run, process, true,
-			"%s was not probed: its file cannot be read, or has been replaced since it was loaded",
+		run_gap(run, process, GAP_CODE, true,
+			"%.*s was not probed: its file cannot be read, or has been replaced since it was loaded",
+			*name ? PATH_MAX : (int)strcspn(process->command, " "),
 			*name ? name : process->command);
 	return module;
 }
@@ -231,6 +236,7 @@ void modules_answer(struct run *run, struct run_process *process, struct modules
 		process->has_own_code |= found[i]->flags & MODULE_OWN;
 		load_record(run, process, found[i]);
 	}
+	coverage_note_process(run, process);
 	run->tracks_own_code |= process->is_tracking && process->has_own_code;
 	/* Nothing of the program has run yet, and with --list nothing will. */
 	if (run->options->should_list) {
@@ -265,7 +271,7 @@ void patch_failed(struct run *run, const struct run_process *process,
 	};
 	uint32_t module = message->module - 1;
 
-	run_note(run, process, true, "%s was not probed: %s",
-		 module < run->modules.count ? run->modules.items[module]->path : "a module",
-		 reasons[message->failure % ARRAY_SIZE(reasons)]);
+	run_gap(run, process, GAP_CODE, true, "%s was not probed: %s",
+		module < run->modules.count ? run->modules.items[module]->path : "a module",
+		reasons[message->failure % ARRAY_SIZE(reasons)]);
 }

@@ -55,7 +55,7 @@ bool unwind_table_obtain(struct plan_source *source, byte_vec *table)
 
 static uint64_t request_hash(const struct plan_request *request)
 {
-	const bool flags[] = { request->should_discover, request->is_system };
+	const bool flags[] = { request->should_discover, request->is_system, request->is_subject };
 	uint64_t hash =
 		hash_bytes(flags, sizeof(flags), request->spec->hash + request->spec->types.count);
 
@@ -70,15 +70,19 @@ bool plan_obtain(struct plan_source *source, const struct plan_request *request,
 	auto_vec byte_vec bytes = { 0 };
 	auto_vec byte_vec unwind = { 0 };
 
-	if (store_read(name, &bytes) && plan_deserialize(plan, &bytes))
-		return true;
+	if (store_read(name, &bytes) && plan_deserialize(plan, &bytes)) {
+		/* Its separate debug info may have been installed since. */
+		if (!plan->lacks_dwarf || !plan_source_open(source) ||
+		    !binary_has_dwarf(source->binary))
+			return true;
+		plan_fini(plan);
+	}
 	if (!plan_source_open(source) || !unwind_table_obtain(source, &unwind))
 		return false;
 	plan_build(plan, source->binary, (const struct unwind_table *)unwind.items, request);
 	bytes.count = 0;
 	plan_serialize(plan, &bytes);
-	/* Its separate debug info may be installed before the next run. */
-	if (plan->has_debug_info || !request->should_discover || request->is_system)
+	if (!plan->has_lost_unit)
 		store_write(name, bytes.items, bytes.count);
 	return true;
 }

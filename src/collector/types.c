@@ -4,7 +4,7 @@
 #include "collector/presets.h"
 #include <fnmatch.h>
 
-#include "collector/run.h"
+#include "collector/coverage.h"
 
 static bool has_same_count(const struct probe_type *a, const struct probe_type *b)
 {
@@ -77,8 +77,7 @@ static uint32_t type_findnew(struct run *run, const struct plan_type *type)
 		return id;
 	}
 	if (run->types.count == MAX_TYPES) {
-		run_note(
-			run, NULL, true,
+		run_gap(run, NULL, GAP_TYPE, true,
 			"more than %d types were found, and the rest are not tracked; choose with --type",
 			MAX_TYPES - 1);
 		return 0;
@@ -137,9 +136,7 @@ void plan_register(struct run *run, struct run_module *module)
 	/* A count that only helpers change has none but weak probes. */
 	vec_for_each(type, &plan->types)
 		module->starts_tracking |= !(type->layout.flags & TYPE_PRESET);
-	vec_for_each(note, &plan->notes)
-		run_gap(run, NULL, note->gap, note->is_loss, "%s: %s", lbasename(module->path),
-			note->text);
+	coverage_note_plan(run, module);
 	if (plan->image.count)
 		image_number(module, &ids);
 }
@@ -176,29 +173,21 @@ static void section_report(struct run *run, const struct spec_type *spec)
 		    map_find(&run->known, function_key(0, call->role, call->name)) ||
 		    (is_preset && (!is_blind || was_found(run, spec, call->role))))
 			continue;
-		run_note(run, NULL, is_blind && !was_found(run, spec, call->role),
-			 "%s:%d: %s, the %s function of %s, was not found in any module",
-			 spec->file, call->line, call->name, role_name(call->role), spec->name);
+
+		auto_free char *text = xasprintf(
+			"%s:%d: %s, the %s function of %s, was not found in any module", spec->file,
+			call->line, call->name, role_name(call->role), spec->name);
+
+		if (is_blind && !was_found(run, spec, call->role))
+			run_gap(run, NULL, GAP_TYPE, true, "%s", text);
+		else if (type)
+			run_gap(run, NULL, GAP_TYPE, false, "%s", text);
+		else
+			coverage_note_missing(run, "%s", text);
 	}
 	if (!type && !is_preset && spec->record)
-		run_note(run, NULL, false, "%s:%d: no module's debug info has struct %s",
-			 spec->file, spec->count_line, spec->record);
-}
-
-static void nothing_report(struct run *run)
-{
-	vec_for_each(each, &run->modules) {
-		if ((*each)->flags & MODULE_OWN && !(*each)->plan.has_debug_info) {
-			run_note(
-				run, NULL, false,
-				"no reference counts were found: %s has no debug info; build it with -g, or name its functions with --spec",
-				(*each)->path);
-			return;
-		}
-	}
-	run_note(run, NULL, false,
-		 "no reference counts were found%s; --spec can name the functions that get and put",
-		 run->options->type_globs.count ? " in a type that --type matches" : "");
+		coverage_note_missing(run, "%s:%d: no module's debug info has struct %s",
+				      spec->file, spec->count_line, spec->record);
 }
 
 static void glob_suggest(struct run *run, const char *glob)
@@ -216,7 +205,7 @@ static void glob_suggest(struct run *run, const char *glob)
 	const char *meant = nearest_word(glob, (const char *const *)names.items, names.count);
 
 	if (meant)
-		run_note(run, NULL, false, "--type %s: did you mean '%s'?", glob, meant);
+		coverage_note_missing(run, "--type %s: did you mean '%s'?", glob, meant);
 }
 
 void missing_report(struct run *run)
@@ -228,9 +217,11 @@ void missing_report(struct run *run)
 			section_report(run, spec);
 	vec_for_each(file, &run->spec.files)
 		if (file->preset && !file->is_automatic && !map_find(&run->known, (uintptr_t)file))
-			run_note(run, NULL, false,
-				 "preset %s was not used: no process loaded its library",
-				 file->preset);
-	if (run->types.count <= 1 && run->options->should_discover)
-		nothing_report(run);
+			coverage_note_missing(
+				run, "preset %s was not used: no process loaded its library",
+				file->preset);
+	if (run->types.count <= 1 && run->options->type_globs.count)
+		coverage_note_missing(
+			run, "no reference counts were found in a type that --type matches");
+	coverage_finish(run);
 }

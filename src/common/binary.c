@@ -1,9 +1,11 @@
 #include "common/binary.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 
 #include "common/debug_search.h"
 #include "common/die.h"
+#include "common/dwarf_open.h"
 #include "common/store.h"
 
 enum {
@@ -17,6 +19,7 @@ struct binary {
 	char *path;		      /* where it ran from; FILE may be a copy */
 	struct binary_search search;
 	Dwarf *dwarf, *shared_dwarf;
+	string_vec unpacked; /* the memory of those two that libdw does not own */
 	symbol_vec symbols;
 	string_vec unversioned_names;
 	bool has_sought_debug, has_sought_dwarf, has_symbols;
@@ -66,6 +69,7 @@ void binary_close(struct binary *binary)
 	elf_file_close(&binary->shared_debug);
 	string_vec_fini(&binary->search.debug_dirs);
 	string_vec_fini(&binary->unversioned_names);
+	string_vec_fini(&binary->unpacked);
 	vec_fini(&binary->symbols);
 	free(binary->path);
 	free(binary);
@@ -74,6 +78,11 @@ void binary_close(struct binary *binary)
 const struct build_id *binary_id(const struct binary *binary)
 {
 	return &binary->file.id;
+}
+
+const char *binary_path(const struct binary *binary)
+{
+	return binary->path;
 }
 
 Elf *binary_elf(const struct binary *binary)
@@ -135,11 +144,6 @@ static void skeletons_list(Dwarf *dwarf, die_vec *skeletons)
 			vec_push(skeletons, die);
 }
 
-static const char *split_file_name(Dwarf_Die *skeleton)
-{
-	return die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name);
-}
-
 /* As long as NAME, so that it can take its place. */
 static char *stored_split_name(const char *name)
 {
@@ -175,13 +179,37 @@ static void redirect_split_files(Dwarf *dwarf, const struct elf_file *debug)
 	}
 }
 
-/* Without the right dwz file there is none: libdw would take names from any file at that path. */
+/*
+ * Without the right dwz file there is none: libdw would take names from any file at that path. Nor
+ * is there with .debug_sup, whose references libdw looks up in the wrong file.
+ */
 bool binary_has_dwarf(struct binary *binary)
 {
 	const struct elf_file *debug = debug_file(binary);
 
-	return elf_file_has_dwarf(debug) &&
+	return elf_file_has_dwarf(debug) && !elf_file_section(debug, ".debug_sup") &&
 	       (binary->shared_debug.elf || !elf_file_section(debug, ".gnu_debugaltlink"));
+}
+
+char *binary_dwarf_obstacle(struct binary *binary)
+{
+	const struct elf_file *debug = debug_file(binary);
+	GElf_Word checksum;
+	const char *link = dwelf_elf_gnu_debuglink(binary->file.elf, &checksum);
+
+	if (!elf_file_has_dwarf(debug) && link && !binary->debug.elf)
+		return xasprintf("its debug info is in %s, which is missing or of another build; "
+				 "put that beside it",
+				 link);
+	if (!elf_file_has_dwarf(debug))
+		return xstrdup("it has no debug info; build it with -g");
+	if (elf_file_section(debug, ".debug_sup"))
+		return xstrdup("its debug info refers to a .debug_sup file, which cannot be read; "
+			       "run dwz without --dwarf-5");
+	if (!binary_has_dwarf(binary))
+		return xstrdup("the file that dwz moved part of its debug info to is missing or of "
+			       "another build; put it back");
+	return xstrdup("its debug info is damaged; rebuild it");
 }
 
 Dwarf *binary_dwarf(struct binary *binary)
@@ -192,15 +220,14 @@ Dwarf *binary_dwarf(struct binary *binary)
 	if (!binary_has_dwarf(binary))
 		return NULL;
 	if (binary->shared_debug.elf) {
-		binary->shared_dwarf =
-			dwarf_begin_elf(binary->shared_debug.elf, DWARF_C_READ, NULL);
+		binary->shared_dwarf = dwarf_open(binary->shared_debug.elf, &binary->unpacked);
 		if (!binary->shared_dwarf)
 			return NULL;
 	}
 
 	const struct elf_file *debug = debug_file(binary);
 
-	binary->dwarf = dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL);
+	binary->dwarf = dwarf_open(debug->elf, &binary->unpacked);
 	if (binary->dwarf && binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	if (elf_file_may_be_split(debug))

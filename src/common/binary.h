@@ -36,11 +36,14 @@ void binary_close(struct binary *binary);
 
 /* What these return is owned by BINARY. Addresses are ELF virtual addresses. */
 const struct build_id *binary_id(const struct binary *binary);
+const char *binary_path(const struct binary *binary);
 Elf *binary_elf(const struct binary *binary);
 /* Found on first use. NULL if there is none. */
 Dwarf *binary_dwarf(struct binary *binary);
 /* Cheaper than binary_dwarf, which may have sections to decompress. */
 bool binary_has_dwarf(struct binary *binary);
+/* Why binary_dwarf gave NULL, and what the user can do about it; malloc'd. */
+char *binary_dwarf_obstacle(struct binary *binary);
 /* The defined symbols of every symbol table, by address; aliases are separate entries. */
 const symbol_vec *binary_symbols(struct binary *binary);
 /* The symbol that covers VADDR, or NULL. */

@@ -56,6 +56,12 @@ uint64_t die_type_size(Dwarf_Die *type);
 /* Of a member or base class. -1 for anything else, a static member and a virtual base. */
 int64_t die_member_offset(Dwarf_Die *member);
 
+/* The name of the .dwo file that has the rest of a skeleton unit, or NULL. */
+static inline const char *split_file_name(Dwarf_Die *skeleton)
+{
+	return die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name);
+}
+
 struct unit {
 	Dwarf_Die root;	    /* has the unit's DIEs: with split DWARF, it is in the .dwo file */
 	Dwarf_Die skeleton; /* has its lines and address ranges; the same unless split */

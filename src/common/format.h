@@ -103,7 +103,7 @@ enum record {
 	RECORD_LOAD,	 /* process, module */
 	/* process, ending, status, event frames, lost events, last stamp, exit flags */
 	RECORD_PROCESS_END,
-	RECORD_NOTE,		/* process, is loss, text, gap */
+	RECORD_NOTE,		/* process, is loss, text, gap, bar, module, subject */
 	RECORD_SURVIVOR,	/* process, type, object, flags, count, tag module, tag */
 	RECORD_POINTER,		/* process, target, holder module, holder, offset, hops */
 	RECORD_SUPPRESSIONS,	/* preset, text */
@@ -119,11 +119,20 @@ enum gap {
 	GAP_CODE,	/* that could not be decoded or probed */
 	GAP_PROCESS,	/* that was not traced, or not to its end */
 	GAP_TYPE,	/* that was dropped, or never seen */
+	GAP_FUNCTIONS,	/* that count references, and that nothing tracks */
+};
+
+/* When a note that is no loss rules out a clean verdict all the same. */
+enum bar {
+	BAR_NEVER,
+	BAR_IF_IDLE, /* if the user's code caused no event itself */
+	BAR_ALWAYS,
 };
 
 enum module_flag {
 	MODULE_OWN = 1 << 0, /* the user's code, not the system's or a tool's */
 	MODULE_PROGRAM = 1 << 1,
+	MODULE_EXAMINED = 1 << 2, /* whatever could not be checked in it has a note */
 };
 
 enum type_flag {

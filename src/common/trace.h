@@ -103,6 +103,10 @@ struct trace_note {
 	char *text;
 	uint32_t process; /* 0 for the run */
 	bool is_loss;	  /* events are missing, so there can be no clean verdict */
+	enum gap gap;
+	enum bar bar;
+	uint32_t module; /* that it is about, or 0 */
+	char *subject;	 /* a path or a function by which a rule can accept it, or NULL */
 };
 
 struct trace_suppressions {

@@ -124,6 +124,13 @@ static void read_note(struct trace *trace, struct fields *in)
 
 	note.is_loss = field_number(in);
 	note.text = field_string(in);
+	if (fields_left(in))
+		note.gap = field_number(in);
+	if (fields_left(in)) {
+		note.bar = field_below(in, BAR_ALWAYS + 1);
+		note.module = field_below(in, trace->modules.count);
+		note.subject = field_string(in);
+	}
 	vec_push(&trace->notes, note);
 }
 
@@ -260,8 +267,10 @@ void trace_close(struct trace *trace)
 		free(probe->function);
 	vec_for_each(process, &trace->processes)
 		process_fini(process);
-	vec_for_each(note, &trace->notes)
+	vec_for_each(note, &trace->notes) {
 		free(note->text);
+		free(note->subject);
+	}
 	vec_for_each(suppressions, &trace->suppressions) {
 		free(suppressions->preset);
 		free(suppressions->text);

@@ -32,7 +32,7 @@ show_page() {
 	need xmllint
 	run -1 refcnt-analyze check -o report.xml
 	assert_equal "$(xmllint --xpath 'concat(//@tests, //@failures, count(//failure), //@errors)' report.xml)" 5440
-	record idle.zst
+	record_idle
 	run -3 refcnt-analyze check -o report.xml idle.zst
 	assert_equal "$(xmllint --xpath 'string(//error/@message)' report.xml)" "no event was recorded"
 }

@@ -6,7 +6,7 @@ load shop
 @test "a leak reads like a compiler's message" {
 	cd "$BATS_FILE_TMPDIR"
 	run -1 refcnt-analyze leaks leaks.zst
-	diff -u "$FIXTURES/reports/leaks.txt" - <<<"$output"
+	diff -u "$FIXTURES/reports/leaks.txt" - <<<"${output//"$FIXTURES"/}"
 }
 
 @test "the command that a finding suggests runs as printed" {
@@ -36,7 +36,7 @@ load shop
 @test "a clean run passes, and a run that saw nothing or never ended does not" {
 	run -0 refcnt-analyze check clean.zst
 	assert_contains "$output" "no leaks and no imbalance: 6 objects"
-	record idle.zst
+	record_idle
 	run -3 refcnt-analyze check idle.zst
 	assert_contains "$output" "no verdict: no event was recorded"
 	run -137 record killed.zst rush kill
@@ -205,7 +205,7 @@ order,5,2,3,3,3,10,12,0'
 	run -1 refcnt-analyze diff old.zst worse.zst
 	assert_contains "$output" "grown: it was 3"
 	refute_contains "$output" special_offer
-	record idle.zst
+	record_idle
 	run -3 refcnt-analyze diff old.zst idle.zst
 	refute_contains "$output" fixed
 }

@@ -8,6 +8,11 @@ record() {
 	refcnt-collect -o "$1" --spec "$FIXTURES/reports/shop.spec" -- ./shop "${@:2}"
 }
 
+# A run that never reached the user's code.
+record_idle() {
+	refcnt-collect -o idle.zst --spec "$FIXTURES/reports/shop.spec" -- true
+}
+
 # Built from a copy in the current directory, so that reports name plain shop.c.
 build_shop() {
 	[[ -e shop.c ]] || cp "$FIXTURES/reports/shop.c" .

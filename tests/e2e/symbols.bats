@@ -48,8 +48,15 @@ delete_build() {
 	find . -mindepth 1 ! -name trace.zst -delete
 }
 
+# Discovery reads more of the debug info than a spec does.
+assert_discovery_agrees() {
+	refcnt-collect -o ../discovered.zst ./prog
+	assert_equal "$(blamed ../discovered.zst)" "$fault"
+}
+
 assert_survives_rebuild_and_deletion() {
 	record
+	assert_discovery_agrees
 	assert_equal "$(blamed)" "$fault"
 	rebuild "$@"
 	assert_equal "$(blamed)" "$fault"
@@ -78,6 +85,20 @@ assert_build_survives() {
 	assert_build_survives -gz -fno-pie -no-pie
 }
 
+@test "debug sections that zstd compressed" {
+	compile_case $CASE
+	objcopy --compress-debug-sections=zstd prog || skip "objcopy has no zstd"
+	assert_survives_rebuild_and_deletion
+}
+
+@test "type units" {
+	assert_build_survives -fdebug-types-section
+}
+
+@test "split DWARF 4, with type units" {
+	assert_build_survives -gsplit-dwarf -gdwarf-4 -fdebug-types-section
+}
+
 @test "no build-id" {
 	assert_build_survives -Wl,--build-id=none
 }
@@ -92,6 +113,7 @@ assert_build_survives() {
 	COMPILER=clang compile "$PWD/main.o" main.c -c -gsplit-dwarf
 	clang -o prog main.o
 	record
+	assert_discovery_agrees
 
 	local report
 	report=$(report_json leaks .findings --no-cache trace.zst)
@@ -131,6 +153,7 @@ assert_build_survives() {
 	dwz -m shared.debug prog twin
 	cp prog traced
 	record
+	assert_discovery_agrees
 	assert_equal "$(blamed)" "$fault"
 
 	sed -i s/endpoint/terminal/g main.c

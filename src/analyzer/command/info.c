@@ -1,6 +1,7 @@
 #include <limits.h>
 
 #include "analyzer/command/command.h"
+#include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/verdict.h"
 
@@ -78,6 +79,7 @@ static void text_print(struct input *input, struct output *out, const struct ver
 	crashes_print(input, out);
 	vec_for_each(note, &verdict->notes)
 		note_print(out, note);
+	coverage_print_text(out, &verdict->coverage, false);
 	if (verdict->obstacle)
 		emit(out, YELLOW "no clean verdict is possible:" PLAIN " %s\n", verdict->obstacle);
 	else

@@ -23,6 +23,20 @@ static void rule_print(struct output *out, const struct query *rule)
 	emit(out, "\n");
 }
 
+static void gaps_print(struct output *out, struct input *input)
+{
+	struct coverage coverage = { 0 };
+
+	coverage_read(&coverage, input);
+	vec_for_each(gap, &coverage.gaps) {
+		auto_free char *rule = gap_rule(gap);
+
+		if (gap->is_barring)
+			emit(out, "\n# Not checked: %s\n%s\n", gap->text, rule);
+	}
+	coverage_fini(&coverage);
+}
+
 static enum status suppress_run(const struct options *options, struct output *out)
 {
 	auto_input struct input input = { 0 };
@@ -35,6 +49,7 @@ static enum status suppress_run(const struct options *options, struct output *ou
 	emit(out, "# Suppressions for refcnt. Add max:N to a rule to allow only N objects.\n");
 	while (query_next(&query))
 		rule_print(out, &query);
+	gaps_print(out, &input);
 	return command_finish(&input);
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/load/state.h"
 #include "analyzer/query/embed.h"
 
+/* With .incbin. */
 EMBED(schema_tables, "schema/tables.sql");
 
 enum {
@@ -65,7 +66,7 @@ static int load_fill(struct load *load)
 			return -1;
 	if (blame_run(&load->blame) || sql_run(load->db, "SAVEPOINT load") ||
 	    sql_run(load->db, schema_tables) || verdict_rows_store(load) || run_rows_store(load) ||
-	    checkpoint_rows_store(load))
+	    activity_rows_store(load) || checkpoint_rows_store(load))
 		return -1;
 	if (load->options.detail >= DETAIL_SITES) {
 		vec_for_each(site, &load->blame.model.sites.list)

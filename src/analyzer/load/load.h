@@ -17,7 +17,7 @@
 
 enum {
 	SCHEMA_APPLICATION_ID = 0x52434e54,
-	SCHEMA_VERSION = 1,
+	SCHEMA_VERSION = 2,
 };
 
 enum load_detail {

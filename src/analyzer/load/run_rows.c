@@ -73,6 +73,13 @@ static void modules_add(struct table *table, struct input *input)
 	}
 }
 
+static void examined_modules_add(struct table *table, struct input *input)
+{
+	for (size_t id = 1; id < input->trace->modules.count; id++)
+		if (input->trace->modules.items[id].flags & MODULE_EXAMINED)
+			table_row(table, INTEGER(input->module_ids.items[id]));
+}
+
 static void process_modules_add(struct table *table, struct input *input)
 {
 	for (size_t id = 1; id < input->trace->processes.count; id++)
@@ -120,10 +127,17 @@ static void probes_add(struct table *table, struct input *input)
 
 static void notes_add(struct table *table, struct input *input)
 {
+	static const char *const gaps[] = { NULL,      "debug-info", "code",
+					    "process", "type",	     "functions" };
+	static const char *const bars[] = { NULL, "if-idle", "always" };
+
 	vec_for_each(note, &input->trace->notes)
 		table_row(table, cell_id(0), INTEGER(input->id),
 			  cell_if(note->process, input->process_base + note->process),
-			  INTEGER(note->is_loss), TEXT(note->text));
+			  INTEGER(note->is_loss), TEXT(note->text),
+			  TEXT(note->gap ? name_of(gaps, ARRAY_SIZE(gaps), note->gap) : NULL),
+			  TEXT(bars[note->bar]), cell_id(input->module_ids.items[note->module]),
+			  TEXT(note->subject && *note->subject ? note->subject : NULL));
 }
 
 static void suppressions_add(struct table *table, struct input *input)
@@ -168,6 +182,7 @@ static int input_store(struct load *load, struct input *input)
 	} copies[] = {
 		{ "traces", traces_add },
 		{ "modules", modules_add },
+		{ "examined_modules", examined_modules_add },
 		{ "process_modules", process_modules_add },
 		{ "tracked_functions", functions_add },
 		{ "probes", probes_add },

@@ -4,6 +4,7 @@
 #include "analyzer/load/state.h"
 #include "analyzer/query/embed.h"
 
+/* With .incbin. */
 EMBED(schema_views, "schema/views.sql");
 EMBED(schema_settle, "schema/settle.sql");
 

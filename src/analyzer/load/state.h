@@ -128,6 +128,8 @@ int gather(struct load *load, struct input *input);
 int run_rows_store(struct load *load);
 /* verdict_rows.c: the subjects, their references and the causes. */
 int verdict_rows_store(struct load *load);
+/* activity_rows.c: the processes in which the user's code caused an event. */
+int activity_rows_store(struct load *load);
 /* checkpoint_rows.c */
 int checkpoint_rows_store(struct load *load);
 

@@ -65,7 +65,7 @@ static char *shifted_select(struct database *whole, const char *table)
 				shift ? addend : "", NULL);
 	}
 	string_vec_fini(&columns);
-	return reconcat(list, list, " FROM main.", table, NULL);
+	return reconcat(list, list, " FROM ", table, NULL);
 }
 
 int combine_add(struct database *whole, struct database *part, bool with_events)

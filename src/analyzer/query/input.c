@@ -5,10 +5,14 @@
 
 #include "analyzer/query/cache.h"
 #include "analyzer/query/combine.h"
+#include "analyzer/query/embed.h"
 #include "analyzer/query/interrupt.h"
 #include "analyzer/query/selection.h"
 #include "common/format.h"
 #include "common/map.h"
+
+/* With .incbin. */
+EMBED(from_version_1, "schema/from_version_1.sql");
 
 enum file_kind file_kind_of(const char *path)
 {
@@ -42,7 +46,9 @@ static int stored_open(struct database *database, const char *path)
 		return fail("%s is a database, but not one that refcnt-analyze load made", path);
 	if (version > SCHEMA_VERSION)
 		return fail("%s has schema version %ld, which needs a later refcnt", path, version);
-	return 0;
+	if (version == 1)
+		query_scalar(database, from_version_1);
+	return database->has_failed ? -1 : 0;
 }
 
 static bool on_progress(void *context, const char *stage, uint64_t done, uint64_t total)

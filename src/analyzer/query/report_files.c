@@ -5,6 +5,7 @@
 /* clang-format off */
 #define REPORTS(each) \
 	each(callers) \
+	each(checked) \
 	each(choose_objects) \
 	each(combine) \
 	each(diff) \
@@ -14,6 +15,7 @@
 	each(finding_details) \
 	each(findings) \
 	each(frames) \
+	each(gaps) \
 	each(growth) \
 	each(growth_spans) \
 	each(history) \

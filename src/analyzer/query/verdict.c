@@ -120,7 +120,8 @@ static void notes_read(struct verdict *verdict)
 
 	while (query_next(&query))
 		vec_push(&verdict->notes, (struct note){ text_or_blank(&query, "text"),
-							 query_number(&query, "is_loss") });
+							 query_number(&query, "is_loss"),
+							 query_text_copy(&query, "gap") });
 }
 
 int verdict_read(struct verdict *verdict, int64_t limit)
@@ -132,6 +133,7 @@ int verdict_read(struct verdict *verdict, int64_t limit)
 	parameter_set_number(database, ":limit", limit > 0 ? limit : -1);
 	totals_read(verdict);
 	notes_read(verdict);
+	coverage_read(&verdict->coverage, verdict->input);
 	findings_read(verdict);
 	if (verdict->findings.count)
 		details_read(verdict);
@@ -175,8 +177,11 @@ void verdict_fini(struct verdict *verdict)
 		finding_fini(finding);
 	vec_for_each(tally, &verdict->leaked)
 		free(tally->type);
-	vec_for_each(note, &verdict->notes)
+	vec_for_each(note, &verdict->notes) {
 		free(note->text);
+		free(note->gap);
+	}
+	coverage_fini(&verdict->coverage);
 	vec_fini(&verdict->findings);
 	vec_fini(&verdict->leaked);
 	vec_fini(&verdict->notes);
@@ -194,7 +199,7 @@ enum status verdict_status(const struct verdict *verdict)
 
 bool verdict_concerns(const struct verdict *verdict, const struct rule *rule)
 {
-	return (verdict->of_leaks && rule->kinds & LEAK_KINDS) ||
+	return rule_accepts_gaps(rule) || (verdict->of_leaks && rule->kinds & LEAK_KINDS) ||
 	       (verdict->of_imbalance && rule->kinds & IMBALANCE_KINDS);
 }
 

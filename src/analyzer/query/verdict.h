@@ -1,7 +1,7 @@
 /* The findings and all that qualifies them, read once for whichever format prints them. */
 #pragma once
 
-#include "analyzer/query/input.h"
+#include "analyzer/query/coverage.h"
 
 /* The `role` column of finding_details.sql, which says what each one's fields hold. */
 enum detail_role {
@@ -48,6 +48,7 @@ struct finding {
 struct note {
 	char *text;
 	bool is_loss;
+	char *gap; /* the kind of thing that it says was not checked, or NULL */
 };
 
 struct tally {
@@ -62,6 +63,7 @@ struct verdict {
 	int64_t leak_count, imbalance_count;
 	VEC(struct tally) leaked;
 	VEC(struct note) notes;
+	struct coverage coverage;
 	int64_t created, events, unseen, processes, commands;
 	bool is_complete;
 	char *obstacle; /* why there can be no clean verdict, or NULL */

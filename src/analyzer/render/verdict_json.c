@@ -1,4 +1,5 @@
 /* Scripts rely on these members: add to them, and never change what one means. */
+#include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/verdict.h"
 
@@ -118,7 +119,8 @@ void verdict_print_header(struct output *out, const struct verdict *verdict)
 		emit(out, "%s\n  {\"text\": \"%s\", \"loss\": %s}",
 		     note == verdict->notes.items ? "" : ",", note->text,
 		     note->is_loss ? "true" : "false");
-	emit(out, "]");
+	emit(out, "],\n \"coverage\": ");
+	coverage_print_json(out, verdict);
 }
 
 void verdict_print_members(struct output *out, const struct verdict *verdict)

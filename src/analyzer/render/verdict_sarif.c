@@ -1,6 +1,7 @@
 /* SARIF 2.1.0. Files under the current directory are relative to it, as code scanning expects. */
 #include <ctype.h>
 
+#include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/verdict.h"
 
@@ -119,6 +120,7 @@ static void result_print(struct output *out, const struct verdict *verdict,
 
 static void invocation_print(struct output *out, const struct verdict *verdict)
 {
+	struct capture capture;
 	bool is_first = true;
 
 	emit(out,
@@ -136,7 +138,15 @@ static void invocation_print(struct output *out, const struct verdict *verdict)
 		emit(out, "\n  {\"level\": \"%s\", \"message\": {\"text\": \"%s\"}}",
 		     note->is_loss ? "warning" : "note", note->text);
 	}
-	emit(out, "]}],\n");
+	coverage_print_text(capture_open(&capture), &verdict->coverage, false);
+
+	auto_free char *coverage = capture_close(&capture);
+
+	emit_separator(out, &is_first, ",");
+	emit(out, "\n  {\"level\": \"note\", \"message\": {\"text\": \"%s\"}}]}],\n", coverage);
+	emit(out, " \"properties\": {\"coverage\": ");
+	coverage_print_json(out, verdict);
+	emit(out, "},\n");
 }
 
 void verdict_print_sarif(struct output *out, const struct verdict *verdict)

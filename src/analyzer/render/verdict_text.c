@@ -1,3 +1,4 @@
+#include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/verdict.h"
 
@@ -59,6 +60,7 @@ void verdict_print_notes(struct output *out, const struct verdict *verdict)
 		emit(out, BOLD "note:" PLAIN " refcnt-analyze info has %zu more notes\n",
 		     verdict->notes.count - MAX_NOTES);
 	rules_print(out, verdict);
+	coverage_print_text(out, &verdict->coverage, true);
 }
 
 void verdict_print_text(struct output *out, const struct verdict *verdict)
@@ -104,10 +106,14 @@ void verdict_print_conclusion(struct output *out, const struct verdict *verdict)
 		emit(out, YELLOW "no verdict:" PLAIN " %s", verdict->obstacle);
 		return;
 	}
-	emit(out, GREEN "no %s%s%s" PLAIN ": %ld object%s and %ld event%s in %ld process%s",
-	     verdict->of_leaks ? "leaks" : "",
+	emit(out, GREEN "no %s%s%s" PLAIN ": ", verdict->of_leaks ? "leaks" : "",
 	     verdict->of_leaks && verdict->of_imbalance ? " and no " : "",
-	     verdict->of_imbalance ? "imbalance" : "", verdict->created, plural(verdict->created),
-	     verdict->events, plural(verdict->events), verdict->processes,
+	     verdict->of_imbalance ? "imbalance" : "");
+	if (!verdict->events) {
+		emit(out, "there was nothing to count");
+		return;
+	}
+	emit(out, "%ld object%s and %ld event%s in %ld process%s", verdict->created,
+	     plural(verdict->created), verdict->events, plural(verdict->events), verdict->processes,
 	     verdict->processes == 1 ? "" : "es");
 }

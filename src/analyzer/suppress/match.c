@@ -382,6 +382,20 @@ static void matcher_fini(struct matcher *matcher)
 	stacks_fini(&matcher->stacks);
 }
 
+static void gaps_accept(struct rule *rule, struct database *database)
+{
+	auto_query struct query query =
+		query_open_sql(database, "SELECT id, subject FROM notes WHERE subject IS NOT NULL");
+
+	while (query_next(&query)) {
+		if (!path_matches(&rule->terms.items[0], query_text(&query, "subject")))
+			continue;
+		rule->has_matched = true;
+		parameter_set_number(database, ":note", query_number(&query, "id"));
+		query_scalar(database, "INSERT OR IGNORE INTO accepted_notes VALUES (:note)");
+	}
+}
+
 void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses)
 {
 	struct matcher matcher = { 0 };
@@ -397,7 +411,11 @@ void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses
 		places_load(&matcher, database);
 	if (rules_use(rules, TERM_GLOBAL))
 		pointers_load(&matcher, database);
-	vec_for_each(rule, rules)
-		rule_apply(rule, &matcher, excuses);
+	vec_for_each(rule, rules) {
+		if (rule_accepts_gaps(rule))
+			gaps_accept(rule, database);
+		else
+			rule_apply(rule, &matcher, excuses);
+	}
 	matcher_fini(&matcher);
 }

@@ -13,7 +13,7 @@ static const char *const keys[] = {
 	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
 	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
 	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_KEEPS] = "keeps",
-	[TERM_ENTRY] = "entry",	  [TERM_CALLEE] = "callee",
+	[TERM_ENTRY] = "entry",	  [TERM_CALLEE] = "callee",	[TERM_UNCHECKED] = "unchecked",
 };
 
 static const char *const kinds[] = {
@@ -88,7 +88,8 @@ static int rule_add_kinds(struct rule *rule, const char *glob)
 
 static int rule_add_term(struct rule *rule, enum term_key key, bool is_negated, const char *value)
 {
-	if (is_negated && (key == TERM_MAX || key == TERM_KIND || key == TERM_LEAK))
+	if (is_negated &&
+	    (key == TERM_MAX || key == TERM_KIND || key == TERM_LEAK || key == TERM_UNCHECKED))
 		return fail_rule(rule, "'%s:' cannot be negated", keys[key]);
 	if (!*value)
 		return fail_rule(rule, "'%s:' needs a value", keys[key]);
@@ -159,7 +160,9 @@ static int rule_parse(struct rule *rule, const char *line)
 		int key = key_parse(rule, &at);
 		auto_free char *value = NULL;
 
-		if (key == TERM_LEAK && !is_first)
+		if (rule_accepts_gaps(rule))
+			key = key < 0 ? key : TERM_UNCHECKED;
+		if ((key == TERM_LEAK || key == TERM_UNCHECKED) && !is_first)
 			return fail_rule(rule, "'%s:' takes a whole line", keys[key]);
 		if (key == TERM_LEAK) {
 			value = xstrndup(at, trimmed_length(at, at + strlen(at)));
@@ -173,7 +176,8 @@ static int rule_parse(struct rule *rule, const char *line)
 	rule->text = xstrndup(line, trimmed_length(line, at));
 	if (!rule->terms.count && !rule->kinds)
 		return fail_rule(rule, "'%s' needs a term that says what to suppress", rule->text);
-	rule->kinds = rule->kinds ?: LEAK_KINDS;
+	if (!rule->kinds && !rule_accepts_gaps(rule))
+		rule->kinds = LEAK_KINDS;
 	return 0;
 }
 

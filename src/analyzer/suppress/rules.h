@@ -27,7 +27,8 @@ enum term_key {
 	TERM_GLOBAL,
 	TERM_KIND,
 	TERM_MAX,
-	TERM_LEAK, /* LeakSanitizer's */
+	TERM_LEAK,	/* LeakSanitizer's */
+	TERM_UNCHECKED, /* accepts a gap in what was checked, and excuses no finding */
 };
 
 struct term {
@@ -54,6 +55,11 @@ struct rule {
 };
 
 typedef VEC(struct rule) rule_vec;
+
+static inline bool rule_accepts_gaps(const struct rule *rule)
+{
+	return rule->terms.count && rule->terms.items[0].key == TERM_UNCHECKED;
+}
 
 /* Appends the rules in TEXT, or returns -1 after naming the line at fault. */
 int rules_parse(rule_vec *rules, const char *origin, const char *text, bool is_preset);

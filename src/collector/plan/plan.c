@@ -38,6 +38,16 @@ static bool wants_dwarf(const struct planner *planner)
 	return request->should_discover;
 }
 
+static bool exports_preset(const struct planner *planner)
+{
+	vec_for_each(section, &planner->sections)
+		vec_for_each(match, &section->matches)
+			if (section->spec->layout.flags & TYPE_PRESET &&
+			    match->call->role == ROLE_PUT && match->symbol->is_exported)
+				return true;
+	return false;
+}
+
 static void planner_survey(struct planner *planner)
 {
 	survey_typed(&planner->survey, &planner->code, &planner->index);
@@ -83,9 +93,14 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 		    spec_is_helpers(type))
 			vec_push(&planner.sections, { .spec = type });
 	sections_match_symbols(&planner);
-	debug_index_init(&planner.index, &planner.code,
-			 wants_dwarf(&planner) ? binary_dwarf(binary) : NULL);
+	plan->has_preset = exports_preset(&planner);
+
+	bool is_typed = wants_dwarf(&planner);
+
+	debug_index_init(&planner.index, &planner.code, is_typed ? binary_dwarf(binary) : NULL);
 	plan->has_debug_info = planner.index.functions.count;
+	if (is_typed && request->is_subject && !request->is_system)
+		debug_gaps_find(&planner);
 	sections_match_inlined(&planner);
 	planner_survey(&planner);
 	annotations_plan(&planner);
@@ -93,6 +108,7 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 	if (request->should_discover)
 		discover(&planner);
 	writes_plan(&planner);
+	untracked_find(&planner);
 	/* The library itself has the say on where the count is read. */
 	vec_for_each(section, &planner.sections)
 		if (section->is_borrowed)

@@ -11,6 +11,7 @@ struct plan_request {
 	const string_vec *type_globs; /* empty for every type */
 	bool should_discover;
 	bool is_system;
+	bool is_subject; /* the user's code, or the command */
 };
 
 struct plan_type {
@@ -40,6 +41,13 @@ struct plan_note {
 	bool is_loss;
 };
 
+/* Two functions that are named as a get and a put are, such as udev_ref and udev_unref. */
+struct plan_pair {
+	char *get, *put;
+	uint32_t stem; /* the length of what their names share */
+	bool is_tracked;
+};
+
 /* Types are numbered from 1 within the plan, in its image too. */
 struct plan {
 	byte_vec image; /* a struct plan_image, or nothing */
@@ -47,11 +55,16 @@ struct plan {
 	VEC(struct plan_function) functions;
 	VEC(struct plan_probe) probes;
 	VEC(struct plan_note) notes;
+	VEC(struct plan_pair) pairs;
+	string_vec uses; /* the imported functions that make, get, put or destroy something */
 	string_vec passed_over;	   /* the names of the types that --type left out */
 	struct vaddr_range extent; /* of the module in memory */
 	struct vaddr_range
 		data; /* its globals; empty for libc, whose allocator points everywhere */
 	bool has_debug_info;
+	char *debug_obstacle; /* why types that were wanted are unknown, and the remedy; or NULL */
+	bool lacks_dwarf, has_lost_unit; /* causes of that which a new file can cure */
+	bool has_preset;		 /* it exports the functions of one */
 };
 
 void plan_build(struct plan *plan, struct binary *binary, const struct unwind_table *unwind,

@@ -42,6 +42,8 @@ static size_t code_count(struct codec *codec, size_t count)
 
 static void code_plan(struct codec *codec, struct plan *plan)
 {
+	bool has_obstacle = plan->debug_obstacle;
+
 	code_size(codec, &plan->image);
 	code_bytes(codec, plan->image.items, plan->image.count);
 	code_size(codec, &plan->types);
@@ -74,12 +76,27 @@ static void code_plan(struct codec *codec, struct plan *plan)
 		code_field(codec, note->gap);
 		code_field(codec, note->is_loss);
 	}
+	code_size(codec, &plan->pairs);
+	vec_for_each(pair, &plan->pairs) {
+		code_string(codec, &pair->get);
+		code_string(codec, &pair->put);
+		code_field(codec, pair->stem);
+		code_field(codec, pair->is_tracked);
+	}
+	code_size(codec, &plan->uses);
+	vec_for_each(name, &plan->uses)
+		code_string(codec, name);
 	code_size(codec, &plan->passed_over);
 	vec_for_each(name, &plan->passed_over)
 		code_string(codec, name);
 	code_field(codec, plan->extent);
 	code_field(codec, plan->data);
 	code_field(codec, plan->has_debug_info);
+	code_field(codec, plan->lacks_dwarf);
+	code_field(codec, plan->has_preset);
+	code_field(codec, has_obstacle);
+	if (has_obstacle)
+		code_string(codec, &plan->debug_obstacle);
 }
 
 void plan_serialize(const struct plan *plan, byte_vec *out)
@@ -110,12 +127,18 @@ void plan_fini(struct plan *plan)
 		free(probe->function);
 	vec_for_each(note, &plan->notes)
 		free(note->text);
-	vec_for_each(name, &plan->passed_over)
-		free(*name);
-	vec_fini(&plan->passed_over);
+	vec_for_each(pair, &plan->pairs) {
+		free(pair->get);
+		free(pair->put);
+	}
+	free(plan->debug_obstacle);
+	string_vec_fini(&plan->uses);
+	string_vec_fini(&plan->passed_over);
+	vec_fini(&plan->pairs);
 	vec_fini(&plan->image);
 	vec_fini(&plan->types);
 	vec_fini(&plan->functions);
 	vec_fini(&plan->probes);
 	vec_fini(&plan->notes);
+	*plan = (struct plan){ 0 };
 }

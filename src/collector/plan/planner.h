@@ -92,6 +92,10 @@ bool births_plan(struct planner *planner, uint16_t type);
 void sections_plan(struct planner *planner);
 /* discover.c */
 void discover(struct planner *planner);
+/* debug_gaps.c: says which code has no types in the debug info. */
+void debug_gaps_find(struct planner *planner);
+/* untracked.c: after the sites have been chosen. */
+void untracked_find(struct planner *planner);
 /* writes.c: probes what the survey found, for the types that are now known. */
 void writes_plan(struct planner *planner);
 /* site_report.c: after the sites have been placed. */
