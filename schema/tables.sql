@@ -100,7 +100,7 @@ CREATE TABLE notes (
   process_id INTEGER,        -- processes.id; NULL for the whole run
   is_loss INTEGER NOT NULL,  -- 1 if events are missing, so that there can be no clean verdict
   text TEXT NOT NULL,        -- for people
-  gap TEXT,                  -- what was not checked: debug-info, functions, code, process or type
+  gap TEXT,                  -- unchecked: debug-info, functions, count, type, code or process
   bars TEXT,                 -- a clean verdict: always, if-idle (see active_processes) or NULL
   module_id INTEGER,         -- modules.id of the module that it is about
   subject TEXT               -- the path or function by which an `unchecked:` rule accepts it

@@ -1,7 +1,7 @@
 -- The modules, functions and types that were not checked. notes.sql has the other gaps.
 --
 -- Columns:
---   kind         debug-info, functions, type, dropped-type or unseen-type
+--   kind         debug-info, functions, count, type, dropped-type or unseen-type
 --   subject      the module's path, the get function or the type
 --   text         for people
 --   is_barring   1 if it rules out a clean verdict

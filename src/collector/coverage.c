@@ -50,10 +50,10 @@ void coverage_note_plan(struct run *run, const struct run_module *module)
 	const char *name = lbasename(module->path);
 
 	vec_for_each(note, &module->plan.notes) {
-		struct gap_note gap = { note->gap, note->gap == GAP_TYPE ? BAR_IF_IDLE : BAR_NEVER,
+		struct gap_note gap = { note->gap, note->gap == GAP_COUNT ? BAR_IF_IDLE : BAR_NEVER,
 					module, module->path };
 
-		if (note->is_loss || (note->gap != GAP_TYPE && note->gap != GAP_DEBUG_INFO))
+		if (note->is_loss || note->gap == GAP_NONE || note->gap == GAP_CODE)
 			run_gap(run, NULL, note->gap, note->is_loss, "%s: %s", name, note->text);
 		else
 			gap_record(run, gap, "%s: %s", name, note->text);

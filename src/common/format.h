@@ -120,6 +120,7 @@ enum gap {
 	GAP_PROCESS,	/* that was not traced, or not to its end */
 	GAP_TYPE,	/* that was dropped, or never seen */
 	GAP_FUNCTIONS,	/* that count references, and that nothing tracks */
+	GAP_COUNT,	/* of a library, which the code changes inline and nothing tracks */
 };
 
 /* When a note that is no loss rules out a clean verdict all the same. */

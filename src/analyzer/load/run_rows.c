@@ -127,8 +127,8 @@ static void probes_add(struct table *table, struct input *input)
 
 static void notes_add(struct table *table, struct input *input)
 {
-	static const char *const gaps[] = { NULL,      "debug-info", "code",
-					    "process", "type",	     "functions" };
+	static const char *const gaps[] = { NULL,   "debug-info", "code", "process",
+					    "type", "functions",  "count" };
 	static const char *const bars[] = { NULL, "if-idle", "always" };
 
 	vec_for_each(note, &input->trace->notes)

@@ -117,12 +117,13 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 	allocators_plan(&planner);
 	hooks_plan(&planner);
 	if (planner.sites.count && planner.code.has_text_relocations) {
-		planner_note(
-			&planner, plan->types.count,
+		planner_gap(
+			&planner, GAP_CODE, plan->types.count,
 			"it cannot be probed, because the loader rewrites its code; link it without text relocations");
-	} else if (planner.sites.count) {
-		sites_place(&planner.code, &planner.sites, planner.constructors.items,
-			    planner.constructors.count, &plan->image);
+	} else {
+		if (planner.sites.count)
+			sites_place(&planner.code, &planner.sites, planner.constructors.items,
+				    planner.constructors.count, &plan->image);
 		sites_describe(&planner);
 	}
 	planner_fini(&planner);
