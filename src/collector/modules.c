@@ -161,16 +161,17 @@ static struct run_module *module_findnew(struct run *run, const struct run_proce
 					 const struct module_entry *entry, const char *name)
 {
 	struct build_id id = { .size = MIN(entry->id.size, BUILD_ID_MAX) };
-	struct run_module *module = NULL;
 
 	memcpy(id.bytes, entry->id.bytes, id.size);
 	/* The kernel's vDSO has a name but no file. */
 	if (!strncmp(name, "linux-vdso", 10))
 		return NULL;
+
 	/* A process is told of all its modules again at each dlopen. */
-	vec_for_each(known, &process->ever_loaded)
-		if (id.size && build_id_equal(&run->modules.items[*known - 1]->build_id, &id))
-			return run->modules.items[*known - 1];
+	uint64_t process_key = hash_bytes(id.bytes, id.size, process->id);
+	struct run_module *module =
+		id.size ? map_find_pointer(&run->module_index, process_key) : NULL;
+
 	for (int attempt = 0; attempt < 3 && !module; attempt++) {
 		auto_free char *path = candidate_path(process, name, entry->bias, attempt);
 
@@ -179,6 +180,8 @@ static struct run_module *module_findnew(struct run *run, const struct run_proce
 	/* Its file is gone, but an earlier process had the same code. */
 	if (!module && id.size)
 		module = map_find_pointer(&run->module_index, hash_bytes(id.bytes, id.size, 0));
+	if (module && id.size)
+		map_findnew(&run->module_index, process_key)->pointer = module;
 	if (!module)
 		run_gap(run, process, GAP_CODE, true,
 			"%.*s was not probed: its file cannot be read, or has been replaced since it was loaded",

@@ -23,6 +23,14 @@ STORED=$FIXTURES/stored
 	done
 }
 
+@test "a database of version 1 combines with a newer one" {
+	refcnt-analyze load -o newer.db "$STORED/1/trace.zst"
+	refcnt-analyze load -o both.db "$STORED/1/trace.db" newer.db
+	assert_equal "$(query 'SELECT count(*) FROM traces' both.db)" 2
+	assert_equal "$(report_json check .leaked.order both.db)" \
+		"$(report_json check '.leaked.order * 2' "$STORED/1/trace.db")"
+}
+
 @test "every report runs on what was stored, and leaves it as it is" {
 	local file report
 	cp -r "$STORED" stored
