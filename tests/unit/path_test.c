@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "common/path.h"
 #include "unit.h"
 
