@@ -46,10 +46,14 @@ survives() {
 		awk '{ wanted += $2; placed += $3 } END { exit placed < 50 || placed < wanted * 0.9 }' log
 }
 
-builds_try() {
-	local flags round seed=0 failures=()
+tool_install() {
 	cp "$BUILD/tests/tools/probe_everywhere" .
 	ln -s "$BUILD/refcnt-agent.so" "$BUILD/presets" .
+}
+
+builds_try() {
+	local flags round seed=0 failures=()
+	tool_install
 	for ((round = 0; round < ${JUMPS_ROUNDS:-1}; round++)); do
 		for flags; do
 			build $((++seed)) "$flags"
@@ -64,6 +68,12 @@ builds_try() {
 
 @test "switches, cold paths and computed gotos from gcc" {
 	COMPILER=gcc builds_try "${GCC_BUILDS[@]}"
+}
+
+@test "a shell takes a signal with a probe at every instruction of the C library" {
+	tool_install
+	XDG_CACHE_HOME=$PWD/cache run -0 ./probe_everywhere sh -c 'trap "echo caught" USR1; kill -USR1 $$'
+	assert_contains "$output" caught
 }
 
 @test "switches, cold paths and computed gotos from clang" {

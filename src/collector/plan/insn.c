@@ -132,9 +132,8 @@ bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outl
 	bool is_relative = has_memory && decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE;
 
 	outline->insn.has_memory = has_memory;
-	outline->address = is_relative && decoded.mnemonic == ZYDIS_MNEMONIC_LEA
-				   ? vaddr + decoded.length + decoded.raw.disp.value
-				   : 0;
+	outline->address = is_relative ? vaddr + decoded.length + decoded.raw.disp.value : 0;
+	outline->is_accessed = decoded.mnemonic != ZYDIS_MNEMONIC_LEA;
 	outline->displacement =
 		!is_relative && decoded.raw.disp.size >= 32 ? decoded.raw.disp.value : 0;
 	outline->immediate = !decoded.raw.imm[0].is_relative && decoded.raw.imm[0].size >= 32

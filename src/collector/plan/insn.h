@@ -79,9 +79,10 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 /* Where an instruction leads, and those of its numbers that may be addresses; 0 for none. */
 struct outline {
 	struct insn insn; /* only its vaddr, size, flow and target, and has_memory for a jump */
-	uint32_t address; /* that a rip-relative lea computes */
+	uint32_t address; /* of a rip-relative operand */
 	uint64_t displacement, immediate;
-	bool is_wide; /* the immediate has 64 bits */
+	bool is_accessed; /* that address is read or written, not just computed */
+	bool is_wide;	  /* the immediate has 64 bits */
 };
 
 /* Much faster than insn_decode. */

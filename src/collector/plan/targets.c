@@ -30,6 +30,8 @@
 enum reference_kind {
 	REFERENCE_JUMP,
 	REFERENCE_ADDRESS, /* of code or of a table */
+	REFERENCE_NUMBER,  /* that may be such an address */
+	REFERENCE_ACCESS,  /* a load or a store */
 };
 
 struct reference {
@@ -113,10 +115,11 @@ static void entry_add(struct scan *scan, uint32_t vaddr)
 	map_findnew(&scan->targets->entries, vaddr)->value = true;
 }
 
-static void address_note(struct scan *scan, uint32_t from, uint64_t address)
+static void address_note(struct scan *scan, uint32_t from, uint64_t address,
+			 enum reference_kind kind)
 {
 	if (address && address < INT32_MAX)
-		vec_push(&scan->references, { from, address, REFERENCE_ADDRESS });
+		vec_push(&scan->references, { from, address, kind });
 }
 
 static void outline_note(struct scan *scan, const struct outline *outline,
@@ -131,14 +134,18 @@ static void outline_note(struct scan *scan, const struct outline *outline,
 		entry_add(scan, insn->target);
 		vec_push(&scan->references, { insn->vaddr, insn->target, REFERENCE_JUMP });
 	}
-	address_note(scan, insn->vaddr, outline->address);
+	if (!outline->is_accessed)
+		address_note(scan, insn->vaddr, outline->address, REFERENCE_ADDRESS);
+	else if (is_text(scan, outline->address))
+		address_note(scan, insn->vaddr, outline->address, REFERENCE_ACCESS);
 	if (scan->is_fixed) {
-		address_note(scan, insn->vaddr, outline->displacement);
-		address_note(scan, insn->vaddr, outline->immediate);
+		address_note(scan, insn->vaddr, outline->displacement, REFERENCE_NUMBER);
+		address_note(scan, insn->vaddr, outline->immediate, REFERENCE_NUMBER);
 	}
 	if (outline->is_wide)
 		vec_for_each(table, &scan->offset_tables)
-			address_note(scan, insn->vaddr, *table + outline->immediate);
+			address_note(scan, insn->vaddr, *table + outline->immediate,
+				     REFERENCE_NUMBER);
 }
 
 /* Where it is not known how the bytes divide into instructions, one may start at any of them. */
@@ -347,6 +354,24 @@ static void address_follow(struct scan *scan, const struct reference *address)
 	}
 }
 
+/*
+ * Code that is read as data, or has an address taken in the middle of an instruction, is not what
+ * it decodes as. The unwind entry of glibc's signal return starts a byte before its code, for one.
+ */
+static void doubt_note(struct scan *scan, const struct reference *reference)
+{
+	const struct fragment *from = fragment_at(scan, reference->from);
+	struct fragment *to = fragment_at(scan, reference->to);
+
+	if (!to || !from || (from->undecoded && reference->from >= from->undecoded))
+		return;
+	if (reference->kind == REFERENCE_ACCESS ||
+	    (reference->kind == REFERENCE_ADDRESS && !is_start(scan, reference->to))) {
+		to->doubtful = MIN(to->doubtful ?: UINT32_MAX, reference->to);
+		to->is_opaque = true;
+	}
+}
+
 /* For pointers that no relocation lists one by one: any word may be one. */
 static void words_scan(struct scan *scan, const GElf_Shdr *section)
 {
@@ -418,9 +443,11 @@ void targets_init(struct targets *targets, struct code *code)
 	vec_for_each(reference, &scan.references)
 		if (reference->kind == REFERENCE_JUMP)
 			jump_follow(&scan, reference);
-	vec_for_each(reference, &scan.references)
-		if (reference->kind == REFERENCE_ADDRESS)
+	vec_for_each(reference, &scan.references) {
+		doubt_note(&scan, reference);
+		if (reference->kind == REFERENCE_ADDRESS || reference->kind == REFERENCE_NUMBER)
 			address_follow(&scan, reference);
+	}
 	pointers_scan(&scan);
 	vec_fini(&scan.text);
 	vec_fini(&scan.references);

@@ -8,6 +8,7 @@ struct fragment {
 	uint32_t family;    /* the index of the fragment that stands for all of its family */
 	uint32_t next;	    /* the index of another of the family; they form a ring */
 	uint32_t undecoded; /* the vaddr of bytes that are no known instruction, or 0 */
+	uint32_t doubtful;  /* the vaddr from which what decodes may not be what runs, or 0 */
 	bool is_called;
 	bool has_labels; /* an address inside it is taken, or is in a jump table */
 	bool has_jumps;	 /* indirect ones; in the fragment that stands for a family, in any of it */

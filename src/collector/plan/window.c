@@ -118,6 +118,7 @@ static void body_mark(const struct windows *windows, const struct function *func
 		      struct body *body)
 {
 	const struct map *entries = &code_targets(windows->code)->entries;
+	uint32_t doubtful = targets_fragment(code_targets(windows->code), function)->doubtful;
 	const symbol_vec *symbols = binary_symbols(windows->code->binary);
 	size_t symbol = vec_partition(symbols, it->vaddr < function->start);
 
@@ -135,6 +136,8 @@ static void body_mark(const struct windows *windows, const struct function *func
 			body->marks.items[i] |= MARK_FIXED;
 		else if (!is_run_into && !is_target && !body->marks.items[i])
 			body->marks.items[i] |= MARK_UNUSED;
+		if (doubtful && insn->vaddr + insn->size > doubtful)
+			insn->op = INSN_PINNED;
 		for (uint32_t byte = 1; byte < insn->size; byte++)
 			if (map_find(entries, insn->vaddr + byte))
 				insn->op = INSN_PINNED;
