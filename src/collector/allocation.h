@@ -1,4 +1,4 @@
-/* The bounds of a piece of the heap, from what the allocator keeps beside it. */
+/* The bounds of the blocks that an exiting process has in use, from its agent's heap map. */
 #pragma once
 
 #include "collector/remote.h"

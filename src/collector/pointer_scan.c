@@ -42,15 +42,6 @@ static const struct survivor *survivor_find(const struct scan *scan, uint64_t ad
 		       : NULL;
 }
 
-static bool is_in_module(const struct scan *scan, uint64_t address)
-{
-	vec_for_each(loaded, &scan->remote->process->loaded)
-		if (address - loaded->bias >= loaded->module->plan.extent.start &&
-		    address - loaded->bias < loaded->module->plan.extent.end)
-			return true;
-	return false;
-}
-
 /* Most words are no pointers, and asking the process about each would be slow. */
 static bool may_be_pointer(const struct scan *scan, uint64_t word)
 {
@@ -67,8 +58,7 @@ static void visit_add(struct scan *scan, struct visit visit)
 
 static void block_follow(struct scan *scan, struct visit next, uint64_t address)
 {
-	if (!scan->budget || is_in_module(scan, address) ||
-	    map_findnew(&scan->is_visited, address | 1)->value++ ||
+	if (!scan->budget || map_findnew(&scan->is_visited, address | 1)->value++ ||
 	    !allocation_around(scan->remote, address, &next.extent))
 		return;
 
@@ -165,7 +155,23 @@ static void queue_drain(struct scan *scan)
 	map_fini(&scan->is_visited);
 }
 
-void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags)
+/*
+ * The C library keeps a thread's pthread_setspecific values just above its thread pointer. They
+ * count as a global of that library at address 0.
+ */
+static void thread_values_scan(struct scan *scan, const u64_vec *thread_pointers)
+{
+	vec_for_each(loaded, &scan->remote->process->loaded)
+		if (!strncmp(lbasename(loaded->module->path), "libc.so", 7))
+			vec_for_each(pointer, thread_pointers)
+				extent_scan(scan,
+					    (struct visit){ .extent = { *pointer, *pointer + PAGE },
+							    .module = loaded->module->id },
+					    NULL, false);
+}
+
+void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags,
+		     const u64_vec *thread_pointers)
 {
 	const uint64_t budget = SCAN_BUDGET + survivors->count * BUDGET_PER_SURVIVOR;
 	struct scan scan = { .remote = remote, .survivors = survivors, .budget = budget };
@@ -201,6 +207,7 @@ void pointers_record(struct remote *remote, const survivor_vec *survivors, const
 						    .module = loaded->module->id },
 				    NULL, true);
 	}
+	thread_values_scan(&scan, thread_pointers);
 	queue_drain(&scan);
 	map_fini(&scan.areas);
 }

@@ -12,4 +12,5 @@ struct survivor {
 typedef VEC(struct survivor) survivor_vec;
 
 /* SURVIVORS are by address, and do not overlap. The keys of TAGS stand for types. */
-void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags);
+void pointers_record(struct remote *remote, const survivor_vec *survivors, const struct map *tags,
+		     const u64_vec *thread_pointers);

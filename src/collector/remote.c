@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "collector/chunk.h"
+#include "collector/heap_map.h"
 
 enum {
 	MAX_CACHED_BLOCKS = (256 << 20) / READ_SIZE,
@@ -41,47 +42,59 @@ const struct exit_message *remote_ask(struct remote *remote, enum exit_command c
 	return NULL;
 }
 
-static void blocks_drop(struct remote *remote)
+static void cache_drop(struct remote_cache *cache)
 {
-	map_for_each(entry, &remote->blocks)
+	map_for_each(entry, &cache->blocks)
 		free(entry->pointer);
-	map_fini(&remote->blocks);
-	remote->last = NULL;
+	map_fini(&cache->blocks);
+	cache->last = NULL;
 }
 
-static struct remote_block *block_findnew(struct remote *remote, uint64_t address)
+/* The agent's answer to COMMAND for ADDRESS. */
+static const struct remote_block *block_findnew(struct remote *remote, struct remote_cache *cache,
+						enum exit_command command, uint64_t address)
 {
-	struct remote_block *block = map_find_pointer(&remote->blocks, address);
+	if (cache->last && cache->last->address == address)
+		return cache->last;
+	if ((cache->last = map_find_pointer(&cache->blocks, address)))
+		return cache->last;
+	if (cache->blocks.count >= MAX_CACHED_BLOCKS)
+		cache_drop(cache);
 
-	if (block)
-		return block;
-	if (remote->blocks.count >= MAX_CACHED_BLOCKS)
-		blocks_drop(remote);
-
-	const struct exit_message *message = remote_ask(remote, EXIT_READ, address);
+	const struct exit_message *message = remote_ask(remote, command, address);
 	uint32_t readable = message ? message->count : 0;
+	struct remote_block *block = xmalloc(sizeof(*block) + (readable ? READ_SIZE : 0));
 
-	block = xmalloc(sizeof(*block) + (readable ? READ_SIZE : 0));
 	*block = (struct remote_block){ address, readable };
 	if (readable)
 		memcpy(block->words, message->memory, READ_SIZE);
-	return map_findnew(&remote->blocks, address)->pointer = block;
+	return cache->last = map_findnew(&cache->blocks, address)->pointer = block;
 }
 
 bool remote_word(struct remote *remote, uint64_t address, uint64_t *word)
 {
 	uint64_t offset = address % READ_SIZE;
+	const struct remote_block *block =
+		block_findnew(remote, &remote->memory, EXIT_READ, address - offset);
 
-	if (!remote->last || remote->last->address != address - offset)
-		remote->last = block_findnew(remote, address - offset);
-	if (!(remote->last->readable >> offset / PAGE & 1))
+	if (!(block->readable >> offset / PAGE & 1))
 		return false;
-	*word = remote->last->words[offset / 8];
+	*word = block->words[offset / 8];
 	return true;
+}
+
+uint8_t remote_heap_map_byte(struct remote *remote, uint64_t address)
+{
+	uint64_t offset = address % ((uint64_t)READ_SIZE * HEAP_WORD);
+	const struct remote_block *block =
+		block_findnew(remote, &remote->heap_map, EXIT_READ_HEAP_MAP, address - offset);
+
+	return block->readable ? ((const uint8_t *)block->words)[offset / HEAP_WORD] : 0;
 }
 
 void remote_fini(struct remote *remote)
 {
 	((struct exit_message *)run_chunk(remote->run, remote->chunk))->command = EXIT_DONE;
-	blocks_drop(remote);
+	cache_drop(&remote->memory);
+	cache_drop(&remote->heap_map);
 }

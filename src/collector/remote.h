@@ -3,13 +3,17 @@
 
 #include "collector/run.h"
 
+struct remote_cache {
+	struct map blocks; /* by address */
+	struct remote_block *last;
+};
+
 struct remote {
 	struct run *run;
 	const struct run_process *process;
 	uint32_t chunk;
 	bool is_gone;
-	struct map blocks; /* by address */
-	struct remote_block *last;
+	struct remote_cache memory, heap_map;
 };
 
 /* Has the agent carry out a command. NULL if the process is gone. */
@@ -17,5 +21,7 @@ const struct exit_message *remote_ask(struct remote *remote, enum exit_command c
 				      uint64_t address);
 /* False if the aligned word at ADDRESS cannot be read. */
 bool remote_word(struct remote *remote, uint64_t address, uint64_t *word);
+/* What the heap map has for the word at ADDRESS. */
+uint8_t remote_heap_map_byte(struct remote *remote, uint64_t address);
 /* Leaves the command that lets the process go on to end. */
 void remote_fini(struct remote *remote);

@@ -3,7 +3,6 @@
 
 enum {
 	UNKNOWN_SIZE = 64,
-	MALLOC_SLACK = 24,   /* a block that is larger by more holds something beyond the struct */
 	OFFSET_TO_TOP = -16, /* in a C++ vtable */
 };
 
@@ -43,8 +42,7 @@ static struct extent survivor_extent(struct remote *remote, const struct exit_su
 	if (type->layout.flags & TYPE_VTABLE && listed->tag &&
 	    remote_word(remote, listed->tag + OFFSET_TO_TOP, &to_top) && -to_top < PAGE)
 		start += to_top;
-	if (allocation_at(remote, start, &block) &&
-	    (!size || block.end - start >= size + MALLOC_SLACK))
+	if (allocation_at(remote, start, &block))
 		return block;
 	return (struct extent){
 		start, listed->object + (size ?: MAX(UNKNOWN_SIZE, type->layout.count_offset + 8))
@@ -96,10 +94,14 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	auto_vec VEC(struct exit_survivor) listed = { 0 };
 	auto_vec survivor_vec survivors = { 0 };
 	auto_map struct map tags = { 0 };
+	auto_vec u64_vec thread_pointers = { 0 };
 	struct map unsettled = { 0 };
 
 	for (uint32_t i = 0; message && i < MIN(message->unsettled_count, MAX_CHUNKS); i++)
 		map_findnew(&unsettled, message->unsettled[i])->value = true;
+	if (message)
+		vec_append(&thread_pointers, message->thread_pointers,
+			   MIN(message->thread_count, MAX_CHUNKS));
 	while (message) {
 		size_t count = MIN(message->count, ARRAY_SIZE(message->survivors));
 
@@ -123,6 +125,6 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	map_fini(&unsettled);
 	extents_separate(&survivors);
 	if (survivors.count)
-		pointers_record(&remote, &survivors, &tags);
+		pointers_record(&remote, &survivors, &tags, &thread_pointers);
 	remote_fini(&remote);
 }

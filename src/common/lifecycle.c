@@ -2,13 +2,18 @@
 #include "common/lifecycle.h"
 
 #include "common/merge.h"
-#include "common/tracker.h"
+#include "common/object_state.h"
 
 struct replay {
 	struct lifecycle *lifecycle;
 	const struct lifecycle_sink *sink;
-	struct frame_reader reader;
+	struct frame_reader *reader;
 	uint64_t bytes_read;
+};
+
+/* The children that a process forked. */
+struct forks {
+	uint32_t first_child, next_sibling;
 };
 
 /* Announces the checkpoints made from outside before STAMP, and returns the next one's stamp. */
@@ -54,12 +59,12 @@ static int rows_replay(struct replay *replay, struct merge *merge, struct tracke
 	return 0;
 }
 
-static int process_replay(struct replay *replay, uint32_t process)
+static int process_replay(struct replay *replay, uint32_t process, const struct heirs *heirs)
 {
 	const struct lifecycle_sink *sink = replay->sink;
 	struct merge merge = { .trace = replay->lifecycle->trace,
 			       .process = process,
-			       .reader = &replay->reader };
+			       .reader = replay->reader };
 	struct tracker tracker;
 
 	tracker_init(&tracker, replay->lifecycle, sink, process);
@@ -70,7 +75,7 @@ static int process_replay(struct replay *replay, uint32_t process)
 
 	merge_fini(&merge);
 	if (!result) {
-		tracker_finish(&tracker);
+		tracker_finish(&tracker, heirs);
 		if (sink->process_end)
 			sink->process_end(sink->context, process);
 	}
@@ -78,18 +83,87 @@ static int process_replay(struct replay *replay, uint32_t process)
 	return result;
 }
 
-int lifecycle_replay(struct lifecycle *lifecycle, struct trace *trace,
-		     const struct lifecycle_sink *sink)
+static void lifecycle_init(struct lifecycle *lifecycle, struct trace *trace)
 {
-	struct replay replay = { .lifecycle = lifecycle, .sink = sink };
-	int result = 0;
-
 	*lifecycle =
 		(struct lifecycle){ .trace = trace,
 				    .conduct = XCNEWVEC(struct type_conduct, trace->types.count) };
-	for (uint32_t process = 1; process < trace->processes.count && !result; process++)
-		result = process_replay(&replay, process);
-	frame_reader_fini(&replay.reader);
+}
+
+static void on_end_in_heir(void *context, struct object *object, enum fate fate)
+{
+	struct heirs *heirs = context;
+
+	if (object->flags & OBJECT_INHERITED && fate == FATE_FREED) {
+		struct map_entry *entry =
+			map_findnew(&heirs->released, object_key(object->address, object->type));
+
+		entry->value = MAX(entry->value, object->first_count);
+	}
+}
+
+/* Replays, for HEIRS alone, the forked descendants that PROCESS did not wait for. */
+static void heirs_study(const struct replay *outer, const struct forks *forks, uint32_t process,
+			struct heirs *heirs)
+{
+	struct trace *trace = outer->lifecycle->trace;
+	const struct trace_process *parent = &trace->processes.items[process];
+	const struct lifecycle_sink sink = { .context = heirs, .end = on_end_in_heir };
+	auto_vec u32_vec pending = { 0 };
+	struct lifecycle lifecycle;
+	struct replay replay = { &lifecycle, &sink, outer->reader };
+
+	if (parent->ending != ENDING_EXIT || !parent->frames.count)
+		return;
+	/* daemon(3) leaves by _exit. Its child is unknown if it has no event before it is killed.
+	 */
+	bool has_handed_over = parent->exit_flags == EXIT_LEFT_CHILD, has_heir_exited = false;
+
+	lifecycle_init(&lifecycle, trace);
+	vec_push(&pending, process);
+	while (pending.count) {
+		for (uint32_t id = forks[pending.items[--pending.count]].first_child; id;
+		     id = forks[id].next_sibling) {
+			const struct trace_process *child = &trace->processes.items[id];
+
+			vec_push(&pending, id);
+			if (!(parent->exit_flags & EXIT_LEFT_CHILD) && child->has_end &&
+			    child->end_order < parent->end_order)
+				continue;
+			process_replay(&replay, id, &(struct heirs){ 0 });
+			has_heir_exited |= child->ending == ENDING_EXIT &&
+					   child->exit_flags != EXIT_LEFT_CHILD;
+		}
+	}
+	heirs->is_unfinished = has_handed_over && !has_heir_exited;
+	lifecycle_fini(&lifecycle);
+}
+
+int lifecycle_replay(struct lifecycle *lifecycle, struct trace *trace,
+		     const struct lifecycle_sink *sink)
+{
+	auto_free struct forks *forks = XCNEWVEC(struct forks, trace->processes.count);
+	struct frame_reader reader = { 0 };
+	struct replay replay = { lifecycle, sink, &reader };
+	int result = 0;
+
+	lifecycle_init(lifecycle, trace);
+	for (uint32_t id = 1; id < trace->processes.count; id++) {
+		const struct trace_process *process = &trace->processes.items[id];
+
+		if (process->is_forked && process->parent && process->parent < id) {
+			forks[id].next_sibling = forks[process->parent].first_child;
+			forks[process->parent].first_child = id;
+		}
+	}
+	for (uint32_t process = 1; process < trace->processes.count && !result; process++) {
+		struct heirs heirs = { 0 };
+
+		heirs_study(&replay, forks, process, &heirs);
+		result = process_replay(&replay, process, &heirs);
+		map_fini(&heirs.released);
+	}
+	frame_reader_fini(&reader);
 	return result;
 }
 

@@ -137,6 +137,24 @@ void object_free(struct tracker *tracker, struct object *object, enum fault faul
 	object_emit(tracker, object, OP_FREE, 0, fault);
 }
 
+/* Sinks keep pointers to records, so the two records trade addresses and stay where they are. */
+void object_move(struct tracker *tracker, struct object *object, uint64_t address)
+{
+	struct object *displaced = object_findnew(tracker, address, object->type);
+
+	if (displaced == object)
+		return;
+	/* A copy that was made member by member was taken for a birth. */
+	object_end(tracker, displaced, FATE_FREED);
+	*displaced = (struct object){ .address = object->address,
+				      .type = object->type,
+				      .flags = OBJECT_FREED };
+	map_findnew(&tracker->objects, object_key(object->address, object->type))->pointer =
+		displaced;
+	map_findnew(&tracker->objects, object_key(address, object->type))->pointer = object;
+	object->address = address;
+}
+
 void object_credit(struct tracker *tracker, struct object *object)
 {
 	flags_change(tracker, object, 0, OBJECT_FOUND | OBJECT_INHERITED);

@@ -8,7 +8,8 @@
 
 enum {
 	/*
-	 * A count of 0 was stored here. That was a birth if a get follows, and else just clearing.
+	 * The count that is now in `size` was stored here. It is 0 or large, so it may be clearing
+	 * or poison, and was a birth only if a get or put finds it there.
 	 */
 	OBJECT_LATENT = OBJECT_PRIVATE_FLAGS,
 	OBJECT_FAULTED = OBJECT_PRIVATE_FLAGS << 1, /* later faults follow from the first */
@@ -17,6 +18,7 @@ enum {
 	OBJECT_FREE_GUESSED = OBJECT_PRIVATE_FLAGS << 4,
 	OBJECT_UNWANTED = OBJECT_PRIVATE_FLAGS << 5,
 	OBJECT_LEFT_AT_ONE = OBJECT_PRIVATE_FLAGS << 6, /* its last put may have stored nothing */
+	OBJECT_DEALLOCATED = OBJECT_PRIVATE_FLAGS << 7, /* its memory went back to the allocator */
 	OBJECT_DEAD = OBJECT_FREED | OBJECT_FELL_TO_ZERO,
 };
 
@@ -97,6 +99,8 @@ void object_begin(struct tracker *tracker, struct object *object, struct site *s
 void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
 		   enum fault fault);
 void object_free(struct tracker *tracker, struct object *object, enum fault fault);
+/* It goes on at ADDRESS, and whatever was there ends. */
+void object_move(struct tracker *tracker, struct object *object, uint64_t address);
 /* Marks it dead without an event: its memory has gone to another use. */
 void object_vanish(struct tracker *tracker, struct object *object);
 /* Credits the references of a found object to the constructor that has just returned it. */

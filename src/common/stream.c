@@ -23,7 +23,7 @@ static void define_site(struct stream *stream, const struct trace *trace, struct
 	uint32_t back = field_below(in, stream->stacks.count + 1);
 	struct site site = { .stack = node_stack(stream, stream->stacks.count - back) };
 
-	site.action = field_below(in, ACTION_CRASH + 1);
+	site.action = field_below(in, ACTION_MOVE + 1);
 	site.flags = field_number(in);
 	site.type = field_below(in, trace->types.count);
 	site.delta = (int32_t)unzigzag(field_below(in, UINT32_MAX));

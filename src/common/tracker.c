@@ -10,8 +10,9 @@
 #include "common/object_state.h"
 
 enum {
-	MAX_BIRTH_COUNT = 255, /* a larger number stored in fresh memory is poison or a pointer */
-	MAX_FOUND_COUNT = 1 << 20, /* likewise for an object first met in mid-life */
+	/* A larger number stored in fresh memory may be poison, until it is used as a count. */
+	MAX_BIRTH_COUNT = 255,
+	MAX_FOUND_COUNT = 1 << 20, /* a larger one is a pointer, or marks an immortal object */
 	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
 	FORESEEN_ROWS = 32,
 };
@@ -107,6 +108,16 @@ static void on_change_of_dead(struct tracker *tracker, struct object *object,
 	object_change(tracker, object, op_of(site->delta), site->delta, fault);
 }
 
+/* Begins the life that birth_await foresaw, with the stack that it had. */
+static void birth_confirm(struct tracker *tracker, struct object *object, struct site *site)
+{
+	uint32_t stack = tracker->event.stack;
+
+	tracker->event.stack = object->birth_stack;
+	object_begin(tracker, object, site, OP_NEW, object->size, 0);
+	tracker->event.stack = stack;
+}
+
 /* Returns the object that the change is to be applied to, or NULL if it has been dealt with. */
 static struct object *change_resolve(struct tracker *tracker, struct object *object,
 				     struct site *site, const struct row *row)
@@ -114,10 +125,9 @@ static struct object *change_resolve(struct tracker *tracker, struct object *obj
 	bool has_count = !(site->flags & SITE_NO_COUNT);
 	int64_t before = has_count ? (int64_t)row->count - site->delta : 1;
 
-	if (object && object->flags & OBJECT_LATENT && has_count && !before && site->delta > 0) {
-		tracker->event.stack = object->birth_stack;
-		object_begin(tracker, object, site, OP_NEW, 0, 0);
-		tracker->event.stack = site->stack;
+	if (object && object->flags & OBJECT_LATENT && has_count && before == object->size &&
+	    (before || site->delta > 0)) {
+		birth_confirm(tracker, object, site);
 		return object;
 	}
 	if (site->flags & SITE_WEAK)
@@ -201,10 +211,20 @@ static struct object *record_of(struct tracker *tracker, struct object *object,
 	return object ?: object_findnew(tracker, row->object, site->type);
 }
 
-static void birth_await(struct object *object, const struct site *site)
+/* Remembers a store of COUNT, which was a birth if something later finds that count there. */
+static void birth_await(struct object *object, const struct site *site, uint32_t count)
 {
+	object->size = count;
 	object->flags |= OBJECT_LATENT;
 	object->birth_stack = site->stack;
+}
+
+/* Whether the event in hand lies in the call that killed OBJECT, which still has its memory. */
+static bool is_being_destroyed(const struct tracker *tracker, const struct object *object)
+{
+	return object && object->id && !(object->flags & OBJECT_DEALLOCATED) &&
+	       object->last_stack != object->birth_stack &&
+	       is_in_call_of(tracker, tracker->event.stack, object->last_stack);
 }
 
 static void on_set(struct tracker *tracker, struct object *object, struct site *site,
@@ -226,13 +246,14 @@ static void on_set(struct tracker *tracker, struct object *object, struct site *
 		}
 		object_vanish(tracker, object);
 	}
-	if (!is_birth_count || site->flags & SITE_WEAK)
+	if (value < 0 || value > MAX_FOUND_COUNT || site->flags & SITE_WEAK ||
+	    (!is_birth_count && is_being_destroyed(tracker, object)))
 		return;
-	if (value)
+	if (value && is_birth_count)
 		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, value,
 			     0);
 	else
-		birth_await(record_of(tracker, object, site, row), site);
+		birth_await(record_of(tracker, object, site, row), site, value);
 }
 
 /* A constructor may return what a nested one made, or an old object with one more reference. */
@@ -271,7 +292,7 @@ static void on_new(struct tracker *tracker, struct object *object, struct site *
 	if (count < 0 || (count > MAX_FOUND_COUNT && !is_sized))
 		return;
 	if (site->flags & SITE_GUESSED && !count) {
-		birth_await(record_of(tracker, object, site, row), site);
+		birth_await(record_of(tracker, object, site, row), site, 0);
 	} else if (site->flags & SITE_GUESSED && count > 1) {
 		/*
 		 * It may as well have returned an old object, which its next get or put will show.
@@ -306,6 +327,8 @@ static void on_free(struct tracker *tracker, struct object *object, const struct
 	if (!object)
 		return;
 	object->flags &= ~OBJECT_LATENT;
+	if (site->flags & SITE_ALLOCATOR)
+		object->flags |= OBJECT_DEALLOCATED;
 	if (!(site->flags & SITE_GUESSED))
 		object->flags &= ~OBJECT_FREE_GUESSED;
 	if (object->flags & OBJECT_FREED)
@@ -360,8 +383,9 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 			  struct object *foreseen)
 {
 	struct object *object =
-		foreseen
-			?: map_find_pointer(&tracker->objects, object_key(row->object, site->type));
+		foreseen && foreseen->address == row->object
+			? foreseen
+			: map_find_pointer(&tracker->objects, object_key(row->object, site->type));
 
 	tracker->event.stamp++;
 	tracker->event.stack = site->stack;
@@ -390,6 +414,10 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 	case ACTION_FREE:
 		on_free(tracker, object, site, row);
 		break;
+	case ACTION_MOVE:
+		if (object)
+			object_move(tracker, object, tracker->event.holder);
+		break;
 	case ACTION_KEEP:
 		if (object)
 			object->flags |= OBJECT_KEPT;
@@ -401,8 +429,8 @@ static inline void on_row(struct tracker *tracker, struct site *site, const stru
 
 /*
  * An event leads from the map to its object, and on to the sink's data. Following that path for
- * many rows at once overlaps the waits for memory. A record never leaves its key, so what is found
- * here stays right. Where nothing is found, it takes a second look.
+ * many rows at once overlaps the waits for memory. on_row looks again where nothing was found, or
+ * the object has moved since.
  */
 static void objects_foresee(const struct tracker *tracker, const struct stream *stream,
 			    const struct row *rows, size_t count, struct object **objects)
@@ -476,6 +504,9 @@ static void survivor_apply(struct tracker *tracker, const struct trace_survivor 
 	struct object *object =
 		map_find_pointer(&tracker->objects, object_key(survivor->object, survivor->type));
 
+	if (object && object->flags & OBJECT_LATENT && object->size &&
+	    survivor->count == object->size)
+		birth_confirm(tracker, object, &(struct site){ .type = survivor->type });
 	if (!is_alive(object) || object->flags & OBJECT_ON_STACK)
 		return;
 	if (survivor->flags & SURVIVOR_KEPT)
@@ -489,11 +520,12 @@ static void survivor_apply(struct tracker *tracker, const struct trace_survivor 
 						    survivor->tag));
 }
 
-static enum fate object_fate(const struct trace_process *process, const struct object *object)
+static enum fate object_fate(const struct trace_process *process, const struct heirs *heirs,
+			     const struct object *object)
 {
 	if (object->flags & (OBJECT_DEAD | OBJECT_ON_STACK))
 		return FATE_FREED;
-	if (object->flags & OBJECT_INHERITED)
+	if (object->flags & OBJECT_INHERITED && object->count <= object->first_count)
 		return FATE_INHERITED;
 	if (object->flags & OBJECT_KEPT ||
 	    (object->flags & OBJECT_STATIC && object->flags & OBJECT_FOUND &&
@@ -503,10 +535,15 @@ static enum fate object_fate(const struct trace_process *process, const struct o
 		return FATE_OPEN;
 	if (process->ending == ENDING_EXEC)
 		return FATE_EXECED;
-	return process->ending == ENDING_EXIT ? FATE_LEAKED : FATE_OPEN;
+	if (process->ending != ENDING_EXIT)
+		return FATE_OPEN;
+	if ((int64_t)map_find(&heirs->released, object_key(object->address, object->type)) >=
+	    object->count)
+		return FATE_INHERITED;
+	return heirs->is_unfinished ? FATE_OPEN : FATE_LEAKED;
 }
 
-void tracker_finish(struct tracker *tracker)
+void tracker_finish(struct tracker *tracker, const struct heirs *heirs)
 {
 	const struct trace_process *process = tracker_process(tracker);
 
@@ -518,7 +555,7 @@ void tracker_finish(struct tracker *tracker)
 	for (size_t i = 0; i < tracker->objects.count; i++) {
 		struct object *object = &tracker->slabs.items[i / SLAB_OBJECTS][i % SLAB_OBJECTS];
 
-		object_end(tracker, object, object_fate(process, object));
+		object_end(tracker, object, object_fate(process, heirs, object));
 	}
 }
 

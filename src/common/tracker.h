@@ -16,6 +16,15 @@ struct type_conduct {
 	uint64_t revivals;			  /* after a guessed destructor */
 };
 
+/*
+ * What became of a process's objects in the forked children that it left running. A daemon's first
+ * process exits at once, and the child carries on with its references.
+ */
+struct heirs {
+	struct map released; /* object_key to the count that a child inherited and brought to 0 */
+	bool is_unfinished;  /* the process cleaned nothing up, and the child's end is unknown */
+};
+
 struct tracker {
 	struct lifecycle *lifecycle;
 	const struct lifecycle_sink *sink;
@@ -32,5 +41,5 @@ void tracker_init(struct tracker *tracker, struct lifecycle *lifecycle,
 void tracker_feed(struct tracker *tracker, struct stream *stream, const struct row *rows,
 		  size_t count);
 /* Applies what was read at exit, and ends every object. */
-void tracker_finish(struct tracker *tracker);
+void tracker_finish(struct tracker *tracker, const struct heirs *heirs);
 void tracker_fini(struct tracker *tracker);

@@ -191,6 +191,14 @@ static void arcs_prefer_sibling(struct holders *holders, uint32_t id, const stru
 	}
 }
 
+/* The references that a forked child found on an object are its parent's to release. */
+static bool is_inherited(const struct blame *blame, const struct remnant *remnant)
+{
+	return model_site(&blame->model, remnant->site)->op == OP_FOUND &&
+	       subject_process(&blame->subjects.items[remnant->subject])->is_forked &&
+	       blame->subjects.items[remnant->subject].count > remnant->refs;
+}
+
 void holders_explain(struct holders *holders, uint32_t id)
 {
 	struct blame *blame = holders->blame;
@@ -205,7 +213,7 @@ void holders_explain(struct holders *holders, uint32_t id)
 	vec_for_each(leftover, &blame->match.leftovers) {
 		struct remnant remnant = remnant_of(blame, id, leftover);
 
-		if (leftover->bid < 0 && remnant.refs > 0)
+		if (leftover->bid < 0 && remnant.refs > 0 && !is_inherited(blame, &remnant))
 			vec_push(&blame->remnants, remnant);
 		for (int64_t left = leftover->refs; leftover->bid >= 0 && left;) {
 			const struct arc *arc = next[leftover->bid]++;

@@ -6,104 +6,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "collector/agent/heap.h"
+#include "collector/agent/hit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/modules.h"
-#include "collector/agent/operand.h"
-#include "collector/agent/site.h"
 #include "collector/agent/tags.h"
-
-/* An event on its way to becoming a row. */
-struct hit {
-	struct site_key key;
-	uint64_t object, holder;
-	int64_t count;
-	bool is_first_sight; /* of the object, as far as the shadow knows */
-};
-
-/* Field by field: without vector registers, gcc clears a struct with a slow string instruction. */
-HOT void hit_init(struct hit *hit, unsigned type, uint64_t object, unsigned flags)
-{
-	hit->key.pc = hit->key.tag = 0;
-	hit->key.delta = 0;
-	hit->key.type = type;
-	hit->key.action = 0;
-	hit->key.flags = flags;
-	hit->object = object;
-	hit->holder = 0;
-	hit->count = 0;
-	hit->is_first_sight = false;
-}
-
-HOT const struct probe_type *type_of(unsigned type)
-{
-	return &agent.channel->types[type];
-}
-
-HOT bool is_immortal(const struct probe_type *type, int64_t count)
-{
-	return unlikely(count >= type->immortal_min && count <= type->immortal_max);
-}
-
-static __attribute__((noinline)) unsigned place_flags(const struct stream *stream, uint64_t object,
-						      struct site_key key, uint64_t sp)
-{
-	const struct unwinder *unwinder = &stream->unwinder;
-	uint64_t top =
-		unwinder->depth && unwinder->is_reusable ? (uint64_t)unwinder->frames[1].slot : 0;
-
-	if (type_of(key.type)->flags & TYPE_HANDLE)
-		return 0;
-	if (object >= sp - RED_ZONE && object < top)
-		return SITE_ON_STACK;
-	if (key.action == ACTION_SET || (key.action == ACTION_NEW && !(key.flags & SITE_GUESSED)))
-		return 0;
-	return module_find(object) ? SITE_STATIC : 0;
-}
-
-HOT uint64_t stack_take(struct stream *stream, const struct moment *moment)
-{
-	return unwind(&stream->unwinder, moment->probe->rule, moment->registers->general);
-}
-
-/* Adds the row, uncommitted. False if it is lost, which has been counted. */
-HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t callers,
-		 struct hit *hit)
-{
-	const struct probe_type *type = type_of(hit->key.type);
-
-	hit->key.pc = moment->registers->pc;
-	if (hit->is_first_sight)
-		hit->key.flags |=
-			place_flags(stream, hit->object, hit->key, moment->registers->general[RSP]);
-	/* An object that a child inherited is in the shadow, but new to the analyzer. */
-	if (unlikely(type->flags & TYPE_TAGGED) &&
-	    (hit->is_first_sight || type->flags & TYPE_VTABLE || agent.process->is_forked))
-		hit->key.tag = object_tag(type, hit->object);
-
-	uint32_t site = site_findnew(stream, callers, &hit->key);
-
-	if (unlikely(!site || (stream->rows + 2 > BLOCK_MAX_ROWS && !stream_turn(stream))))
-		return false;
-	if (unlikely(hit->holder))
-		stream_add(stream, SITE_HOLDER, hit->holder, 0);
-	/*
-	 * Births are kept in order, to get the same numbers in every run, unless threads race
-	 * anyway.
-	 */
-	bool is_unshared = agent.process->last_stream > 1 && !(type->flags & TYPE_HANDLE) &&
-			   shadow_use(hit->object, stream->number) &&
-			   (stream->is_racing || !hit->is_first_sight) && hit->key.type;
-
-	stream_add_event(stream, site, hit->object, hit->count, is_unshared);
-	return true;
-}
-
-static __attribute__((noinline, hot, flatten)) void
-hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
-{
-	if (hit_add(stream, moment, stack_take(stream, moment), hit))
-		stream_commit(stream);
-}
 
 HOT enum count_state state_after(int64_t count)
 {
@@ -202,7 +109,9 @@ HOT bool write_record(struct stream *stream, const struct moment *moment, uint64
 
 	hit.key.flags = is_weak ? SITE_WEAK : 0;
 	hit.is_first_sight = state != COUNT_LIVE || is_set;
-	if (state != state_after(hit.count) && (hit.count <= 0 || !is_weak || !is_set))
+	/* A forked child lists at exit only the counts that it has marked itself. */
+	if ((state != state_after(hit.count) || unlikely(agent.process->is_forked)) &&
+	    (hit.count <= 0 || !is_weak || !is_set))
 		shadow_mark(hit.object, id, state_after(hit.count));
 	/* At an address that was used before, a birth looks like a get. */
 	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && hit.count > 1) {
@@ -252,11 +161,9 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
  */
 static void on_swapped(const struct registers *registers)
 {
-	struct stream *stream = thread_stream;
+	struct stream *stream = stream_find_swapping(registers->general[RSP]);
 
-	while (stream && !(stream->is_swapping && stream->busy_at == registers->general[RSP]))
-		stream = stream->for_handler;
-	if (!stream || stream->serial != agent.serial)
+	if (!stream)
 		return;
 
 	struct row *row = &stream->chunk->rows[stream->rows - 1];
@@ -286,8 +193,10 @@ static bool release_describe(const struct moment *moment, struct hit *hit, enum 
 	uint64_t caller;
 
 	hit->is_first_sight = false;
-	if (state == COUNT_LIVE)
+	if (state == COUNT_LIVE || state == COUNT_HINTED)
 		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
+	if (state == COUNT_HINTED)
+		return false;
 	/* The kernel's answer stands in for a count, which tells a successor from a second put. */
 	if (type->verification) {
 		long error = type->verification == VERIFY_DESCRIPTOR
@@ -366,55 +275,29 @@ static void on_new(struct stream *stream, const struct moment *moment, struct hi
 	hit_record(stream, moment, hit);
 }
 
-static void on_free(struct stream *stream, const struct moment *moment, struct hit *hit)
-{
-	const struct probe_type *type = type_of(hit->key.type);
-	bool is_known = count_state(hit->object + type->count_offset, hit->key.type) != COUNT_NONE;
-
-	/* One destructor may serve many types. */
-	if (!is_known && type->count_width)
-		return;
-	stream->newborn = 0;
-	hit->key.action = ACTION_FREE;
-	/* The analyzer may not believe a guess, so the allocator must still be heard. */
-	if (is_known && !(hit->key.flags & SITE_GUESSED))
-		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
-	hit_record(stream, moment, hit);
-}
-
 static void on_keep(struct stream *stream, const struct moment *moment, struct hit *hit)
 {
 	hit->key.action = ACTION_KEEP;
 	hit_record(stream, moment, hit);
 }
 
-/* Fills in what every event on OBJECT has. False if there is to be none. */
-HOT bool hit_begin(struct hit *hit, unsigned id, uint64_t object, unsigned flags)
-{
-	const struct probe_type *type = type_of(id);
-
-	if (unlikely(type->handle_width == 4)) {
-		object = (int32_t)object;
-		/* The child of vfork shares our memory, but has descriptors of its own. */
-		if ((int64_t)object < 0 || (type->verification && !process_is_self()))
-			return false;
-	} else if (!object || object == UINT64_MAX) {
-		return false;
-	}
-	hit_init(hit, id, object, flags);
-	if (object_count(type, object, &hit->count))
-		return !is_immortal(type, hit->count);
-	hit->key.flags |= SITE_NO_COUNT;
-	return true;
-}
-
-static struct call *call_find(struct stream *stream, const struct moment *moment)
+static struct call *call_in(struct stream *stream, const struct moment *moment)
 {
 	for (struct call *call = stream->calls + stream->call_count; call-- > stream->calls;)
 		if (call->sp == moment->registers->general[RSP] &&
 		    call->function == moment->registers->pc)
 			return call;
 	return NULL;
+}
+
+/* A fiber may return from a call with another stream than it entered it with. */
+static struct call *call_find(struct stream *stream, const struct moment *moment)
+{
+	struct call *call = call_in(stream, moment);
+
+	for (struct stream *other = agent.process->streams; other && !call; other = other->next)
+		call = call_in(other, moment);
+	return call;
 }
 
 /* Calls that longjmp or an exception ended stay listed until they are among the oldest. */
@@ -435,10 +318,14 @@ static void on_enter(struct stream *stream, const struct registers *registers)
 
 static void on_leave(struct stream *stream, const struct moment *moment)
 {
-	struct call *call = call_find(stream, moment);
+	struct call *call = call_in(stream, moment);
 
-	if (!call)
+	if (!call) {
+		/* Only its own thread may close up another stream's list. */
+		if ((call = call_find(stream, moment)))
+			call->sp = 0;
 		return;
+	}
 	for (stream->call_count--; call < stream->calls + stream->call_count; call++)
 		call[0] = call[1];
 }
@@ -499,7 +386,7 @@ static void on_call(struct stream *stream, struct moment *moment)
 	} else if (probe->kind == PROBE_NEW) {
 		on_new(stream, moment, &hit);
 	} else if (probe->kind == PROBE_FREE) {
-		on_free(stream, moment, &hit);
+		hit_record_free(stream, moment, &hit);
 	} else {
 		on_keep(stream, moment, &hit);
 	}
@@ -513,23 +400,6 @@ static void on_hint(const struct moment *moment)
 
 	if (count_state(address, type) != COUNT_LIVE && page_is_readable(address))
 		shadow_mark(object, type, COUNT_HINTED);
-}
-
-/* Memory that goes back to the allocator takes its object along, whatever destroyed that. */
-static __attribute__((noinline)) void on_allocator_free(const struct moment *moment,
-							uint64_t object, unsigned type)
-{
-	struct hit hit;
-
-	if (type_of(type)->flags & TYPE_PAIR || !hit_begin(&hit, type, object, SITE_ALLOCATOR))
-		return;
-
-	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
-
-	if (stream) {
-		on_free(stream, moment, &hit);
-		stream_release(stream);
-	}
 }
 
 static __attribute__((noinline, hot)) void on_other(struct moment *moment)
@@ -557,12 +427,8 @@ static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *p
 		registers->pc = probe->bias + probe->vaddr;
 		if (unlikely(!agent.is_tracking) && probe->kind < HOOK_ALWAYS)
 			continue;
-		if (probe->kind == HOOK_FREE) {
-			uint64_t block = operand_start(&moment, &probe->subject);
-			cell found = cell_read(block);
-
-			if (found & CELL_OBJECT)
-				on_allocator_free(&moment, block, found >> CELL_TYPE_SHIFT);
+		if (is_heap_hook(probe->kind)) {
+			heap_hook_run(&moment);
 		} else if (probe->kind == PROBE_SWAPPED) {
 			on_swapped(registers);
 		} else if (probe->kind <= PROBE_WRITTEN) {

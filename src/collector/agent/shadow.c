@@ -23,7 +23,7 @@ struct region *shadow_region_findnew(uint64_t address)
 	region->start = address >> REGION_BITS << REGION_BITS;
 	if (!atomic_compare_exchange_strong(&shadow_regions[address >> REGION_BITS], &rival,
 					    region)) {
-		sys(munmap, region, sizeof(*region));
+		memory_unmap(region, sizeof(*region));
 		return rival;
 	}
 	region->next = shadow_list;

@@ -120,6 +120,12 @@ HOT cell cell_identity(uint64_t address, unsigned type)
 	return type << CELL_TYPE_SHIFT | (address / 2 % 4) << CELL_PLACE_SHIFT;
 }
 
+/* Whether a count begins in the cell whose object has not been freed. */
+HOT bool cell_has_count(cell found)
+{
+	return (found & CELL_STATE) != COUNT_NONE && (found & CELL_STATE) != COUNT_FREED;
+}
+
 /* The object whose count is described by FOUND, the cell of the word at ADDRESS. */
 HOT uint64_t shadow_object_at(uint64_t address, cell found)
 {

@@ -4,6 +4,3 @@
 [GLib counters]
 helpers = g_atomic_ref_count_init, g_atomic_ref_count_inc, g_atomic_ref_count_dec,
 	g_ref_count_init, g_ref_count_inc, g_ref_count_dec
-
-[GLib slices]
-deallocators = g_slice_free1(arg2)

@@ -1,0 +1,338 @@
+/*
+ * An object lives in a block of the heap, and not always at its start: it may be a member of a
+ * larger struct, or one of an array. So whatever happens to a block happens to every count in it.
+ *
+ *	v = malloc(32)		the heap map gains a block of four words
+ *	v[0].refs = 1		the shadow gains a count at v, and later one at v + 16
+ *	w = realloc(v, 64)	two ACTION_MOVE rows: v is now w, and v + 16 is w + 16
+ *	free(w)			two ACTION_FREE rows
+ *
+ * Allocators call each other: g_slice_alloc takes slabs from posix_memalign, and some reallocs call
+ * malloc and free. Only the outermost call gives the program a block, so the others are ignored.
+ */
+#include "collector/agent/heap.h"
+
+#include "collector/agent/heap_map.h"
+#include "collector/agent/hit.h"
+
+enum {
+	MAX_MOVES = 32,	   /* reallocs of blocks with counts, in progress at once */
+	MOVE_TRIES = 2000, /* a tenth of a millisecond apart */
+};
+
+/* The thread's outermost call of an allocator. */
+static __thread struct request {
+	uint64_t sp; /* on entry; 0 outside a call */
+	uint64_t return_address;
+	uint64_t size;
+	uint64_t result_address; /* for posix_memalign */
+	uint64_t old_block, old_size;
+	bool has_counts; /* the old block */
+	struct move *move;
+	uint64_t last_block; /* what the call before this one returned */
+} request;
+
+/*
+ * realloc frees the old block before the agent hears that it has moved, and another thread may be
+ * given that memory in between. That thread waits until the old block's counts have been moved out.
+ */
+static struct move {
+	_Atomic uint64_t start, end;
+} moves[MAX_MOVES];
+static _Atomic uint32_t move_count;
+
+static struct move *move_begin(uint64_t start, uint64_t end)
+{
+	for (struct move *move = moves; move < moves + MAX_MOVES; move++) {
+		uint64_t unused = 0;
+
+		if (atomic_compare_exchange_strong(&move->start, &unused, start)) {
+			move->end = end;
+			move_count++;
+			return move;
+		}
+	}
+	return NULL;
+}
+
+static void move_end(struct move *move)
+{
+	if (!move || !atomic_exchange(&move->end, 0))
+		return;
+	move_count--;
+	move->start = 0;
+}
+
+static SLOW void moves_await(uint64_t start, uint64_t end)
+{
+	for (struct move *move = moves; move < moves + MAX_MOVES; move++) {
+		for (int tries = 0; move != request.move && start < move->end && move->start < end;
+		     tries++) {
+			/* Its thread is gone, as it is in a forked child. */
+			if (tries == MOVE_TRIES)
+				move_end(move);
+			sys(nanosleep, &(struct timespec){ .tv_nsec = 100000 }, 0);
+		}
+	}
+}
+
+/* Moves *AT up to the next word before END with the count of an unfreed object. 0 for none. */
+HOT cell count_next(uint64_t *at, uint64_t end)
+{
+	const uint64_t stripe_size = CELLS_PER_STRIPE * HEAP_WORD;
+
+	while (*at < end) {
+		const struct region *region = shadow_region(*at);
+		uint64_t stripe_end = (*at | (stripe_size - 1)) + 1;
+
+		if (!region ||
+		    !region->marked_by[*at / HEAP_WORD % REGION_CELLS / CELLS_PER_STRIPE]) {
+			*at = stripe_end;
+			continue;
+		}
+		for (; *at < end && *at < stripe_end; *at += HEAP_WORD) {
+			cell found = region->cells[*at / HEAP_WORD % REGION_CELLS];
+
+			if (cell_has_count(found) &&
+			    !(type_of(found >> CELL_TYPE_SHIFT)->flags & TYPE_PAIR))
+				return found;
+		}
+	}
+	return 0;
+}
+
+static SLOW void object_free(const struct moment *moment, uint64_t object, unsigned type)
+{
+	struct hit hit;
+
+	if (!hit_begin(&hit, type, object, SITE_ALLOCATOR))
+		return;
+
+	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+
+	if (stream) {
+		hit_record_free(stream, moment, &hit);
+		stream_release(stream);
+	}
+}
+
+/* FOUND is the cell of its count. */
+static SLOW void object_move(const struct moment *moment, uint64_t from, uint64_t to, cell found)
+{
+	unsigned type = found >> CELL_TYPE_SHIFT;
+	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+	struct hit hit;
+
+	if (!stream)
+		return;
+	hit_init(&hit, type, from, SITE_ALLOCATOR | SITE_NO_COUNT);
+	hit.key.action = ACTION_MOVE;
+	hit.holder = to;
+	shadow_mark(from, type, COUNT_FREED);
+	shadow_mark(to, type, found & CELL_STATE);
+	shadow_use(to, stream->number);
+	hit_record(stream, moment, &hit);
+	stream->newborn = 0;
+	stream_release(stream);
+}
+
+static bool words_equal(uint64_t a, uint64_t b, uint64_t size)
+{
+	uint64_t word_a, word_b;
+
+	for (uint64_t at = 0; at < size; at += HEAP_WORD)
+		if (!host_read(a + at, HEAP_WORD, &word_a) ||
+		    !host_read(b + at, HEAP_WORD, &word_b) || word_a != word_b)
+			return false;
+	return true;
+}
+
+/* Whether each count in BLOCK is at the same place in COPY too, and one of them is at LEAST that.
+ */
+static bool counts_are_copied(uint64_t block, uint64_t size, uint64_t copy, int64_t least)
+{
+	bool is_reached = false;
+	int64_t count, copied;
+	cell found;
+
+	for (uint64_t at = block; (found = count_next(&at, block + size)); at += HEAP_WORD) {
+		const struct probe_type *type = type_of(found >> CELL_TYPE_SHIFT);
+		uint64_t object = shadow_object_at(at, found);
+
+		if (!object_count(type, object, &count) ||
+		    !object_count(type, object - block + copy, &copied) || count != copied)
+			return false;
+		is_reached |= (found & CELL_STATE) == COUNT_LIVE && count >= least;
+	}
+	return is_reached;
+}
+
+/*
+ * A program may grow a block by hand, as std::vector does: allocate a larger one, copy, and free
+ * the old one. Returns the block that BLOCK has gone to in that way, or 0.
+ */
+static SLOW uint64_t grown_copy(uint64_t block, uint64_t size, cell first, uint64_t first_at)
+{
+	uint64_t copy = request.last_block;
+	cell twin = cell_read(first_at - block + copy);
+
+	if (heap_map_size(copy) <= size)
+		return 0;
+	/*
+	 * A copy that was made member by member has stored counts of its own, as any newborn has.
+	 * But a newborn has only one owner.
+	 */
+	if (cell_has_count(twin))
+		return twin == first && counts_are_copied(block, size, copy, 2) ? copy : 0;
+	/*
+	 * Fresh memory may be like a block whose objects are dead, and the last word may be only
+	 * partly the block's.
+	 */
+	return counts_are_copied(block, size, copy, 1) && words_equal(block, copy, size - HEAP_WORD)
+		       ? copy
+		       : 0;
+}
+
+/* The first KEPT bytes of BLOCK are at COPY now, and the rest are gone. */
+static void counts_follow(const struct moment *moment, uint64_t block, uint64_t size, uint64_t copy,
+			  uint64_t kept)
+{
+	cell found;
+
+	for (uint64_t at = copy == block ? block + kept : block;
+	     (found = count_next(&at, block + size)); at += HEAP_WORD) {
+		uint64_t object = shadow_object_at(at, found);
+
+		if (at - block < kept)
+			object_move(moment, object, object - block + copy, found);
+		else
+			object_free(moment, object, found >> CELL_TYPE_SHIFT);
+	}
+}
+
+/*
+ * How far the object that begins at ADDRESS has its count from there, plus a word; or 0. This
+ * stands in for the size of a block that was allocated before there was anything to track.
+ */
+static uint64_t object_reach(uint64_t address)
+{
+	cell found = cell_read(address);
+
+	return found & CELL_OBJECT ? type_of(found >> CELL_TYPE_SHIFT)->count_offset + HEAP_WORD
+				   : 0;
+}
+
+static void object_free_at(const struct moment *moment, uint64_t address)
+{
+	cell found = cell_read(address);
+
+	if (found & CELL_OBJECT && !(type_of(found >> CELL_TYPE_SHIFT)->flags & TYPE_PAIR))
+		object_free(moment, address, found >> CELL_TYPE_SHIFT);
+}
+
+/* Whether the thread is inside its request. One that an exception ended has lost its frame. */
+HOT bool is_nested(uint64_t sp)
+{
+	uint64_t return_address;
+
+	return unlikely(sp < request.sp) && host_read(request.sp, HEAP_WORD, &return_address) &&
+	       return_address == request.return_address;
+}
+
+HOT void block_free(const struct moment *moment, uint64_t block)
+{
+	uint64_t size = heap_map_size(block), at = block;
+
+	if (block == request.old_block && is_nested(moment->registers->general[RSP]))
+		return;
+	if (unlikely(!size)) {
+		object_free_at(moment, block);
+		return;
+	}
+	heap_map_remove(block);
+
+	cell first = count_next(&at, block + size);
+
+	if (likely(!first))
+		return;
+
+	uint64_t copy = grown_copy(block, size, first, at);
+
+	counts_follow(moment, block, size, copy, copy ? size : 0);
+}
+
+static void chain_free(const struct moment *moment, uint64_t block, uint64_t link_offset)
+{
+	/* A block leaves the map as it is freed, so a chain that is a ring ends too. */
+	while (heap_map_size(block)) {
+		block_free(moment, block);
+		if (!host_read(block + link_offset, HEAP_WORD, &block))
+			return;
+	}
+}
+
+HOT void request_begin(const struct moment *moment, uint64_t subject)
+{
+	uint64_t sp = moment->registers->general[RSP];
+	bool is_resize = moment->probe->kind == HOOK_REALLOCATE;
+
+	if (is_nested(sp))
+		return;
+	request.sp = sp;
+	request.return_address = *(const uint64_t *)sp;
+	request.size = operand_start(moment, &moment->probe->value);
+	request.result_address = is_resize ? 0 : subject;
+	request.old_block = is_resize ? subject : 0;
+	if (!request.old_block)
+		return;
+	request.old_size = heap_map_size(subject) ?: object_reach(subject);
+	/* From here on the memory may be another thread's. */
+	heap_map_remove(subject);
+
+	uint64_t at = subject, end = subject + request.old_size;
+
+	request.has_counts = count_next(&at, end);
+	request.move = request.has_counts ? move_begin(subject, end) : NULL;
+}
+
+HOT void request_end(const struct moment *moment)
+{
+	uint64_t block = moment->registers->general[RAX];
+
+	if (moment->registers->general[RSP] != request.sp)
+		return;
+	request.sp = 0;
+	if (request.result_address &&
+	    ((int)block || !host_read(request.result_address, HEAP_WORD, &block)))
+		return;
+	if (unlikely(atomic_load_explicit(&move_count, memory_order_relaxed)) && block)
+		moves_await(block, block + request.size);
+	if (block)
+		heap_map_add(request.last_block = block, request.size);
+	if (!request.old_block)
+		return;
+	if (!block && request.size)
+		heap_map_add(request.old_block, request.old_size);
+	else if (request.has_counts)
+		counts_follow(moment, request.old_block, request.old_size, block,
+			      block ? request.size : 0);
+	move_end(request.move);
+	request.move = NULL;
+}
+
+__attribute__((hot)) void heap_hook_run(const struct moment *moment)
+{
+	const struct probe *probe = moment->probe;
+	uint64_t subject = operand_start(moment, &probe->subject);
+
+	if (probe->kind == HOOK_ALLOCATED)
+		request_end(moment);
+	else if (probe->kind == HOOK_ALLOCATE || probe->kind == HOOK_REALLOCATE)
+		request_begin(moment, subject);
+	else if (probe->kind == HOOK_FREE_BLOCK)
+		block_free(moment, subject);
+	else if (probe->kind == HOOK_FREE_CHAIN)
+		chain_free(moment, subject, operand_start(moment, &probe->value));
+	else
+		object_free_at(moment, subject);
+}
