@@ -42,6 +42,14 @@ twins() {
 	done
 }
 
+@test "counted entries move with their std::vector" {
+	for build in 'gcc -O0' 'gcc -O2' 'clang -O2'; do
+		COMPILER=${build% *} compile prog "$HERE/vector.cc" "${build#* }" -std=c++17
+		run -0 refcnt-collect --check ./prog
+		assert_equal "$(query 'SELECT sum(gets), sum(puts) FROM type_totals')" '100|200'
+	done
+}
+
 @test "memory that realloc has just left may go to another thread" {
 	compile prog "$HERE/racing.c"
 	run -0 refcnt-collect --check ./prog

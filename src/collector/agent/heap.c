@@ -17,6 +17,7 @@
 
 enum {
 	MAX_MOVES = 32,	   /* reallocs of blocks with counts, in progress at once */
+	MAX_GROWTH = 16,   /* of a block that is copied by hand, as a factor */
 	MOVE_TRIES = 2000, /* a tenth of a millisecond apart */
 };
 
@@ -29,8 +30,10 @@ static __thread struct request {
 	uint64_t old_block, old_size;
 	bool has_counts; /* the old block */
 	struct move *move;
-	uint64_t last_block; /* what the call before this one returned */
 } request;
+
+/* What the thread was last given, by the logarithm of its size. */
+static __thread uint64_t newest_blocks[64];
 
 /*
  * realloc frees the old block before the agent hears that it has moved, and another thread may be
@@ -136,61 +139,64 @@ static SLOW void object_move(const struct moment *moment, uint64_t from, uint64_
 	stream_release(stream);
 }
 
-static bool words_equal(uint64_t a, uint64_t b, uint64_t size)
+static bool bytes_equal(uint64_t a, uint64_t b, uint64_t size)
 {
-	uint64_t word_a, word_b;
+	uint64_t in_a, in_b;
 
-	for (uint64_t at = 0; at < size; at += HEAP_WORD)
-		if (!host_read(a + at, HEAP_WORD, &word_a) ||
-		    !host_read(b + at, HEAP_WORD, &word_b) || word_a != word_b)
+	for (uint64_t at = 0; at < size; at += sizeof(int))
+		if (!host_read(a + at, sizeof(int), &in_a) ||
+		    !host_read(b + at, sizeof(int), &in_b) || in_a != in_b)
 			return false;
 	return true;
 }
 
-/* Whether each count in BLOCK is at the same place in COPY too, and one of them is at LEAST that.
- */
-static bool counts_are_copied(uint64_t block, uint64_t size, uint64_t copy, int64_t least)
+/* Whether the objects in BLOCK, of which some are still in use, have been copied to COPY. */
+static bool is_copied_to(uint64_t block, uint64_t size, uint64_t copy)
 {
-	bool is_reached = false;
-	int64_t count, copied;
+	uint64_t counts = 0, stored = 0, last = 0;
+	int64_t count, copied, most = 0;
 	cell found;
 
 	for (uint64_t at = block; (found = count_next(&at, block + size)); at += HEAP_WORD) {
 		const struct probe_type *type = type_of(found >> CELL_TYPE_SHIFT);
 		uint64_t object = shadow_object_at(at, found);
+		cell twin = cell_read(at - block + copy);
 
 		if (!object_count(type, object, &count) ||
-		    !object_count(type, object - block + copy, &copied) || count != copied)
+		    !object_count(type, object - block + copy, &copied) || count != copied ||
+		    (cell_has_count(twin) && twin != found))
 			return false;
-		is_reached |= (found & CELL_STATE) == COUNT_LIVE && count >= least;
+		if ((found & CELL_STATE) == COUNT_LIVE && count > most)
+			most = count;
+		counts++;
+		stored += cell_has_count(twin);
+		last = at - block;
 	}
-	return is_reached;
+	/* Counts that were copied one by one look like births, but a newborn has only one owner. */
+	if (stored)
+		return most > 1;
+	/* An array need not be full, and the last word may be only partly the block's. */
+	return most && bytes_equal(block, copy, counts > 1 ? last : size - sizeof(int));
+}
+
+static unsigned size_class(uint64_t size)
+{
+	return 63 - __builtin_clzll(size | 1);
 }
 
 /*
  * A program may grow a block by hand, as std::vector does: allocate a larger one, copy, and free
  * the old one. Returns the block that BLOCK has gone to in that way, or 0.
  */
-static SLOW uint64_t grown_copy(uint64_t block, uint64_t size, cell first, uint64_t first_at)
+static SLOW uint64_t grown_copy(uint64_t block, uint64_t size)
 {
-	uint64_t copy = request.last_block;
-	cell twin = cell_read(first_at - block + copy);
+	for (unsigned class = size_class(size); class <= size_class(size * MAX_GROWTH); class ++) {
+		uint64_t copy = newest_blocks[class];
 
-	if (heap_map_size(copy) <= size)
-		return 0;
-	/*
-	 * A copy that was made member by member has stored counts of its own, as any newborn has.
-	 * But a newborn has only one owner.
-	 */
-	if (cell_has_count(twin))
-		return twin == first && counts_are_copied(block, size, copy, 2) ? copy : 0;
-	/*
-	 * Fresh memory may be like a block whose objects are dead, and the last word may be only
-	 * partly the block's.
-	 */
-	return counts_are_copied(block, size, copy, 1) && words_equal(block, copy, size - HEAP_WORD)
-		       ? copy
-		       : 0;
+		if (heap_map_size(copy) > size && is_copied_to(block, size, copy))
+			return copy;
+	}
+	return 0;
 }
 
 /* The first KEPT bytes of BLOCK are at COPY now, and the rest are gone. */
@@ -250,13 +256,14 @@ HOT void block_free(const struct moment *moment, uint64_t block)
 		return;
 	}
 	heap_map_remove(block);
-
-	cell first = count_next(&at, block + size);
-
-	if (likely(!first))
+	if (likely(!count_next(&at, block + size)))
 		return;
 
-	uint64_t copy = grown_copy(block, size, first, at);
+	/* Nearly always the block is one object, whose last put has just been made. */
+	uint64_t rest = at + HEAP_WORD;
+	bool is_in_use =
+		(cell_read(at) & CELL_STATE) == COUNT_LIVE || count_next(&rest, block + size);
+	uint64_t copy = is_in_use ? grown_copy(block, size) : 0;
 
 	counts_follow(moment, block, size, copy, copy ? size : 0);
 }
@@ -308,7 +315,7 @@ HOT void request_end(const struct moment *moment)
 	if (unlikely(atomic_load_explicit(&move_count, memory_order_relaxed)) && block)
 		moves_await(block, block + request.size);
 	if (block)
-		heap_map_add(request.last_block = block, request.size);
+		heap_map_add(newest_blocks[size_class(request.size)] = block, request.size);
 	if (!request.old_block)
 		return;
 	if (!block && request.size)
