@@ -187,6 +187,8 @@ struct process_slot {
 	_Atomic uint32_t ending; /* enum ending */
 	int32_t status;
 	bool has_called_exit, has_left_child;
+	bool has_withdrawn; /* the agent has, before a seccomp filter that could kill for its calls
+			     */
 };
 
 typedef _Atomic uint64_t bitmap_word;

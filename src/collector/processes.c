@@ -187,6 +187,9 @@ void process_end(struct run *run, struct run_process *process, enum ending fallb
 				     : fallback;
 	int status = slot->status;
 
+	if (slot->has_withdrawn)
+		run_gap(run, process, GAP_PROCESS, true,
+			"a process was not traced to its end: it installed a seccomp filter that could kill it for the agent's system calls");
 	if (!slot->ending && has_announced_exec(run, process))
 		ending = ENDING_EXEC;
 	if (ending == ENDING_CRASH && process == run->command_process && run->has_child_ended) {

@@ -123,6 +123,8 @@ built_with() {
 	[[ $output == *"detected memory leaks"* ]] || skip "LeakSanitizer does not work here"
 	assert_ledger
 	assert_equal "$(report_json leaks .leaked)" '{"widget":1}'
+	run -0 collect sh -c './prog work; true'
+	assert_equal "$(report_json leaks .leaked)" '{"widget":1}'
 }
 
 @test "under gdb, with a breakpoint" {

@@ -6,7 +6,7 @@ load helpers
 load robust
 
 setup_file() {
-	build budgets.c family.c refuse.c
+	build budgets.c family.c refuse.c sandboxed.c
 }
 
 # Sets $plain_user to a prefix that takes away root's exemptions from limits.
@@ -91,6 +91,16 @@ drop_exemptions() {
 	faithfully 0 refuse shmat family child
 	assert_contains "$said" "was not traced: an IPC namespace or a seccomp filter"
 	assert_verdict 3 '[false,0]'
+}
+
+@test "a seccomp filter that would kill for the agent's calls ends the recording, not the program" {
+	balanced sandboxed forbids_sockets
+	for scenario in forbids_futexes is_strict; do
+		sandboxed $scenario || skip "$scenario does not run here"
+		faithfully 0 sandboxed $scenario
+		assert_contains "$said" "seccomp filter"
+		assert_verdict 3 '[false,0]'
+	done
 }
 
 # under_ipc_limit NAME VALUE COMMAND...: in an IPC namespace, which has settings of its own.

@@ -60,6 +60,7 @@ struct agent {
 	bool is_tracking;   /* some module has probes; first, for entry.S */
 	bool wipes_by_hand; /* the kernel has no MADV_WIPEONFORK, so a hook in fork() does its work
 			     */
+	bool has_withdrawn; /* because of a seccomp filter */
 	uint64_t foreign_namespace; /* as in struct identity */
 	struct channel *channel;
 	struct process *process;

@@ -1,7 +1,9 @@
 #include "collector/agent/hooks.h"
 
 #include <fcntl.h>
+#include <linux/prctl.h>
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 
 #include "collector/agent/address_limit.h"
 #include "collector/agent/modules.h"
@@ -135,6 +137,19 @@ static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 		if (!(first % 8) && page_is_readable_now(first))
 			clone_follow(*(const uint64_t *)first);
 		break;
+	case SYS_prctl:
+		if ((int)first == PR_SET_SECCOMP && second == SECCOMP_MODE_STRICT)
+			seccomp_follow_strict();
+		else if ((int)first == PR_SET_SECCOMP && second == SECCOMP_MODE_FILTER)
+			seccomp_follow_filter(arguments[2]);
+		break;
+	case SYS_seccomp:
+		/* libseccomp tests for the call by asking for strict mode with a flag. */
+		if ((int)first == SECCOMP_SET_MODE_STRICT && !(int)second)
+			seccomp_follow_strict();
+		else if ((int)first == SECCOMP_SET_MODE_FILTER)
+			seccomp_follow_filter(arguments[2]);
+		break;
 	case SYS_exit_group:
 		exit_follow(first);
 		break;
@@ -195,6 +210,8 @@ static SLOW void instruction_follow(uint64_t *registers)
 /* Go leaves some 600 bytes of stack below a system call, so an exec takes the shortest way. */
 SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
 {
+	if (agent.has_withdrawn)
+		return;
 	if (hook == HOOK_INSTRUCTION && (uint32_t)registers[RAX] == SYS_execve)
 		exec_follow(AT_FDCWD, (const char *)registers[RDI], registers[RSI], registers[RDX],
 			    0);

@@ -13,6 +13,10 @@ void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_
 /* memory.c: does the work of mlockall() for the host. If not, the host's own call is to go on. */
 bool memory_lock_all(uint32_t flags);
 
+/* seccomp.c: the host is about to enter strict mode, or to install the struct sock_fprog there. */
+void seccomp_follow_strict(void);
+void seccomp_follow_filter(uint64_t address);
+
 /* exit.c: the host has called exit(). */
 void exit_begin(void);
 /* The process is about to end with STATUS, and every destructor has run. */

@@ -73,7 +73,8 @@ static void ways_probe(struct planner *planner, const insn_vec *insns, const str
 static bool is_followed(long number)
 {
 	return number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
-	       number == SYS_clone3 || number == SYS_mlockall;
+	       number == SYS_clone3 || number == SYS_mlockall || number == SYS_prctl ||
+	       number == SYS_seccomp;
 }
 
 /* libc's other calls are hooked by name, where their arguments may be changed. */
