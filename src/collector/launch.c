@@ -46,6 +46,22 @@ static void own_limits_raise(void)
 			setrlimit(resources[i], &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+/* The agent makes room for itself by raising the limit, which a hard limit may forbid. */
+static void address_limit_check(const struct run *run)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	if (limit.rlim_max == RLIM_INFINITY || limit.rlim_max - limit.rlim_cur >= limit.rlim_cur)
+		return;
+	if (!setrlimit(RLIMIT_AS, &(struct rlimit){ limit.rlim_cur, RLIM_INFINITY }))
+		setrlimit(RLIMIT_AS, &limit);
+	else
+		warn_user(
+			"the agent's %zu MiB and its tables count against the hard limit on address space; set the limit inside the command, or set only a soft one",
+			channel_size(run->channel) >> 20);
+}
+
 /* Returns 0, or why the exec failed. */
 static int child_start(struct run *run, char *const *environment)
 {
@@ -107,6 +123,7 @@ int command_launch(struct run *run)
 			  ARRAY_SIZE(exec->environment));
 		return EXIT_OWN_FAILURE;
 	}
+	address_limit_check(run);
 	errno = child_start(run, (char *const *)exec->environment);
 	if (!errno) {
 		standard_streams_release(run);

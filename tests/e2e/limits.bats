@@ -55,6 +55,13 @@ drop_exemptions() {
 	assert_ledger
 }
 
+@test "an inherited hard limit must be shared, and the user is told" {
+	drop_exemptions
+	run -0 "${plain_user[@]}" prlimit --as=$((1 << 30)) refcnt-collect --spec "$SPEC" budgets fills
+	assert_contains "$output" "count against the hard limit"
+	assert_ledger
+}
+
 @test "a program that cannot be traced gets the limit that was set" {
 	compile static robust/budgets.c -static
 	faithfully 0 sh -c 'ulimit -Sv 300000; ./static reads_limit'

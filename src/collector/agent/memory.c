@@ -54,6 +54,9 @@ void *memory_map(size_t size)
 
 	if (sys_failed(address)) {
 		address_limit_charge(-(long)size);
+		/* Whatever the table was for goes unseen. */
+		if (agent.process->slot)
+			agent.process->slot->lost_events++;
 		return NULL;
 	}
 	/* Tables are sparse: huge pages would multiply their cost, and core dumps their size. */
