@@ -70,6 +70,16 @@ builds_try() {
 	COMPILER=gcc builds_try "${GCC_BUILDS[@]}"
 }
 
+@test "exceptions land in other fragments" {
+	tool_install
+	for build in 'gcc -O2' 'clang -fbasic-block-sections=all'; do
+		COMPILER=${build% *} compile prog probes/leaving.cc "${build#* }"
+		./prog >expected
+		counts_agree
+		survives ./prog 1
+	done
+}
+
 @test "a shell takes a signal with a probe at every instruction of the C library" {
 	tool_install
 	XDG_CACHE_HOME=$PWD/cache run -0 ./probe_everywhere sh -c 'trap "echo caught" USR1; kill -USR1 $$'

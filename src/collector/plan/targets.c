@@ -29,6 +29,7 @@
 
 enum reference_kind {
 	REFERENCE_JUMP,
+	REFERENCE_PAD, /* with basic-block sections, exception tables overlap and list false ones */
 	REFERENCE_ADDRESS, /* of code or of a table */
 	REFERENCE_NUMBER,  /* that may be such an address */
 	REFERENCE_ACCESS,  /* a load or a store */
@@ -131,7 +132,6 @@ static void outline_note(struct scan *scan, const struct outline *outline,
 	if (insn->target && insn->flow == FLOW_CALL) {
 		entry_add(scan, insn->target);
 	} else if (insn->target && (insn->target < within.start || insn->target >= within.end)) {
-		entry_add(scan, insn->target);
 		vec_push(&scan->references, { insn->vaddr, insn->target, REFERENCE_JUMP });
 	}
 	if (!outline->is_accessed)
@@ -217,10 +217,8 @@ static void function_scan(struct scan *scan, const struct function *function)
 		unknown_code_scan(scan, end, function->end);
 	}
 	landing_pads_list(scan->code->binary, function, &pads);
-	vec_for_each(pad, &pads) {
-		entry_add(scan, *pad);
-		vec_push(&scan->references, { function->start, *pad, REFERENCE_JUMP });
-	}
+	vec_for_each(pad, &pads)
+		vec_push(&scan->references, { function->start, *pad, REFERENCE_PAD });
 }
 
 /* Scans the code that has neither a symbol nor call frame information. Most is padding. */
@@ -268,10 +266,14 @@ static void jump_follow(struct scan *scan, const struct reference *jump)
 	const struct function *function = code_function_find(scan->code, jump->to);
 	struct fragment *from = fragment_at(scan, jump->from), *to = fragment_at(scan, jump->to);
 
-	if (!is_text(scan, jump->to) || !is_start(scan, jump->to))
+	/* Only a jump that surely is one is believed to lead into the middle of an instruction. */
+	bool is_sure = from && !from->undecoded && jump->kind == REFERENCE_JUMP;
+
+	if (!is_text(scan, jump->to) || !(is_sure || is_start(scan, jump->to)))
 		return;
+	entry_add(scan, jump->to);
 	if (!to) {
-		if (from)
+		if (from && jump->kind == REFERENCE_JUMP)
 			from->is_opaque = true;
 	} else if (!from) {
 		to->is_opaque |= jump->to != function->start;
@@ -441,7 +443,7 @@ void targets_init(struct targets *targets, struct code *code)
 	vec_for_each(text, &scan.text)
 		gaps_scan(&scan, *text);
 	vec_for_each(reference, &scan.references)
-		if (reference->kind == REFERENCE_JUMP)
+		if (reference->kind == REFERENCE_JUMP || reference->kind == REFERENCE_PAD)
 			jump_follow(&scan, reference);
 	vec_for_each(reference, &scan.references) {
 		doubt_note(&scan, reference);
