@@ -16,7 +16,7 @@ struct probe_type {
 	bool is_negated;      /* it counts downwards from 0, as GLib's grefcount does */
 	uint8_t handle_width; /* bytes, for TYPE_HANDLE */
 	uint8_t verification; /* enum verification */
-	uint8_t padding;
+	uint8_t count_bias;   /* added to what is stored: 1 where 0 means one owner */
 };
 
 /* The count in WORD, the count_width bytes at count_offset. */
@@ -24,7 +24,7 @@ static inline int64_t probe_type_count(const struct probe_type *type, uint64_t w
 {
 	unsigned spare = 64 - type->count_bits;
 
-	word = word >> type->count_shift << spare;
+	word = ((word >> type->count_shift) + type->count_bias) << spare;
 	word = type->is_signed ? (uint64_t)((int64_t)word >> spare) : word >> spare;
 	return (int64_t)(type->is_negated ? -word : word);
 }

@@ -54,7 +54,7 @@ struct spec_type {
 	VEC(struct spec_call) calls;
 	enum count_source count_source;
 	char *record, *member;
-	bool has_offset;
+	bool has_offset, has_bias;
 	bool has_births_in_code;
 	bool is_inlined;       /* the library's header changes the count in its users' code */
 	char *required_symbol; /* the section applies only to modules that define it */

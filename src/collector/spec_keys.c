@@ -56,6 +56,12 @@ static void read_bits(struct scanner *in, struct spec_type *type)
 	type->layout.count_bits = scan_number(in, low, 63, "bits such as 0..14") - low + 1;
 }
 
+static void read_bias(struct scanner *in, struct spec_type *type)
+{
+	type->layout.count_bias = scan_number(in, 0, 1, "0 or 1");
+	type->has_bias = true;
+}
+
 static void read_immortal(struct scanner *in, struct spec_type *type)
 {
 	struct probe_type *layout = &type->layout;
@@ -163,5 +169,5 @@ const struct spec_key spec_keys[] = {
 	{ "tag", read_tag },	   { "tag-root", read_tag_root }, { "kept", read_kept },
 	{ "size", read_size },	   { "revives", read_revives },	  { "births", read_births },
 	{ "inline", read_inline }, { "requires", read_requires }, { "verify", read_verify },
-	{ "leaf", read_leaf },
+	{ "leaf", read_leaf },	   { "bias", read_bias },
 };

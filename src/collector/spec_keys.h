@@ -4,7 +4,7 @@
 #include "collector/spec_value.h"
 
 enum {
-	SPEC_KEY_COUNT = 16
+	SPEC_KEY_COUNT = 17
 };
 
 struct spec_key {

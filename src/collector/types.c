@@ -9,7 +9,8 @@
 static bool has_same_count(const struct probe_type *a, const struct probe_type *b)
 {
 	return a->count_offset == b->count_offset && a->count_width == b->count_width &&
-	       a->count_shift == b->count_shift && a->count_bits == b->count_bits;
+	       a->count_shift == b->count_shift && a->count_bits == b->count_bits &&
+	       a->count_bias == b->count_bias;
 }
 
 /* A module may have a section's constructor and know nothing of its count. */

@@ -12,7 +12,9 @@ const char *lifecycle_type_refuted(const struct lifecycle *lifecycle, uint32_t t
 		return "its count mostly changes in ways that are no get or put";
 	if (!(flags & TYPE_DOUBTFUL))
 		return NULL;
-	if (!conduct->falls_to_zero &&
+	/* If every object leaks, none falls to zero; so that refutes only what the code left open.
+	 */
+	if (!conduct->falls_to_zero && !(flags & TYPE_ENDS_AT_ZERO) &&
 	    (!conduct->frees_at_one || (flags & TYPE_UNPROVEN && conduct->faulty_objects)))
 		return "no object's count ever fell to zero";
 	if ((conduct->deaths_at_zero - conduct->late_deaths) * 2 < conduct->falls_to_zero)

@@ -61,6 +61,73 @@ KINDS='{"Anonymous":1,"atomic_users":1,"bit_field":1,"by_twos":1,"from_zero":1,"
 	done
 }
 
+# check_spellings TYPES [COLLECT_OPTION]...: ./prog is made from a `spellings` fixture.
+check_spellings() {
+	local types=$1 mode
+	shift
+	refcnt-collect "$@" ./prog
+	assert_equal "$build $(report_json check '[.leaked, .findings, .unseen]')" "$build [{},[],0]"
+	for mode in one:1 all:5 unused:1; do
+		refcnt-collect "$@" ./prog "${mode%:*}"
+		assert_equal "$build $mode $(report_json check '[(.leaked | length, ([.[]] | unique)), .unseen]')" \
+			"$build $mode [$types,[${mode#*:}],0]"
+	done
+}
+
+@test "a count is found behind a cast, header, union or pointer, among flags, and from 0" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/spellings.c "${build#* }"
+		check_spellings 18
+		refcnt-collect ./prog one
+		assert_equal "$build $(report_json check '[.findings[].blame.line] | unique')" \
+			"$build [$(marked_line discovery/spellings.c)]"
+	done
+}
+
+@test "a count is found in a virtual base, and in a block of its own" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/spellings.cc "${build#* }"
+		check_spellings 5
+	done
+}
+
+@test "--list gives a spec that reads each count in the same way" {
+	local build=listed source
+	for source in spellings.cc:5 spellings.c:18; do
+		compile prog "discovery/${source%:*}"
+		refcnt-collect --list ./prog >listed.spec
+		check_spellings "${source#*:}" --spec listed.spec
+	done
+	assert_contains "$(<listed.spec)" $'high_flags.refcount\nwidth = 4\nbits = 0..23\n'
+	assert_contains "$(<listed.spec)" $'zero_atomic.refcount\nbias = 1\n'
+}
+
+@test "a length or a statistic is no count, whatever its name" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/lengths.c "${build#* }"
+		refcnt-collect --check ./prog || die "$build"
+	done
+}
+
+@test "the C++ library's own counts give no finding, and are named as not checked" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/runtime.cc "${build#* }" \
+			-static-libstdc++ -D_GLIBCXX_USE_CXX11_ABI=0
+		refcnt-collect --check ./prog || die "$build"
+		assert_contains "$(refcnt-analyze info trace.zst)" 'std::_Sp_counted_base._M_use_count'
+	done
+}
+
+@test "Rust's own counts give no finding, and are named as not checked" {
+	need rustc
+	for level in 0 3; do
+		rustc -g -C opt-level=$level -o prog "$FIXTURES/discovery/runtime.rs"
+		refcnt-collect ./prog
+		assert_equal "$(report_json check '[.leaked, .findings]')" '[{},[]]'
+		assert_contains "$(refcnt-analyze info trace.zst)" 'alloc::sync::ArcInner.strong'
+	done
+}
+
 @test "a count in a packed word or a private struct makes each object once" {
 	compile prog discovery/hidden.c -O2
 	refcnt-collect --discover --spec "$FIXTURES/discovery/hidden.spec" ./prog

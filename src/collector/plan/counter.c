@@ -1,5 +1,7 @@
 #include "collector/plan/counter.h"
 
+#include "collector/plan/provenance.h"
+
 enum {
 	MAX_HEADER_SIZE = 32
 };
@@ -19,6 +21,8 @@ static bool is_wrapper(const struct counters *counters, const struct path *path,
 {
 	const struct ctype *record = path->steps[depth].record;
 
+	if (record->is_box)
+		return false;
 	if (is_header(counters, path, depth))
 		return true;
 	if (record->size != path->leaf_size || path->steps[path->depth - 1].member->bits)
@@ -66,6 +70,7 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 	counter->is_wrapped =
 		is_wrapper(counters, path, path->depth - 1) && owner < path->depth - 1;
 	layout->count_width = path->leaf_size;
+	counter->is_bit_field = leaf->shift || leaf->bits % 8;
 	layout->count_shift = leaf->shift;
 	layout->count_bits = leaf->bits ?: path->leaf_size * 8;
 	layout->is_signed = path->leaf->is_signed || layout->count_bits >= 32;
@@ -76,22 +81,16 @@ static void counter_describe(struct counters *counters, struct counter *counter,
 	}
 }
 
-static bool is_in_system_header(struct ctype *record)
-{
-	const char *file = die_file(&record->die) ?: "";
-
-	return !strncmp(file, "/usr/", 5) && strstr(file, "/include/");
-}
-
 bool counter_is_of_library(const struct counter *counter)
 {
+	/* The language reserves these, wherever the library was built. */
 	if (!strncmp(counter->owner, "std::", 5) || !strncmp(counter->owner, "__gnu_cxx::", 11))
 		return true;
 	/* Unless the library does all its counting inline, some of it could not be seen. */
-	if (counter->heir && !is_in_system_header(counter->heir) &&
+	if (counter->has_own_heir &&
 	    ((counter->increments && counter->decrements) || counter->hints > 1))
 		return false;
-	return is_in_system_header(counter->record);
+	return counter->is_declared_by_library;
 }
 
 static struct counter *counter_findnew(struct counters *counters, const struct path *path,
@@ -99,8 +98,9 @@ static struct counter *counter_findnew(struct counters *counters, const struct p
 {
 	struct ctype *record = path->steps[owner].record;
 	auto_free char *name = ctype_name(counters->types, record);
-	uint64_t place =
-		(uint64_t)record->size << 32 ^ (path->leaf_offset - path->steps[owner].offset);
+	uint64_t place = record->is_box ? hash_string(path->steps[owner].member->name, 0)
+					: (uint64_t)record->size << 32 ^
+						  (path->leaf_offset - path->steps[owner].offset);
 	struct map_entry *entry = map_findnew(&counters->by_name, hash_string(name, place));
 	struct counter *counter = entry->pointer;
 
@@ -109,6 +109,8 @@ static struct counter *counter_findnew(struct counters *counters, const struct p
 		counter->owner = take(name);
 		counter->member = xstrdup("");
 		counter->record = record;
+		counter->is_declared_by_library =
+			die_is_of_library(&counters->types->scopes, &record->die);
 		counter_describe(counters, counter, path, owner);
 		vec_push(&counters->all, counter);
 	}
@@ -121,10 +123,49 @@ static struct counter *counter_findnew(struct counters *counters, const struct p
 			counter->derived = take(derived);
 	}
 
-	for (; owner && path->steps[owner - 1].member->is_base; owner--)
-		if (!counter->heir || is_in_system_header(counter->heir))
-			counter->heir = path->steps[owner - 1].record;
+	for (; counter->is_declared_by_library && owner && path->steps[owner - 1].member->is_base;
+	     owner--)
+		counter->has_own_heir |= !die_is_of_library(&counters->types->scopes,
+							    &path->steps[owner - 1].record->die);
 	return counter;
+}
+
+struct counter *counter_new_bare(struct counters *counters, Dwarf_Die *function, int32_t offset,
+				 unsigned width)
+{
+	struct counter *counter = XCNEW(struct counter);
+
+	*counter = (struct counter){
+		.owner = xstrdup(die_name(function) ?: "block"),
+		.member = xstrdup("count"),
+		.record = ctype_box(counters->types, function, NULL),
+		.layout = { .count_offset = offset,
+			    .count_width = width,
+			    .count_bits = width * 8,
+			    .is_signed = width >= 4,
+			    .immortal_min = 1 },
+	};
+	vec_push(&counters->all, counter);
+	return counter;
+}
+
+/*
+ * A member such as `int *refcount` may point at a count that has a block to itself. The integer is
+ * put in a box, a made-up struct that has the names of the member and of its owner.
+ */
+static struct ctype *pointee_describe(struct counters *counters, const struct path *path)
+{
+	struct ctype *target = ctype_target(counters->types, path->leaf);
+	const struct path_step *last = path->depth ? &path->steps[path->depth - 1] : NULL;
+
+	if (!target || !last || path->is_element || !last->record->name || !last->member->name ||
+	    target->size < 2 || target->size > 8 ||
+	    !(target->kind == CTYPE_INTEGER || is_wrapper_type_name(target->name)))
+		return target;
+	return ctype_box(counters->types, &last->record->die,
+			 &(struct member){ .name = last->member->name,
+					   .type = target,
+					   .size = target->size });
 }
 
 static struct scalar scalar_describe(struct counters *counters, struct ctype *type, int64_t offset)
@@ -149,7 +190,7 @@ static struct scalar scalar_describe(struct counters *counters, struct ctype *ty
 				true;
 	}
 	if (path.leaf->kind == CTYPE_POINTER)
-		scalar.pointee = ctype_target(counters->types, path.leaf);
+		scalar.pointee = pointee_describe(counters, &path);
 	/* Bytes may be an arena's or a buffer's, and hold anything. */
 	if (path.leaf_size == 1 && (path.is_element || !path.depth))
 		scalar.kind = SCALAR_UNKNOWN;
@@ -201,7 +242,8 @@ bool counters_find_headers(struct counters *counters)
 	vec_for_each(each, &counters->all) {
 		const struct counter *counter = *each;
 
-		if (map_find(&counters->embedded, hash_string(counter->record->name, 0)) &&
+		if (!counter->record->is_box &&
+		    map_find(&counters->embedded, hash_string(counter->record->name, 0)) &&
 		    counter->rank && (counter->decrements || counter->hints) &&
 		    is_header_type_name(counter->record->name))
 			vec_push(&counters->headers,

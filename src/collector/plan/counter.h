@@ -16,14 +16,27 @@ struct counter {
 	struct probe_type layout;
 	enum name_rank rank;
 	bool is_wrapped; /* so code that knows only the wrapper may change it */
-	char *derived;	 /* the class that a CRTP base stands for, or NULL */
+	bool is_bit_field;
+	char *derived; /* the class that a CRTP base stands for, or NULL */
 
-	struct ctype *heir; /* a class that inherits it, the user's own if there is one; or NULL */
+	bool is_declared_by_library;
+	bool has_own_heir; /* a class of the user's inherits it */
 
 	/* The survey fills these. */
 	uint32_t sets, increments, decrements, other_changes, hints;
+	struct put_habits {
+		uint32_t tested;     /* puts after which the code acts on the last reference */
+		uint32_t zero_based; /* those of them for which that is 0 */
+		uint32_t final;	     /* those after which it destroys the object */
+		uint8_t shift;	     /* the least of them subtracts 1 << shift */
+		uint8_t flags_from;  /* the lowest bit above the count that they ignore, or 0 */
+	} puts;
+	bool has_typed_write, has_typed_put; /* as opposed to those that casts.c gives it */
+	bool has_cast_offset;
+	int32_t cast_offset; /* from the pointer that an untyped put is given */
+	bool stores_one;     /* as the whole word; starts_at_one knows of flags and the bias */
 	bool starts_at_one;
-	bool is_length;		       /* it indexes an array, or a loop runs it down */
+	bool is_length;		       /* it indexes an array, or bounds a loop */
 	bool is_freed_after_decrement; /* by the allocator itself */
 	bool is_destroyed_after_decrement;
 	u32_vec destructors, constructors; /* vaddrs of guesses */
@@ -31,6 +44,8 @@ struct counter {
 	uint16_t type;	 /* in the plan, or 0 if it is not tracked as one type */
 	bool is_claimed; /* by a spec; without a type, it is shared by several */
 };
+
+typedef VEC(struct counter *) counter_vec;
 
 enum scalar_kind {
 	SCALAR_UNKNOWN,
@@ -51,7 +66,7 @@ struct scalar {
 
 struct counters {
 	struct ctypes *types;
-	VEC(struct counter *) all;
+	counter_vec all;
 	struct map by_name;
 	VEC(struct scalar) scalars;
 	struct map by_place;
@@ -64,6 +79,9 @@ struct counters {
 };
 
 struct scalar scalar_find(struct counters *counters, struct ctype *type, int64_t offset);
+/* For a count in no struct, OFFSET bytes into what FUNCTION allocates. COUNTERS owns it. */
+struct counter *counter_new_bare(struct counters *counters, Dwarf_Die *function, int32_t offset,
+				 unsigned width);
 /* Whether it is a system library's business, once the survey is done. */
 bool counter_is_of_library(const struct counter *counter);
 /*

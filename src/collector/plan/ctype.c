@@ -1,9 +1,14 @@
 #include "collector/plan/ctype.h"
 
+enum {
+	MAX_ARM_DEPTH = 4 /* of the structs in a union that are searched for a name */
+};
+
 void ctypes_fini(struct ctypes *types)
 {
 	vec_for_each(type, &types->owned) {
 		vec_fini(&(*type)->members);
+		vec_fini(&(*type)->virtual_bases);
 		free(*type);
 	}
 	vec_fini(&types->owned);
@@ -129,7 +134,7 @@ static const char *typedef_name(Dwarf_Die *type)
 	return die_tag(type) == DW_TAG_typedef ? die_name(type) : NULL;
 }
 
-static struct ctype *ctype_findnew(struct ctypes *types, Dwarf_Die *die)
+struct ctype *ctype_findnew(struct ctypes *types, Dwarf_Die *die)
 {
 	struct ctype *type = die ? map_find_pointer(&types->by_die, die_key(die)) : NULL;
 	Dwarf_Die bare;
@@ -148,6 +153,23 @@ static struct ctype *ctype_findnew(struct ctypes *types, Dwarf_Die *die)
 	if (type->kind == CTYPE_RECORD && !type->name)
 		type->name = typedef_name(die);
 	return map_findnew(&types->by_die, die_key(die))->pointer = type;
+}
+
+struct ctype *ctype_box(struct ctypes *types, Dwarf_Die *owner, const struct member *member)
+{
+	struct ctype *box = XCNEW(struct ctype),
+		     *named = map_find_pointer(&types->by_die, die_key(owner));
+
+	*box = (struct ctype){ .die = *owner,
+			       .name = named ? named->name : die_name(owner),
+			       .size = member ? member->size : 0,
+			       .kind = CTYPE_RECORD,
+			       .is_expanded = true,
+			       .is_box = true };
+	if (member)
+		vec_push(&box->members, *member);
+	vec_push(&types->owned, box);
+	return box;
 }
 
 struct ctype *ctype_of(struct ctypes *types, Dwarf_Die *die)
@@ -192,6 +214,24 @@ static void bit_field_place(Dwarf_Die *die, struct member *member, uint64_t bits
 	member->bits = MIN(bits, 64U - member->shift);
 }
 
+/* Compilers place a virtual base at this + *(*this - N): dup, deref, N, minus, deref, plus. */
+static void virtual_base_add(struct ctypes *types, struct ctype *record, Dwarf_Die *inheritance)
+{
+	struct ctype *type = ctype_of(types, inheritance);
+	Dwarf_Attribute location;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!type || !dwarf_attr(inheritance, DW_AT_data_member_location, &location) ||
+	    dwarf_getlocation(&location, &ops, &count) || count != 6 || ops[3].atom != DW_OP_minus)
+		return;
+
+	bool is_literal = ops[2].atom >= DW_OP_lit0 && ops[2].atom <= DW_OP_lit31;
+	uint16_t distance = is_literal ? (Dwarf_Word)ops[2].atom - DW_OP_lit0 : ops[2].number;
+
+	vec_push(&record->virtual_bases, { type, -distance });
+}
+
 static void record_expand(struct ctypes *types, struct ctype *record)
 {
 	if (record->is_expanded)
@@ -203,6 +243,8 @@ static void record_expand(struct ctypes *types, struct ctype *record)
 			offset < 0 || offset > INT32_MAX ? NULL : ctype_of(types, child);
 		Dwarf_Die declared;
 
+		if (offset < 0 && dwarf_tag(child) == DW_TAG_inheritance)
+			virtual_base_add(types, record, child);
 		if (!type)
 			continue;
 
@@ -219,21 +261,43 @@ static void record_expand(struct ctypes *types, struct ctype *record)
 	}
 }
 
+static bool member_covers(const struct member *member, uint64_t offset)
+{
+	bool is_flexible = member->type->kind == CTYPE_ARRAY && !member->size;
+
+	return offset >= member->offset && (offset - member->offset < member->size || is_flexible);
+}
+
+/* Whether MEMBER, or one inside it at OFFSET, has a name that PREFER accepts. */
+// NOLINTNEXTLINE(misc-no-recursion): to MAX_ARM_DEPTH
+static bool is_preferred(struct ctypes *types, const struct member *member, uint64_t offset,
+			 bool (*prefer)(const char *name), int depth)
+{
+	if (member->name && prefer(member->name))
+		return true;
+	if (member->type->kind != CTYPE_RECORD || depth == MAX_ARM_DEPTH)
+		return false;
+	record_expand(types, member->type);
+	offset -= member->offset;
+	vec_for_each(inner, &member->type->members)
+		if (member_covers(inner, offset) &&
+		    is_preferred(types, inner, offset, prefer, depth + 1))
+			return true;
+	return false;
+}
+
 /* A later member wins over a base class, into whose padding it may have been packed. */
-static const struct member *member_at(struct ctype *record, uint64_t offset,
+static const struct member *member_at(struct ctypes *types, struct ctype *record, uint64_t offset,
 				      bool (*prefer)(const char *name))
 {
 	const struct member *found = NULL;
 
 	vec_for_each(member, &record->members) {
-		bool is_flexible = member->type->kind == CTYPE_ARRAY && !member->size;
-
-		if (offset < member->offset ||
-		    (offset - member->offset >= member->size && !is_flexible))
+		if (!member_covers(member, offset))
 			continue;
 		if (!found || (found->is_base && (!member->is_base || member->size > 1)) ||
-		    (prefer && member->name && prefer(member->name) &&
-		     !(found->name && prefer(found->name))))
+		    (prefer && is_preferred(types, member, offset, prefer, 0) &&
+		     !is_preferred(types, found, offset, prefer, 0)))
 			found = member;
 	}
 	return found;
@@ -256,7 +320,8 @@ bool ctype_descend(struct ctypes *types, struct ctype *type, int64_t offset,
 		} else if (type->kind == CTYPE_RECORD) {
 			record_expand(types, type);
 
-			const struct member *member = member_at(type, offset - start, prefer);
+			const struct member *member =
+				member_at(types, type, offset - start, prefer);
 
 			if (!member)
 				return false;
@@ -303,6 +368,42 @@ static int64_t member_search(struct ctypes *types, struct ctype *record, const c
 int64_t ctype_member_offset(struct ctypes *types, struct ctype *record, const char *names)
 {
 	return member_search(types, record, names, 0);
+}
+
+struct base_search {
+	int32_t slot;
+	struct ctype *at_slot, *any;
+	bool has_several;
+};
+
+// NOLINTNEXTLINE(misc-no-recursion): to MAX_PATH_DEPTH
+static void virtual_bases_search(struct ctypes *types, struct ctype *record,
+				 struct base_search *search, int depth)
+{
+	if (record->kind != CTYPE_RECORD || depth > MAX_PATH_DEPTH)
+		return;
+	record_expand(types, record);
+	vec_for_each(base, &record->virtual_bases) {
+		if (base->slot == search->slot && !search->at_slot)
+			search->at_slot = base->type;
+		search->has_several |= search->any && search->any != base->type;
+		search->any = base->type;
+	}
+	vec_for_each(member, &record->members)
+		if (member->is_base)
+			virtual_bases_search(types, member->type, search, depth + 1);
+	vec_for_each(base, &record->virtual_bases)
+		virtual_bases_search(types, base->type, search, depth + 1);
+}
+
+/* DWARF has the slots of direct bases only. A class that adds none keeps those of its first base.
+ */
+struct ctype *ctype_virtual_base(struct ctypes *types, struct ctype *record, int32_t slot)
+{
+	struct base_search search = { .slot = slot };
+
+	virtual_bases_search(types, record, &search, 0);
+	return search.has_several ? search.at_slot : search.any;
 }
 
 bool ctype_has_vtable(struct ctypes *types, struct ctype *record)

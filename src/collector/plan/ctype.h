@@ -28,8 +28,15 @@ struct ctype {
 	uint32_t size;
 	enum ctype_kind kind;
 	bool is_signed, is_expanded;
+	bool is_box;		    /* see ctype_box */
 	struct ctype *target;	    /* use ctype_target */
 	VEC(struct member) members; /* use ctype_descend */
+	VEC(struct virtual_base {
+		struct ctype *type;
+		int32_t slot; /* its offset in an object is kept this far from the vtable's address
+			       */
+	})
+	virtual_bases; /* use ctype_virtual_base */
 };
 
 struct ctypes {
@@ -66,6 +73,10 @@ struct path {
 
 void ctypes_fini(struct ctypes *types);
 
+/* The type that DIE describes. NULL for void. */
+struct ctype *ctype_findnew(struct ctypes *types, Dwarf_Die *die);
+/* A made-up struct with the name of OWNER, and MEMBER or none. TYPES owns it. */
+struct ctype *ctype_box(struct ctypes *types, Dwarf_Die *owner, const struct member *member);
 /* The type of a variable, a parameter or a function's result. NULL for void. */
 struct ctype *ctype_of(struct ctypes *types, Dwarf_Die *die);
 /* What a pointer points to, or an array's element. NULL for void and for other kinds. */
@@ -78,6 +89,8 @@ bool ctype_descend(struct ctypes *types, struct ctype *type, int64_t offset,
 		   bool (*prefer)(const char *name), struct path *path);
 /* The offset of a member such as "base.refs", which may be inherited; or -1. */
 int64_t ctype_member_offset(struct ctypes *types, struct ctype *record, const char *names);
+/* The virtual base of RECORD whose offset the vtable keeps at SLOT, or NULL. */
+struct ctype *ctype_virtual_base(struct ctypes *types, struct ctype *record, int32_t slot);
 bool ctype_has_vtable(struct ctypes *types, struct ctype *record);
 /* With its namespaces and classes, malloc'd. */
 char *ctype_name(struct ctypes *types, struct ctype *record);

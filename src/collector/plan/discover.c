@@ -6,12 +6,54 @@
 
 #include "collector/plan/planner.h"
 
+/* Whether the name can hardly mean anything else. */
+static bool is_named_as_count(const struct counter *counter)
+{
+	return counter->rank == NAME_SURE && !is_quantity_name(counter->member);
+}
+
+/* Code may index by a reference count, for statistics; but then it also destroys at zero. */
+static bool is_length(const struct counter *counter)
+{
+	if (counter->rank < NAME_LIKELY)
+		return counter->is_length || is_length_name(counter->member);
+	return counter->is_length && !counter->is_wrapped &&
+	       !(counter->is_destroyed_after_decrement &&
+		 (counter->starts_at_one || !is_quantity_name(counter->member)));
+}
+
+/* Whether the code shows an object's life to end with its count. No run can refute that. */
+static bool ends_at_zero(const struct counter *counter)
+{
+	if (counter->puts.final || (counter->hints && counter->is_destroyed_after_decrement))
+		return true;
+	return counter->rank >= NAME_LIKELY && counter->starts_at_one && counter->puts.tested;
+}
+
+/* Whether name and code together leave no doubt. Otherwise the run must bear the guess out. */
+static bool is_sure(const struct counter *counter)
+{
+	if (is_named_as_count(counter))
+		return counter->decrements || counter->hints || counter->other_changes ||
+		       counter->starts_at_one;
+	if (counter->rank == NAME_SURE)
+		return counter->is_destroyed_after_decrement || counter->puts.tested ||
+		       counter->hints;
+	return counter->rank == NAME_LIKELY && counter->is_destroyed_after_decrement;
+}
+
 static bool is_count(const struct counter *counter)
 {
-	bool is_countdown = !counter->increments && !counter->hints;
+	/* Code that knows only the wrapper may raise a wrapped count. */
+	bool is_countdown = !counter->increments && !counter->hints &&
+			    !(counter->is_wrapped && counter->starts_at_one);
 	bool goes_both_ways = counter->increments && counter->decrements && !counter->other_changes;
 
-	if (counter->rank < NAME_LIKELY && (counter->is_length || is_length_name(counter->member)))
+	if (is_length(counter))
+		return false;
+	/* Unless it is freed, what a member points at may be an array, or another object's count.
+	 */
+	if (counter->record->is_box && !counter->is_freed_after_decrement)
 		return false;
 	switch (counter->rank) {
 	case NAME_SURE:
@@ -96,6 +138,21 @@ static void guess_add(struct planner *planner, const struct counter *counter, en
 	*listing = reconcat(*listing, *listing, "# ", role_name(role), " = ", name, "\n", NULL);
 }
 
+static char *listing_describe(const struct counter *counter)
+{
+	const struct probe_type *layout = &counter->layout;
+	auto_free char *bits =
+		counter->is_bit_field || layout->count_bits == layout->count_width * 8
+			? xstrdup("")
+			: xasprintf("width = %u\nbits = %u..%u\n", layout->count_width,
+				    layout->count_shift,
+				    layout->count_shift + layout->count_bits - 1);
+
+	return xasprintf("count = struct %s.%s\n%s%s%s", counter->owner, counter->member, bits,
+			 layout->count_bias ? "bias = 1\n" : "",
+			 layout->flags & TYPE_VTABLE ? "tag = vtable\n" : "");
+}
+
 static void counter_track(struct planner *planner, struct counter *counter, const char *name)
 {
 	struct plan_type type = { .name = xstrdup(name),
@@ -103,17 +160,13 @@ static void counter_track(struct planner *planner, struct counter *counter, cons
 				  .layout = counter->layout,
 				  .section = -1 };
 	bool has_vtable = counter->layout.flags & TYPE_VTABLE;
-	bool is_sure =
-		counter->rank == NAME_SURE
-			? counter->decrements || counter->hints || counter->other_changes
-			: counter->rank == NAME_LIKELY && counter->is_destroyed_after_decrement;
 
-	type.layout.flags |= TYPE_DISCOVERED | (is_sure ? 0 : TYPE_DOUBTFUL);
+	type.layout.flags |= TYPE_DISCOVERED | (is_sure(counter) ? 0 : TYPE_DOUBTFUL) |
+			     (ends_at_zero(counter) ? TYPE_ENDS_AT_ZERO : 0);
 	if (counter->rank == NAME_POSSIBLE && !counter->is_destroyed_after_decrement)
 		type.layout.flags |= TYPE_UNPROVEN;
 	type.size = has_vtable || counter->derived ? 0 : counter->record->size;
-	type.listing = xasprintf("count = struct %s.%s\n%s", counter->owner, counter->member,
-				 has_vtable ? "tag = vtable\n" : "");
+	type.listing = listing_describe(counter);
 	counter->type = planner_add_type(planner, type);
 	vec_for_each(entry, &counter->constructors)
 		guess_add(planner, counter, ROLE_NEW, *entry);
@@ -141,6 +194,39 @@ static bool is_outranked(const struct planner *planner, const struct counter *co
 	return false;
 }
 
+static void gaps_note(struct planner *planner)
+{
+	vec_for_each(each, &planner->index.counters.all) {
+		const struct counter *counter = *each;
+		bool is_changed =
+			counter->increments || counter->decrements ||
+			(counter->hints && (counter->is_wrapped || counter->rank == NAME_SURE));
+
+		if (counter->type || counter->is_claimed || !counter->rank || !is_changed)
+			continue;
+		if (counter_is_of_library(counter)) {
+			/* One note serves all instances of a template. */
+			if (is_count(counter) ||
+			    (counter->rank >= NAME_LIKELY && !is_length(counter)) ||
+			    (counter->hints && counter->is_wrapped))
+				planner_gap(planner, GAP_TYPE, false,
+					    "the count %.*s.%s, which belongs to a library",
+					    (int)strcspn(counter->owner, "<"), counter->owner,
+					    counter->member);
+		} else if (is_named_as_count(counter) && is_length(counter)) {
+			planner_gap(planner, GAP_TYPE, false,
+				    "the count %s.%s, which the code uses as a length",
+				    counter->owner, counter->member);
+		}
+	}
+	vec_for_each(put, &planner->survey.untyped_puts)
+		if (put->is_lost)
+			planner_gap(
+				planner, GAP_TYPE, true,
+				"%s frees an object when its count runs out, but the count is in no known struct; name its functions with --spec",
+				die_name(&put->function) ?: "a function");
+}
+
 void discover(struct planner *planner)
 {
 	vec_for_each(each, &planner->index.counters.all) {
@@ -154,4 +240,5 @@ void discover(struct planner *planner)
 		    (planner_wants(planner, name) || counter->layout.flags & TYPE_VTABLE))
 			counter_track(planner, counter, name);
 	}
+	gaps_note(planner);
 }

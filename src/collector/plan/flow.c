@@ -15,8 +15,6 @@ enum {
 	MAX_ROUNDS = 12,
 	MAX_LOAD_DEPTH = 4,
 	MAX_SUM_DEPTH = 6,
-	CALL_CLOBBERS = 1 << RAX | 1 << RDX | 1 << RCX | 1 << RSI | 1 << RDI | 1 << R8 | 1 << R9 |
-			1 << R10 | 1 << R11,
 	UNSET = VALUE_ENTRY + REG_COUNT, /* a slot that has been neither read nor written */
 };
 
@@ -310,7 +308,7 @@ static void merge_note(struct solver *solver, struct value merged, struct value 
 
 bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value, bool *is_looping)
 {
-	uint64_t packed = id < ID_SUM && id & ID_MERGED ? map_find(&flow->merges, id) : 0;
+	uint64_t packed = flow_is_merged(id) ? map_find(&flow->merges, id) : 0;
 
 	*value = (struct value){ packed & INT32_MAX, (int32_t)(packed >> 32) };
 	*is_looping = packed >> 31 & 1;
@@ -448,6 +446,18 @@ const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id)
 								       : &flow->insns.items[index];
 }
 
+const struct insn *flow_maker_of(const struct dataflow *flow, uint32_t id)
+{
+	ssize_t index = id % IDS_PER_INSN < REG_COUNT ? maker_of(id, id % IDS_PER_INSN) : -1;
+
+	return index < 0 ? NULL : &flow->insns.items[index];
+}
+
+bool flow_is_merged(uint32_t id)
+{
+	return id < ID_SUM && id & ID_MERGED;
+}
+
 const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id)
 {
 	return id >= ID_SUM ? &flow->sums.items[id - ID_SUM] : NULL;
@@ -522,7 +532,7 @@ enum shape flow_shape(const struct dataflow *flow, size_t index, int32_t *delta)
 		*delta = value_plus(operand, -(uint32_t)step->registers[RAX].addend).addend;
 		return SHAPE_STEP;
 	case INSN_MOVE:
-		if (step->moved.id < ID_SUM && step->moved.id & ID_MERGED &&
+		if (flow_is_merged(step->moved.id) &&
 		    (step->moved.addend == 1 || step->moved.addend == -1))
 			*delta = step->moved.addend;
 		if (!source || !flow_same(flow, source->address, step->address))

@@ -19,6 +19,11 @@ enum {
 	VALUE_ENTRY,  /* + a register: what that held on entry */
 };
 
+enum {
+	CALL_CLOBBERS = 1 << RAX | 1 << RDX | 1 << RCX | 1 << RSI | 1 << RDI | 1 << R8 | 1 << R9 |
+			1 << R10 | 1 << R11
+};
+
 struct step {
 	struct value registers[REG_COUNT]; /* before the instruction */
 	struct value address;		   /* of its memory operand */
@@ -48,6 +53,10 @@ void flow_fini(struct dataflow *flow);
 const struct step *flow_load_of(const struct dataflow *flow, uint32_t id);
 const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id);
 const struct sum *flow_sum_of(const struct dataflow *flow, uint32_t id);
+/* The instruction that left the value in a register, if nothing more is known of it. */
+const struct insn *flow_maker_of(const struct dataflow *flow, uint32_t id);
+/* Whether the value is whichever of several that paths bring together. */
+bool flow_is_merged(uint32_t id);
 
 /* A number that the value is known to be a multiple of; at least 1. */
 uint32_t flow_factor_of(const struct dataflow *flow, uint32_t id);
@@ -57,6 +66,12 @@ bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value
 
 /* Whether two values are the same, or were loaded from the same place. */
 bool flow_same(const struct dataflow *flow, struct value a, struct value b);
+
+/* The same, but they may be a constant apart. */
+static inline bool flow_same_base(const struct dataflow *flow, struct value a, struct value b)
+{
+	return flow_same(flow, (struct value){ a.id, 0 }, (struct value){ b.id, 0 });
+}
 
 enum shape {
 	SHAPE_STEP,   /* adds a known amount to what was there */

@@ -62,6 +62,17 @@ static void layout_adopt(struct probe_type *layout, const struct counter *counte
 	layout->is_negated = counter->layout.is_negated;
 }
 
+/* A count that the member points at, or one in no struct. The survey has met it, if any code has.
+ */
+static struct counter *boxed_counter_find(struct planner *planner, const struct spec_type *spec)
+{
+	vec_for_each(counter, &planner->index.counters.all)
+		if ((*counter)->record->is_box && !strcmp((*counter)->owner, spec->record) &&
+		    !strcmp((*counter)->member, spec->member))
+			return *counter;
+	return NULL;
+}
+
 static struct counter *counter_named(struct planner *planner, const struct spec_type *spec,
 				     struct probe_type *layout)
 {
@@ -71,6 +82,8 @@ static struct counter *counter_named(struct planner *planner, const struct spec_
 		record ? ctype_member_offset(&planner->index.types, record, spec->member) : -1;
 	struct counter *counter = scalar_find(&planner->index.counters, record, offset).counter;
 
+	if (!counter && spec->record && (counter = boxed_counter_find(planner, spec)))
+		offset = counter->layout.count_offset;
 	if (counter && spec->layout.count_bits)
 		layout_place(layout, (int32_t)offset, counter->layout.count_width);
 	else if (counter)
@@ -212,6 +225,8 @@ struct counter *section_layout(struct planner *planner, struct section *section,
 {
 	struct counter *counter = count_locate(planner, section, layout);
 
+	if (counter && !section->spec->has_bias)
+		layout->count_bias = counter->layout.count_bias;
 	immortal_fit(layout);
 	return counter;
 }

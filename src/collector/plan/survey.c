@@ -1,10 +1,14 @@
 #include "collector/plan/survey.h"
 
+#include "collector/plan/casts.h"
+#include "collector/plan/provenance.h"
+#include "collector/plan/tally.h"
+
 enum {
-	MAX_STEP = 4,		 /* a compiler merges a few gets or puts, no more */
 	DESTRUCTION_REACH = 256, /* instructions from a decrement */
 	UPDATE_REACH = 8,	 /* instructions from a load to its store */
 	HINT_ARGUMENTS = 2,
+	FLAG_STUDIES = 4, /* of the puts of one counter, which are mostly copies of one */
 };
 
 struct pass {
@@ -24,16 +28,14 @@ static void vaddr_note(u32_vec *vaddrs, uint32_t vaddr)
 /* Returns whether the call destroys the object. */
 static bool destruction_note(struct pass *pass, const struct insn *call, struct counter *counter)
 {
-	struct code *code = pass->typing.code;
-	uint32_t callee = code_callee(code, call);
-	const char *name = die_name(debug_index_function(pass->typing.index, callee))
-				   ?: code_callee_name(code, call);
+	uint32_t callee = code_callee(pass->typing.code, call);
+	enum disposal disposal = call_disposal(&pass->typing, call);
 
-	if (is_deallocator_name(name))
-		counter->is_freed_after_decrement = true;
-	else if (!is_destructor_name(name) && *name != '~' && (call->target || *name))
+	if (!disposal)
 		return false;
-	else if (callee && *name != '~')
+	if (disposal == DISPOSAL_ALLOCATOR)
+		counter->is_freed_after_decrement = true;
+	else if (callee && *call_name(&pass->typing, call) != '~')
 		vaddr_note(&counter->destructors, callee);
 	return counter->is_destroyed_after_decrement = true;
 }
@@ -94,7 +96,6 @@ static struct value object_of(struct value count, const struct counter *counter)
 			       (int32_t)((uint32_t)count.addend - counter->layout.count_offset) };
 }
 
-/* Whether the store at INDEX may put back what was just read, as `n += up ? 1 : -1` does. */
 static bool follows_load(const struct dataflow *flow, size_t index)
 {
 	const struct step *store = &flow->steps.items[index];
@@ -106,45 +107,60 @@ static bool follows_load(const struct dataflow *flow, size_t index)
 	return false;
 }
 
-static bool stores_one(const struct step *step, const struct write *write)
+void release_note(struct counter *counter, const struct release *release)
 {
-	unsigned spare = 64 - write->counter->layout.count_bits;
-
-	return step->moved.id == VALUE_CONSTANT && write->skip >= 0 && write->skip < 8 &&
-	       (uint64_t)step->moved.addend >> write->skip * 8 << spare >> spare == 1;
+	if (!release->is_tested)
+		return;
+	/* Two puts that the compiler merged take a larger step than the real one. */
+	if (!counter->puts.tested++ || release->shift < counter->puts.shift)
+		counter->puts.shift = release->shift;
+	if (release->bits && !counter->puts.flags_from)
+		counter->puts.flags_from = release->shift + release->bits;
+	counter->puts.zero_based += release->is_zero_based;
+	/* A struct that goes when a list in it is empty does not make the list a counted type. */
+	if (release->disposal &&
+	    (release->distance == counter->layout.count_offset || counter->rank >= NAME_LIKELY)) {
+		counter->puts.final++;
+		counter->is_destroyed_after_decrement = true;
+		counter->is_freed_after_decrement |= release->disposal == DISPOSAL_ALLOCATOR;
+	}
 }
 
-static void use_note(struct pass *pass, size_t index, const struct write *write)
+static void put_study(struct pass *pass, size_t index, struct value address,
+		      struct counter *counter)
 {
+	struct release release =
+		release_study(&pass->typing, index, address, counter->layout.count_width,
+			      counter->puts.tested < FLAG_STUDIES);
+
+	release_note(counter, &release);
+}
+
+static void use_note(struct pass *pass, size_t index, struct write *write)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	struct value address = flow->steps.items[index].address;
 	struct counter *counter = write->counter;
 	int32_t delta = counter->layout.is_negated ? -write->delta : write->delta;
 
-	if (write->shape == SHAPE_SET && !delta && !counter->layout.count_shift &&
-	    counter->layout.count_bits % 8 == 0) {
+	counter->has_typed_write = true;
+	counter->has_typed_put |= delta < 0 || write->shape == SHAPE_CHANGE;
+	if (write_is_set(write)) {
 		counter->sets++;
-		counter->starts_at_one |= stores_one(&pass->typing.flow.steps.items[index], write);
-		counter->other_changes +=
-			counter->rank == NAME_SURE && follows_load(&pass->typing.flow, index);
+		counter->stores_one |= write->is_constant && write->constant == 1 && !write->skip;
+		write->follows_load = follows_load(flow, index);
 		vec_push(&pass->set_here, counter);
-		return;
+		/* A step too large for value numbering looks like any other value. */
+		if (!write->follows_load || counter->rank < NAME_LIKELY)
+			return;
+	} else if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY)) {
+		destruction_find_after(pass, index, object_of(address, counter), counter);
 	}
-	vec_for_each(sum, &pass->typing.flow.sums)
-		counter->is_length |= write->insn.op == INSN_MOVE && write->shape == SHAPE_STEP &&
-				      sum->scale > 1 &&
-				      sum->index == pass->typing.flow.steps.items[index].moved.id;
-
-	/* A swap of unknown size may go either way. */
-	bool is_swap = write->shape == SHAPE_CHANGE && write->insn.op == INSN_COMPARE_SWAP &&
-		       counter->rank;
-
-	counter->increments += is_swap || (delta > 0 && delta <= MAX_STEP);
-	counter->decrements += is_swap || (delta < 0 && delta >= -MAX_STEP);
-	counter->other_changes += (write->shape != SHAPE_STEP && !delta && !is_swap) ||
-				  delta > MAX_STEP || delta < -MAX_STEP;
-	if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY))
-		destruction_find_after(
-			pass, index,
-			object_of(pass->typing.flow.steps.items[index].address, counter), counter);
+	if (write->skip || delta > 0 || (!delta && !counter->rank))
+		return;
+	put_study(pass, index, address, counter);
+	if (counter->puts.zero_based && write->shape == SHAPE_STEP)
+		write->bypass_at_zero = zero_test_bypass(flow, index, 0);
 }
 
 struct write write_describe(const struct dataflow *flow, size_t index)
@@ -152,9 +168,11 @@ struct write write_describe(const struct dataflow *flow, size_t index)
 	struct write write = { .insn = flow->insns.items[index],
 			       .offset = flow->steps.items[index].address.addend };
 
+	write.is_constant = flow->steps.items[index].moved.id == VALUE_CONSTANT;
+	write.constant = flow->steps.items[index].moved.addend;
 	write.shape = flow_shape(flow, index, &write.delta);
 	if (write.shape == SHAPE_STEP && write.delta < 0 && powerof2(-(uint32_t)write.delta))
-		write.bypass = zero_test_bypass(flow, index);
+		write.bypass = zero_test_bypass(flow, index, -write.delta);
 	return write;
 }
 
@@ -174,6 +192,50 @@ static bool is_scratch_word(const struct counter *counter, struct value address)
 	return address.id == VALUE_FRAME && counter->layout.count_bits % 8;
 }
 
+/* Whether the innermost function at VADDR, or with 0 the whole function, is the user's. */
+static bool is_users_code(struct pass *pass, uint32_t vaddr)
+{
+	Dwarf_Die *function = vec_last(&pass->typing.instances);
+
+	while (function > pass->typing.instances.items && dwarf_haspc(function, vaddr) <= 0)
+		function--;
+	return !die_is_of_library(&pass->typing.index->types.scopes, function);
+}
+
+static bool is_wrapped(const struct scalar *scalar)
+{
+	return scalar->kind == SCALAR_WRAPPED ||
+	       (scalar->counter && scalar->counter->is_wrapped && scalar->counter->record->is_box);
+}
+
+/* Keeps a write of no known type for a weak probe, and for casts.c if it looks like a put or birth.
+ */
+static void untyped_store_survey(struct pass *pass, size_t index, struct write write)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	struct value address = flow->steps.items[index].address;
+	struct survey *survey = pass->survey;
+	Dwarf_Die function = pass->typing.instances.items[0];
+
+	if (write.target != SCALAR_WRAPPED && write.shape == SHAPE_STEP && write.delta == -1 &&
+	    write.is_count_like && write.insn.store_width <= 8) {
+		struct release release =
+			release_study(&pass->typing, index, address, write.insn.store_width, true);
+
+		if (release.is_zero_based)
+			write.bypass_at_zero = zero_test_bypass(flow, index, 0);
+		if (release.disposal)
+			write.guard = zero_test_guard(flow, pass->typing.code, index);
+		if (release.is_tested && is_users_code(pass, release.call))
+			vec_push(&survey->untyped_puts,
+				 { survey->writes.count, function, release, false, false });
+	}
+	if (write.is_count_like)
+		vec_push(&survey->writes, write);
+	else if (write.is_constant && write.constant == 1 && flow_call_of(flow, address.id))
+		vec_push(&survey->untyped_births, { write, function });
+}
+
 /* A wide store may cover several members. */
 static void store_survey(struct pass *pass, size_t index)
 {
@@ -191,16 +253,17 @@ static void store_survey(struct pass *pass, size_t index)
 		write.target = scalar.kind;
 		write.counter = scalar.counter;
 		write.skip = (int16_t)(at - start);
+		write.is_count_like = !at && (is_count_like(flow, index, &write) ||
+					      (is_wrapped(&scalar) && address.id > VALUE_MODULE));
 		if (scalar.counter && !is_scratch_word(scalar.counter, address)) {
 			if (write.shape == SHAPE_STEP && write.delta == -1 && !write.skip)
 				write.guard = zero_test_guard(flow, pass->typing.code, index);
-			vec_push(&pass->survey->writes, write);
-			if (!at || write.shape == SHAPE_SET)
+			write.is_spanning = at && write.shape != SHAPE_SET;
+			if (!write.is_spanning)
 				use_note(pass, index, &write);
-		} else if (!at && scalar.kind != SCALAR_OTHER && !scalar.counter &&
-			   (is_count_like(flow, index, &write) ||
-			    (scalar.kind == SCALAR_WRAPPED && address.id > VALUE_MODULE))) {
 			vec_push(&pass->survey->writes, write);
+		} else if (!at && scalar.kind != SCALAR_OTHER && !scalar.counter) {
+			untyped_store_survey(pass, index, write);
 		}
 		at += scalar.kind ? MAX((int32_t)scalar.size - start, 1) : 4;
 	}
@@ -241,10 +304,56 @@ static void hint_survey(struct pass *pass, size_t index, unsigned argument, uint
 	counter->hints++;
 	vec_push(&pass->survey->hints, { call->vaddr, reg, offset, counter });
 	destruction_find_after(pass, index, object_of(address, counter), counter);
+	if (call->flow == FLOW_CALL && code_callee(pass->typing.code, call))
+		put_study(pass, index, address, counter);
+}
+
+/* A function that returns a void pointer may still have a variable of the type that it allocates.
+ */
+static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
+				   const struct step *call)
+{
+	struct ctype *type = ctype_target(types, ctype_of(types, function));
+	struct value count = call->registers[RDI], size = call->registers[RSI];
+
+	if (type || count.id != VALUE_CONSTANT || size.id != VALUE_CONSTANT)
+		return type;
+	die_for_each_child(child, function) {
+		type = dwarf_tag(child) == DW_TAG_variable
+			       ? ctype_target(types, ctype_of(types, child))
+			       : NULL;
+		if (type && type->size == (int64_t)count.addend * size.addend)
+			return type;
+	}
+	return NULL;
+}
+
+static void zeroed_block_note(struct pass *pass, size_t index)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct insn *call = &flow->insns.items[index];
+	struct ctypes *types = &pass->typing.index->types;
+	Dwarf_Die *function = &pass->typing.instances.items[0];
+	struct zeroed_block block = { function_entry(function), call->flow != FLOW_CALL, NULL };
+
+	if (block.is_tail_call) {
+		block.type = returned_type(types, function, &flow->steps.items[index]);
+	} else if (index + 1 < flow->insns.count) {
+		struct value result = flow->steps.items[index + 1].registers[RAX];
+
+		block.vaddr = call[1].vaddr;
+		if (flow_call_of(flow, result.id) == call)
+			block.type = typing_pointee(&pass->typing, result, index);
+	}
+	if (block.type)
+		vec_push(&pass->survey->zeroed_blocks, block);
 }
 
 static void call_survey(struct pass *pass, size_t index)
 {
+	if (is_zeroing_allocator_name(
+		    code_callee_name(pass->typing.code, &pass->typing.flow.insns.items[index])))
+		zeroed_block_note(pass, index);
 	for (unsigned argument = 0; argument < HINT_ARGUMENTS; argument++) {
 		hint_survey(pass, index, argument, 0);
 		vec_for_each(header, &pass->typing.index->counters.headers)
@@ -293,6 +402,7 @@ static void function_survey(struct pass *pass, Dwarf_Die *function)
 		else if (flow_is_call(flow, i))
 			call_survey(pass, i);
 	}
+	lengths_note(&pass->typing);
 	constructor_note(pass, function);
 	if (pass->survey->visit)
 		pass->survey->visit(&pass->typing, pass->survey->context);
@@ -308,6 +418,8 @@ void survey_typed(struct survey *survey, struct code *code, struct debug_index *
 
 		function_survey(&pass, &function);
 	}
+	casts_resolve(survey, index);
+	survey_tally(survey, &index->counters);
 	typing_fini(&pass.typing);
 	vec_fini(&pass.set_here);
 }
@@ -328,7 +440,8 @@ void survey_untyped(struct survey *survey, struct code *code)
 
 			struct write write = write_describe(&flow, i);
 
-			if (is_count_like(&flow, i, &write))
+			write.is_count_like = is_count_like(&flow, i, &write);
+			if (write.is_count_like)
 				vec_push(&survey->writes, write);
 		}
 	}
@@ -339,5 +452,8 @@ void survey_fini(struct survey *survey)
 {
 	vec_fini(&survey->writes);
 	vec_fini(&survey->hints);
+	vec_fini(&survey->untyped_puts);
+	vec_fini(&survey->untyped_births);
+	vec_fini(&survey->zeroed_blocks);
 	map_fini(&survey->is_surveyed);
 }

@@ -2,7 +2,8 @@
 
 enum {
 	MAX_READINGS = 8,
-	MAX_DERIVATION = 5, /* loads and sums between an address and a known type */
+	MAX_DERIVATION = 5,    /* loads and sums between an address and a known type */
+	FIRST_BASE_SLOT = -24, /* a vtable has the offsets of virtual bases from here down */
 };
 
 /* An address, taken as an offset into a type. */
@@ -92,6 +93,23 @@ static void location_add(struct typing *typing, struct vaddr_range range, const 
 		local_add(typing, range, from, (int32_t)ops[0].number, type);
 }
 
+/* The optimizer may keep each member of a small struct in a register of its own. */
+static void pieces_add(struct typing *typing, struct vaddr_range range, const Dwarf_Op *ops,
+		       size_t count, struct ctype *type)
+{
+	int64_t offset = 0;
+
+	for (size_t first = 0, end = 0; end < count && offset <= type->size; end++) {
+		if (ops[end].atom != DW_OP_piece)
+			continue;
+		if (offset && end == first + 1 && register_operation(&ops[first], DW_OP_reg0) >= 0)
+			location_add(typing, range, &ops[first], 1, type,
+				     scalar_find(&typing->index->counters, type, offset).pointee);
+		offset += (int64_t)MIN(ops[end].number, INT32_MAX);
+		first = end + 1;
+	}
+}
+
 static void variable_add(struct typing *typing, Dwarf_Die *variable, struct vaddr_range scope)
 {
 	Dwarf_Attribute attribute;
@@ -114,12 +132,14 @@ static void variable_add(struct typing *typing, Dwarf_Die *variable, struct vadd
 	    (!pointee || (pointee->size <= 1 && pointee->kind != CTYPE_RECORD)))
 		return;
 	for (ptrdiff_t at = 0;
-	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;)
+	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;) {
+		struct vaddr_range range =
+			end == (Dwarf_Addr)-1 ? scope : (struct vaddr_range){ start, end };
+
 		if (count)
-			location_add(typing,
-				     end == (Dwarf_Addr)-1 ? scope
-							   : (struct vaddr_range){ start, end },
-				     ops, count, type, pointee);
+			location_add(typing, range, ops, count, type, pointee);
+		pieces_add(typing, range, ops, count, type);
+	}
 }
 
 static struct vaddr_range scope_extent(Dwarf_Die *die, struct vaddr_range outer)
@@ -184,6 +204,29 @@ static void fixed_readings_add(struct typing *typing, struct value address, size
 	}
 }
 
+static void readings_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
+			 int depth, struct readings *readings);
+
+/* Adds the reading for `object + vtable[slot] + addend`, if TERM is such an entry of a vtable. */
+// NOLINTNEXTLINE(misc-no-recursion): to MAX_DERIVATION
+static void virtual_readings_add(struct typing *typing, uint32_t term, int32_t addend, int depth,
+				 struct readings *readings)
+{
+	const struct step *entry = flow_load_of(&typing->flow, term);
+	const struct step *vtable = entry ? flow_load_of(&typing->flow, entry->address.id) : NULL;
+	struct readings objects = { .count = 0 };
+
+	if (!vtable || entry->address.addend > FIRST_BASE_SLOT)
+		return;
+	readings_add(typing, vtable->address, vtable - typing->flow.steps.items, 0, depth + 1,
+		     &objects);
+	for (size_t i = 0; i < objects.count; i++)
+		reading_add(readings,
+			    ctype_virtual_base(&typing->index->types, objects.items[i].type,
+					       entry->address.addend),
+			    (int64_t)addend - vtable->address.addend, 0);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): to MAX_DERIVATION
 static void readings_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
 			 int depth, struct readings *readings)
@@ -230,6 +273,8 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	} else if (sum && depth < MAX_DERIVATION) {
 		uint32_t factor = flow_factor_of(&typing->flow, sum->index) * sum->scale;
 
+		virtual_readings_add(typing, sum->base, address.addend, depth, readings);
+		virtual_readings_add(typing, sum->index, address.addend, depth, readings);
 		readings_add(typing, (struct value){ sum->base, address.addend }, index, stride ? 1 : factor ?: 1, depth + 1, readings);
 		if (sum->scale == 1)
 			readings_add(typing, (struct value){ sum->index, address.addend }, index,
@@ -335,6 +380,7 @@ void typing_fini(struct typing *typing)
 {
 	flow_fini(&typing->flow);
 	map_fini(&typing->sightings_of);
+	map_fini(&typing->argument_freers);
 	vec_fini(&typing->sightings);
 	vec_fini(&typing->locals);
 	vec_fini(&typing->instances);
@@ -342,6 +388,9 @@ void typing_fini(struct typing *typing)
 
 static int scalar_merit(const struct scalar *scalar)
 {
+	/* The pointer that leads to a box may as well point at the count in some struct. */
+	if (scalar->kind == SCALAR_COUNTER && scalar->counter->record->is_box)
+		return SCALAR_WRAPPED * 2 + 1;
 	if (scalar->kind == SCALAR_COUNTER && !scalar->counter->rank)
 		return SCALAR_OTHER * 2 + 1;
 	return scalar->kind * 2 + (scalar->kind == SCALAR_COUNTER ? (int)scalar->counter->rank : 0);
@@ -357,6 +406,19 @@ static bool reading_stands(struct typing *typing, const struct reading *reading,
 		return true;
 	return type->kind == CTYPE_RECORD && type->size > 1 && reading->stride == type->size &&
 	       !scalar_find(&typing->index->counters, type, type->size).is_in_array;
+}
+
+struct ctype *typing_pointee(struct typing *typing, struct value pointer, size_t index)
+{
+	struct readings readings = { .count = 0 };
+	struct ctype *largest = NULL;
+
+	readings_add(typing, pointer, index, 0, 0, &readings);
+	for (size_t i = 0; i < readings.count; i++)
+		if (!readings.items[i].offset &&
+		    (!largest || readings.items[i].type->size > largest->size))
+			largest = readings.items[i].type;
+	return largest;
 }
 
 struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,

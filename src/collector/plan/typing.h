@@ -25,8 +25,9 @@ struct typing {
 		struct vaddr_range scope;
 	})
 	locals;
-	die_vec instances;   /* the function, and those inlined into it */
-	unsigned frame_base; /* a register, or BASE_NONE for the CFA */
+	struct map argument_freers; /* what release.c has found out about functions */
+	die_vec instances;	    /* the function, and those inlined into it */
+	unsigned frame_base;	    /* a register, or BASE_NONE for the CFA */
 };
 
 /* Decodes and analyzes FUNCTION, in place of the one before. */
@@ -39,6 +40,9 @@ void typing_fini(struct typing *typing);
  */
 struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,
 			    int32_t *start);
+
+/* The largest type that POINTER is known to point at the start of, or NULL. */
+struct ctype *typing_pointee(struct typing *typing, struct value pointer, size_t index);
 
 /* The register that holds VARIABLE at VADDR, or BASE_NONE. */
 unsigned variable_register(Dwarf_Die *variable, uint32_t vaddr);

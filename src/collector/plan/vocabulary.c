@@ -43,6 +43,11 @@ static bool has_phrase(const char *name, const char *phrases)
 	return false;
 }
 
+bool is_quantity_name(const char *member)
+{
+	return has_phrase(member, " nref , nrefs , n ref , n refs , num refs , nr refs , numrefs ");
+}
+
 enum name_rank count_name_rank(const char *member)
 {
 	if (has_phrase(member, "weak, max , min , total , peak "))
@@ -50,8 +55,8 @@ enum name_rank count_name_rank(const char *member)
 	if (has_phrase(
 		    member,
 		    "refcn,refcou, refct , refc , ref cn, ref cou, refs cou, reference cou, kref ,"
-		    "usecn,usecou, use cou, use cn, usage cou,retaincou, retain cou, nref , nrefs , n ref , n refs ,"
-		    " num refs , nr refs , numrefs "))
+		    "usecn,usecou, use cou, use cn, usage cou,retaincou, retain cou") ||
+	    is_quantity_name(member))
 		return NAME_SURE;
 	if (has_phrase(member, " ref , refs , references , rc , rcount , rcnt "))
 		return NAME_LIKELY;
@@ -116,4 +121,10 @@ bool is_deallocator_name(const char *function)
 {
 	return !strcmp(function, "free") || !strcmp(function, "g_free") ||
 	       !strcmp(function, "g_slice_free1") || !strncmp(function, "_ZdlPv", 6);
+}
+
+bool is_zeroing_allocator_name(const char *function)
+{
+	return strstr(function, "calloc") || strstr(function, "zalloc") ||
+	       strstr(function, "alloc0");
 }

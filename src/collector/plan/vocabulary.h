@@ -16,6 +16,8 @@ enum name_rank {
 /* Each takes NULL, and snake_case and CamelCase alike. */
 enum name_rank count_name_rank(const char *member);
 bool is_count_name(const char *member);
+/* nrefs, num_refs: how many references there are, to the object or else in it. */
+bool is_quantity_name(const char *member);
 bool is_length_name(const char *member);
 /* A type whose whole purpose is to be a reference count: refcount_t, kref, gatomicrefcount. */
 bool is_count_type_name(const char *type);
@@ -28,3 +30,5 @@ bool is_constructor_name(const char *function);
 bool is_destructor_name(const char *function);
 /* free, g_free or operator delete. */
 bool is_deallocator_name(const char *function);
+/* calloc, xcalloc, g_malloc0, kzalloc. */
+bool is_zeroing_allocator_name(const char *function);

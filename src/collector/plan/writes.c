@@ -3,6 +3,7 @@
  * always. Those that merely could be are weak: the agent drops them unless a count lies at the
  * address.
  */
+#include "collector/plan/casts.h"
 #include "collector/plan/planner.h"
 
 static bool may_write(const struct planner *planner, const struct write *write, uint16_t type)
@@ -33,6 +34,19 @@ static bool may_be_foreign_count(const struct planner *planner, const struct wri
 				       counter->rank >= NAME_LIKELY && write->shape == SHAPE_STEP);
 }
 
+/* Through a pointer to one of the object's members, or to what follows its header. */
+static bool may_be_cast(const counter_vec *tracked, const struct write *write)
+{
+	if (write->counter)
+		return false;
+	vec_for_each(counter, tracked)
+		if ((*counter)->layout.count_width == write->insn.store_width &&
+		    write->offset != (*counter)->layout.count_offset &&
+		    counter_may_lie_at(*counter, write->offset))
+			return true;
+	return false;
+}
+
 static bool is_weak(const struct planner *planner, const struct write *write)
 {
 	for (size_t type = 1; type <= planner->plan->types.count; type++)
@@ -57,19 +71,57 @@ static void typed_write_plan(struct planner *planner, const struct write *write)
 	probe_write(planner, write, counter->type);
 }
 
+/* What a member points at and nothing tracks is an integer like any other. */
+static void write_unbox(struct write *write)
+{
+	if (!write->counter || !write->counter->record->is_box || write->counter->type)
+		return;
+	write->target = write->counter->is_wrapped ? SCALAR_WRAPPED : SCALAR_INTEGER;
+	write->counter = NULL;
+}
+
+static void zeroed_births_plan(struct planner *planner, const struct counter *counter)
+{
+	struct probe birth = { .kind = PROBE_NEW,
+			       .type = counter->type,
+			       .flags = SITE_GUESSED,
+			       .subject.base = RAX,
+			       .value.base = BASE_NONE };
+
+	vec_for_each(block, &planner->survey.zeroed_blocks) {
+		if (scalar_find(&planner->index.counters, block->type, counter->layout.count_offset)
+			    .counter != counter)
+			continue;
+		if (block->is_tail_call)
+			probe_returns(planner, block->vaddr, &birth, 1);
+		else
+			probe_instruction(planner, block->vaddr, WHEN_BEFORE, birth);
+	}
+}
+
 void writes_plan(struct planner *planner)
 {
+	auto_vec counter_vec tracked = { 0 };
 	bool has_count = false;
 
+	vec_for_each(counter, &planner->index.counters.all)
+		if ((*counter)->type)
+			vec_push(&tracked, *counter);
+	vec_for_each(counter, &tracked)
+		if (planner_layout(planner, (*counter)->type)->count_bias)
+			zeroed_births_plan(planner, *counter);
 	vec_for_each(type, &planner->plan->types)
 		has_count |= type->layout.count_width != 0;
 	if (has_count)
 		survey_untyped(&planner->survey, &planner->code);
-	vec_for_each(write, &planner->survey.writes)
+	vec_for_each(write, &planner->survey.writes) {
+		write_unbox(write);
 		if (write->counter && write->counter->type)
 			typed_write_plan(planner, write);
-		else if (is_weak(planner, write))
+		else if ((write->counter || write->is_count_like) &&
+			 (is_weak(planner, write) || may_be_cast(&tracked, write)))
 			probe_write(planner, write, 0);
+	}
 	vec_for_each(hint, &planner->survey.hints) {
 		struct operand object = { .base = hint->reg,
 					  .offsets = { hint->offset -

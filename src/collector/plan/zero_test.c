@@ -151,7 +151,7 @@ static bool has_same_register(const struct step *a, const struct step *b, unsign
 /*
  * Whether the branch tests for the last reference, not for a count that is 0 already or immortal.
  */
-static bool is_test_for_last(const struct dataflow *flow, size_t branch, struct value stored)
+static bool is_test_for_last(const struct dataflow *flow, size_t branch, int32_t last)
 {
 	size_t at = branch;
 
@@ -164,16 +164,15 @@ static bool is_test_for_last(const struct dataflow *flow, size_t branch, struct 
 				  : 0;
 
 	if (compare->to.kind != PLACE_REGISTER)
-		return against == -stored.addend;
+		return against == last;
 
 	/* A count above other bits is shifted down or masked once it has been decremented. */
 	size_t step = compare->op == INSN_OTHER || compare->op >= INSN_AND ? at : at + 1;
 
-	return against - flow->steps.items[step].registers[compare->to.reg].addend ==
-	       -stored.addend;
+	return against - flow->steps.items[step].registers[compare->to.reg].addend == last;
 }
 
-uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
+uint32_t zero_test_bypass(const struct dataflow *flow, size_t index, int32_t last)
 {
 	const struct insn *store = &flow->insns.items[index];
 	const struct step *at_store = &flow->steps.items[index],
@@ -187,7 +186,7 @@ uint32_t zero_test_bypass(const struct dataflow *flow, size_t index)
 		if (!zero_test_find(flow, index, skipped++, &test) ||
 		    (index >= (size_t)(load - flow->steps.items) && index < test.branch))
 			return 0;
-	} while (!is_test_for_last(flow, test.branch, at_store->moved));
+	} while (!is_test_for_last(flow, test.branch, last));
 
 	const struct step *at_branch = &flow->steps.items[test.branch];
 

@@ -17,9 +17,10 @@ bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *te
 
 /*
  * A compiler drops the store of a count that has run out, since the object is freed next. Returns
- * the vaddr of the branch that bypasses the store at INDEX in that case, or 0.
+ * the vaddr of the branch that bypasses the store at INDEX in that case, or 0. LAST is what the
+ * count holds for the last reference.
  */
-uint32_t zero_test_bypass(const struct dataflow *flow, size_t index);
+uint32_t zero_test_bypass(const struct dataflow *flow, size_t index, int32_t last);
 
 /*
  * A test of the count that comes before its decrement, such as an assertion. An extra put may get

@@ -1,0 +1,29 @@
+/* Plays the instructions around a put with a chosen count, to see what they would do. */
+#pragma once
+
+#include "collector/plan/flow.h"
+
+/* A put, in the function that FLOW describes. */
+struct scene {
+	const struct dataflow *flow;
+	struct code *code;
+	size_t start;	      /* the instruction that reads the count, or the call of a helper */
+	struct value address; /* of the count */
+	unsigned width;	      /* of the word that holds it, in bytes */
+};
+
+enum {
+	MAX_REHEARSED_CALLS = 24
+};
+
+struct outcome {
+	uint64_t decisions; /* a hash of how the tests of the count came out; 0 if there was none */
+	uint64_t stored;    /* the word after the put */
+	bool has_stored;
+	bool returns_truth, truth; /* the function returns the result of a test of the count */
+	uint32_t calls[MAX_REHEARSED_CALLS]; /* indexes of those that may follow a test */
+	size_t call_count;
+};
+
+/* What happens if the count's word holds WORD at the start. */
+struct outcome rehearse(const struct scene *scene, uint64_t word);

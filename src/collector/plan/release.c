@@ -1,0 +1,214 @@
+/*
+ * A put's own test says how its count is to be read. Rehearsing the put with a few values shows
+ * which of them the code takes for the last reference:
+ *
+ *	if (--o->refs == 0) free(o);		 1		an ordinary count
+ *	if (o->refs-- == 0) free(o);		 0		0 means one owner
+ *	if ((o->refs -= 4) < 4) free(o);	 4, 5, 6, 7	two flags lie below the count
+ *	if (!(--o->refs & 0xffffff)) free(o);	 1, 0x1000001	flags lie above it
+ */
+#include "collector/plan/release.h"
+
+#include "collector/plan/rehearsal.h"
+
+enum {
+	READ_REACH = 32, /* instructions from the first read of a count to its store */
+	STEP_REACH = 6,
+	MAX_CALL_DEPTH = 2,
+	MAX_DESTRUCTOR_SIZE = 4096, /* bytes of code */
+};
+
+const char *call_name(struct typing *typing, const struct insn *call)
+{
+	return die_name(debug_index_function(typing->index, code_callee(typing->code, call)))
+		       ?: code_callee_name(typing->code, call);
+}
+
+enum disposal call_disposal(struct typing *typing, const struct insn *call)
+{
+	const char *name = call_name(typing, call);
+
+	if (is_deallocator_name(name) || is_deallocator_name(code_callee_name(typing->code, call)))
+		return DISPOSAL_ALLOCATOR;
+	return is_destructor_name(name) || *name == '~' || (!call->target && !*name)
+		       ? DISPOSAL_DESTRUCTOR
+		       : DISPOSAL_UNKNOWN;
+}
+
+/* Whether the function that CALL leads to passes its first argument on to the allocator. */
+// NOLINTNEXTLINE(misc-no-recursion): to MAX_CALL_DEPTH
+static bool frees_argument(struct typing *typing, const struct insn *call, int depth)
+{
+	uint32_t entry = code_callee(typing->code, call);
+	const struct function *function = code_function_find(typing->code, entry);
+	uint64_t key = (uint64_t)entry << 8 | depth;
+	uint64_t known = map_find(&typing->argument_freers, key);
+	struct dataflow flow = { 0 };
+	bool frees = false;
+
+	if (known || !function || function->end - entry > MAX_DESTRUCTOR_SIZE)
+		return known > 1;
+	code_decode(typing->code, entry, function->end, &flow.insns);
+	flow_run(&flow, typing->code, entry);
+	for (size_t i = 0; i < flow.insns.count && !frees; i++)
+		frees = flow_is_call(&flow, i) &&
+			flow.steps.items[i].registers[RDI].id == VALUE_ENTRY + RDI &&
+			(call_disposal(typing, &flow.insns.items[i]) == DISPOSAL_ALLOCATOR ||
+			 (depth < MAX_CALL_DEPTH &&
+			  frees_argument(typing, &flow.insns.items[i], depth + 1)));
+	flow_fini(&flow);
+	map_findnew(&typing->argument_freers, key)->value = 1 + frees;
+	return frees;
+}
+
+/* Whether POINTER leads to the object whose count is at ADDRESS, perhaps in a virtual base. */
+static bool is_same_object(const struct dataflow *flow, struct value pointer, struct value address)
+{
+	const struct sum *sum = flow_sum_of(flow, address.id);
+
+	if (flow_same_base(flow, pointer, address))
+		return pointer.addend <= address.addend || address.addend < 0;
+	return sum && sum->scale == 1 &&
+	       (flow_same_base(flow, pointer, (struct value){ sum->base, 0 }) ||
+		flow_same_base(flow, pointer, (struct value){ sum->index, 0 }));
+}
+
+/* Looks among the calls that only the LAST put makes for one that ends the object. */
+static void disposal_find(struct typing *typing, const struct scene *scene,
+			  const struct outcome *last, const struct outcome *other,
+			  struct release *release)
+{
+	for (size_t i = 0; i < last->call_count; i++) {
+		const struct insn *call = &scene->flow->insns.items[last->calls[i]];
+		struct value pointer = scene->flow->steps.items[last->calls[i]].registers[RDI];
+		bool is_shared = false;
+
+		for (size_t j = 0; j < other->call_count; j++)
+			is_shared |= other->calls[j] == last->calls[i];
+		if (is_shared || !is_same_object(scene->flow, pointer, scene->address))
+			continue;
+
+		enum disposal disposal = call_disposal(typing, call);
+
+		if (!disposal && frees_argument(typing, call, 1))
+			disposal = DISPOSAL_DESTRUCTOR;
+		if (disposal > release->disposal) {
+			release->disposal = disposal;
+			release->call = call->vaddr;
+			release->distance =
+				(int32_t)((uint32_t)scene->address.addend - pointer.addend);
+		}
+	}
+}
+
+/* Whether the code treats WORD in one way, and the same with more references in another. */
+static bool is_singled_out(const struct scene *scene, uint64_t word, uint64_t step)
+{
+	uint64_t others = rehearse(scene, word + 2 * step).decisions;
+
+	return rehearse(scene, word).decisions != others &&
+	       rehearse(scene, word + 4 * step).decisions == others;
+}
+
+static void flags_find(const struct scene *scene, uint64_t step, struct release *release)
+{
+	uint64_t last = release->is_zero_based ? 0 : step;
+
+	/* A narrower count would not hold the values that are rehearsed. */
+	for (unsigned bit = release->shift + 3; bit < scene->width * 8 && !release->bits; bit++)
+		if (is_singled_out(scene, last | 1ULL << bit, step))
+			release->bits = bit - release->shift;
+}
+
+/*
+ * Code may single out 0 to complain of an extra put. So 0 is taken for the last reference only if
+ * it ends the object, or if the put is carried out and its caller is told.
+ */
+static bool ends_at_zero(struct typing *typing, const struct scene *scene, uint64_t step,
+			 const struct outcome *other, struct release *release)
+{
+	struct outcome zero = rehearse(scene, 0);
+
+	if (zero.decisions == other->decisions)
+		return false;
+	disposal_find(typing, scene, &zero, other, release);
+	return release->disposal ||
+	       (zero.has_stored && zero.returns_truth && zero.truth != other->truth &&
+		!is_singled_out(scene, step, step));
+}
+
+static struct release scene_study(struct typing *typing, const struct scene *scene,
+				  bool wants_flags)
+{
+	/* Positive, and large enough for a put of any size to leave something. */
+	uint64_t plenty = 3ULL << (scene->width * 8 - 3);
+	struct outcome sample = rehearse(scene, plenty);
+	uint64_t step = plenty - sample.stored;
+	struct release release = { 0 };
+
+	/* A count that large may be left alone as immortal. */
+	if (sample.decisions && !sample.has_stored) {
+		sample = rehearse(scene, 8);
+		step = 8 - sample.stored;
+	}
+	if (!sample.decisions || !sample.has_stored || !step || !powerof2(step) ||
+	    step > plenty / 8)
+		return release;
+
+	struct outcome other = rehearse(scene, 3 * step), one = rehearse(scene, step);
+
+	if (one.decisions != other.decisions)
+		disposal_find(typing, scene, &one, &other, &release);
+	release.is_zero_based =
+		!release.disposal && ends_at_zero(typing, scene, step, &other, &release);
+	release.is_tested =
+		release.disposal || release.is_zero_based || is_singled_out(scene, step, step);
+	if (!release.is_tested)
+		return release;
+	release.shift = __builtin_ctzll(step);
+	if (wants_flags)
+		flags_find(scene, step, &release);
+	return release;
+}
+
+static bool reads_count(const struct scene *scene, size_t index)
+{
+	const struct insn *insn = &scene->flow->insns.items[index];
+
+	return insn->has_memory && insn->op != INSN_LEA &&
+	       flow_same(scene->flow, scene->flow->steps.items[index].address, scene->address);
+}
+
+struct release release_study(struct typing *typing, size_t index, struct value address,
+			     unsigned width, bool wants_flags)
+{
+	const struct dataflow *flow = &typing->flow;
+	const struct step *load = flow_load_of(flow, flow->steps.items[index].moved.id);
+	struct scene scene = { flow, typing->code, index, address, width };
+
+	if (flow->insns.items[index].op == INSN_MOVE && load)
+		scene.start = load - flow->steps.items;
+	/* A step of more than 32 bits is put together in a register. */
+	while (width == 8 && scene.start && index - scene.start < STEP_REACH &&
+	       flow->insns.items[scene.start - 1].flow == FLOW_NEXT &&
+	       !reads_count(&scene, scene.start - 1))
+		scene.start--;
+
+	struct release release = scene_study(typing, &scene, wants_flags);
+	size_t first = scene.start;
+
+	/* The test may come first, with a read of its own: if (o->refs > 1) o->refs--; else ... */
+	for (size_t at = first; !release.disposal && at-- > first - MIN(first, READ_REACH);) {
+		if (!reads_count(&scene, at))
+			continue;
+		if (flow->insns.items[at].store_width)
+			break;
+		scene.start = at;
+
+		struct release earlier = scene_study(typing, &scene, wants_flags);
+
+		if (earlier.disposal || !release.is_tested)
+			release = earlier;
+	}
+	return release;
+}
