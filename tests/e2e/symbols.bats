@@ -95,8 +95,17 @@ assert_build_survives() {
 	assert_build_survives -fdebug-types-section
 }
 
-@test "split DWARF 4, with type units" {
-	assert_build_survives -gsplit-dwarf -gdwarf-4 -fdebug-types-section
+@test "split DWARF 4" {
+	assert_build_survives -gsplit-dwarf -gdwarf-4
+}
+
+@test "split DWARF with type units is read, or gives no verdict" {
+	for version in 4 5; do
+		compile_case $CASE -gsplit-dwarf -gdwarf-$version -fdebug-types-section
+		run refcnt-collect --check ./prog
+		((status == 1)) || assert_contains "$output" "without -fdebug-types-section"
+		((status != 0))
+	done
 }
 
 @test "no build-id" {

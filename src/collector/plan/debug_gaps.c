@@ -29,6 +29,32 @@ static bool unit_has_types(struct unit *unit)
 	return is_found;
 }
 
+static bool lost_type_seek(Dwarf_Die *die, Dwarf_Die *parent, void *context)
+{
+	bool *is_found = context;
+	Dwarf_Attribute reference;
+	Dwarf_Die type;
+
+	(void)parent;
+	if ((dwarf_attr(die, DW_AT_signature, &reference) ||
+	     dwarf_attr(die, DW_AT_type, &reference)) &&
+	    reference.form == DW_FORM_ref_sig8 && !dwarf_formref_die(&reference, &type))
+		*is_found = true;
+	return !*is_found && dwarf_tag(die) == DW_TAG_namespace;
+}
+
+/* gcc gives each type unit of a .dwo file a section of its own, and libdw reads only the first. */
+static bool unit_is_lost(struct unit *unit)
+{
+	uint8_t type = 0;
+	bool has_lost_type = false;
+
+	dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+	if (type == DW_UT_split_compile)
+		die_walk(&unit->root, lost_type_seek, &has_lost_type);
+	return type == DW_UT_skeleton || has_lost_type;
+}
+
 static int range_compare(const void *a, const void *b)
 {
 	return compare(((const struct vaddr_range *)a)->start,
@@ -67,7 +93,7 @@ static bool is_of_toolchain(const struct symbol *symbol)
 	if (strncmp(name, "_Z", 2) != 0)
 		return *name == '_' && name[1] != 'R';
 	/* _ZT is a thunk, St is std::, and an ordinary name comes after its length. */
-	name += 2 + strspn(name + 2, "NKL");
+	name += 2 + strspn(name + 2, "NKLZ");
 	return *name == 'T' || *name == 'S' || name[strspn(name, "0123456789")] == '_';
 }
 
@@ -79,7 +105,8 @@ static char *lost_unit_describe(struct planner *planner, struct unit *unit)
 		return xasprintf("its types are in %s, and this libdw cannot read a .dwp package; "
 				 "keep the .dwo files",
 				 lbasename(package));
-	return xasprintf("%s, which has some of its types, is missing or unreadable; rebuild it",
+	return xasprintf("%s, which has some of its types, is missing or unreadable; rebuild it, "
+			 "without -fdebug-types-section or -gz=zstd",
 			 split_file_name(&unit->skeleton) ?: "a .dwo file");
 }
 
@@ -90,10 +117,7 @@ static bool typed_ranges_list(struct planner *planner, range_vec *ranges)
 	bool has_types = false;
 
 	vec_for_each(unit, &planner->index.units) {
-		uint8_t type = 0;
-
-		dwarf_cu_info(unit->root.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-		if (type == DW_UT_skeleton && !plan->debug_obstacle) {
+		if (!plan->debug_obstacle && unit_is_lost(unit)) {
 			plan->debug_obstacle = lost_unit_describe(planner, unit);
 			plan->has_lost_unit = true;
 		} else if (unit_has_types(unit)) {
