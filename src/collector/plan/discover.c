@@ -209,7 +209,7 @@ static void gaps_note(struct planner *planner)
 			if (is_count(counter) ||
 			    (counter->rank >= NAME_LIKELY && !is_length(counter)) ||
 			    (counter->hints && counter->is_wrapped))
-				planner_gap(planner, GAP_TYPE, false,
+				planner_gap(planner, GAP_COUNT, false,
 					    "the count %.*s.%s, which belongs to a library",
 					    (int)strcspn(counter->owner, "<"), counter->owner,
 					    counter->member);
