@@ -59,7 +59,7 @@ static bool pending_take(int signal, siginfo_t *info)
 /* Answers, for each signal that it is told of, whether it got one from the same sender. */
 static _Noreturn void witness_serve(int socket)
 {
-	siginfo_t asked, own;
+	siginfo_t asked, own = { 0 };
 
 	/* Under its parent's name, pkill and pidof would find it, and it would report a group. */
 	prctl(PR_SET_NAME, "refcnt-witness");
