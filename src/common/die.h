@@ -62,6 +62,15 @@ static inline const char *split_file_name(Dwarf_Die *skeleton)
 	return die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name);
 }
 
+/* Whether DIE is in the Rust library's own prebuilt code, which has line tables and no types. */
+static inline bool die_is_of_rust_library(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	const char *directory = die_string(dwarf_diecu(die, &unit, NULL, NULL), DW_AT_comp_dir);
+
+	return directory && !strncmp(directory, "/rustc/", strlen("/rustc/"));
+}
+
 struct unit {
 	Dwarf_Die root;	    /* has the unit's DIEs: with split DWARF, it is in the .dwo file */
 	Dwarf_Die skeleton; /* has its lines and address ranges; the same unless split */

@@ -44,7 +44,7 @@ assert_finds_item() {
 	assert_equal "${#lines[@]}" 2
 	assert_equal "${lines[0]}" "checked: item, session in prog, libitem.so"
 	assert_equal "$(report_json check .coverage)" \
-		'{"bystanders":0,"filters":[],"modules":["prog","libitem.so"],"types":["item","session"],"unchecked":[]}'
+		'{"bystanders":0,"filters":[],"idle":false,"modules":["prog","libitem.so"],"types":["item","session"],"unchecked":[]}'
 }
 
 @test "every report names the gaps and the filters" {
@@ -157,10 +157,32 @@ assert_finds_item() {
 	compile prog handle_user.c -Lprefix/lib -lhandle -Wl,-rpath,"$PWD/prefix/lib" "${glib[@]}"
 	run -3 refcnt-collect --check ./prog
 	assert_contains "$output" "nothing tracks handle_ref and handle_unref"
+	assert_contains "$output" "only libraries used them"
 	echo unchecked:handle_ref >accepted.supp
 	run -0 refcnt-analyze check -s accepted.supp
 	run -0 refcnt-collect --check ./prog with-glib
 	assert_contains "$output" "nothing tracks handle_ref and handle_unref"
+}
+
+@test "a program that counts only with std::shared_ptr gets no verdict" {
+	need g++
+	printf '%s\n' '#include <memory>' 'struct node { std::shared_ptr<node> next; };' \
+		'int main() { auto first = std::make_shared<node>(); first->next = first; }' >ring.cc
+	compile prog ring.cc
+	run -3 refcnt-collect --check ./prog
+	assert_contains "$output" _M_use_count
+}
+
+@test "a Rust program gets no verdict if it uses Rc, and passes if it counts nothing" {
+	need rustc
+	echo 'fn main() { std::mem::forget(std::rc::Rc::new(1).clone()); }' >forgets.rs
+	echo 'fn main() { println!("{:?}", vec![1]); }' >plain.rs
+	rustc -g forgets.rs
+	rustc -g plain.rs
+	run -3 refcnt-collect --check ./forgets
+	assert_contains "$output" alloc::rc::Rc
+	run -0 refcnt-collect --check ./plain
+	refute_contains "$output" "not checked"
 }
 
 @test "a library is the user's wherever its debug info says that it was built" {

@@ -47,6 +47,9 @@ void coverage_read(struct coverage *coverage, struct input *input)
 			   xstrdup(query_text(&gaps, "subject") ?: ""),
 			   xstrdup(query_text(&gaps, "text") ?: ""),
 			   query_number(&gaps, "is_barring"), query_number(&gaps, "is_accepted") });
+	coverage->is_idle = !query_scalar(
+		&input->database,
+		"SELECT count(*) FROM active_processes WHERE process_id IN chosen_processes");
 	filters_read(coverage, input);
 }
 

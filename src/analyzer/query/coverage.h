@@ -13,6 +13,7 @@ struct coverage {
 	string_vec types, modules; /* that were checked */
 	VEC(struct gap_row) gaps;
 	string_vec filters; /* the options of either command that narrow the verdict, as typed */
+	bool is_idle;	    /* the user's code caused no event itself */
 	int64_t bystanders; /* processes that had events, and are left out */
 };
 

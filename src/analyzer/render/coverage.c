@@ -38,6 +38,8 @@ static void checked_print(struct output *out, const struct coverage *coverage, b
 	emit(out, BOLD "checked:" PLAIN " %s", coverage->types.count ? "" : "no objects");
 	names_print(out, "", &coverage->types, is_brief);
 	names_print(out, " in ", &coverage->modules, is_brief);
+	if (coverage->is_idle && coverage->types.count && coverage->modules.count)
+		emit(out, "; only libraries used them");
 	names_print(out, "; never seen: ", &unseen, is_brief);
 	names_print(out, "; accepted unchecked: ", &accepted, is_brief);
 	names_print(out, "; limited by ", &coverage->filters, false);
@@ -115,6 +117,7 @@ void coverage_print_json(struct output *out, const struct verdict *verdict)
 	strings_print_json(out, "types", &coverage->types);
 	strings_print_json(out, "modules", &coverage->modules);
 	strings_print_json(out, "filters", &coverage->filters);
+	emit(out, "\"idle\": %s, ", coverage->is_idle ? "true" : "false");
 	emit(out, "\"bystanders\": %ld, \"unchecked\": [", coverage->bystanders);
 	vec_for_each(note, &verdict->notes)
 		if (note->gap)

@@ -110,8 +110,8 @@ static char *lost_unit_describe(struct planner *planner, struct unit *unit)
 			 split_file_name(&unit->skeleton) ?: "a .dwo file");
 }
 
-/* Returns whether any unit has types. */
-static bool typed_ranges_list(struct planner *planner, range_vec *ranges)
+/* Lists the code that has types, and that of Rust's library. Returns whether any unit has types. */
+static bool ranges_list(struct planner *planner, range_vec *ranges, range_vec *rust_ranges)
 {
 	struct plan *plan = planner->plan;
 	bool has_types = false;
@@ -120,12 +120,15 @@ static bool typed_ranges_list(struct planner *planner, range_vec *ranges)
 		if (!plan->debug_obstacle && unit_is_lost(unit)) {
 			plan->debug_obstacle = lost_unit_describe(planner, unit);
 			plan->has_lost_unit = true;
+		} else if (die_is_of_rust_library(&unit->root)) {
+			unit_ranges_add(planner, unit, rust_ranges);
 		} else if (unit_has_types(unit)) {
 			unit_ranges_add(planner, unit, ranges);
 			has_types = true;
 		}
 	}
 	vec_sort(ranges, range_compare);
+	vec_sort(rust_ranges, range_compare);
 	return has_types;
 }
 
@@ -143,6 +146,7 @@ void debug_gaps_find(struct planner *planner)
 	struct binary *binary = planner->code.binary;
 	struct plan *plan = planner->plan;
 	auto_vec range_vec ranges = { 0 };
+	auto_vec range_vec rust_ranges = { 0 };
 	const struct symbol *example = NULL;
 	size_t typed = 0, untyped = 0;
 
@@ -152,12 +156,16 @@ void debug_gaps_find(struct planner *planner)
 		return;
 	}
 
-	bool has_types = typed_ranges_list(planner, &ranges);
+	bool has_types = ranges_list(planner, &ranges, &rust_ranges);
 
 	if (plan->debug_obstacle)
 		return;
 	vec_for_each(symbol, binary_symbols(binary)) {
 		if (!symbol->is_function || !symbol->size || is_of_toolchain(symbol))
+			continue;
+		/* rustc writes the C main itself. */
+		if (ranges_cover(&rust_ranges, symbol->vaddr) ||
+		    (rust_ranges.count && !strcmp(symbol->name, "main")))
 			continue;
 		if (ranges_cover(&ranges, symbol->vaddr))
 			typed++;

@@ -8,6 +8,7 @@
  */
 #include <ctype.h>
 #include <fnmatch.h>
+#include <libiberty/demangle.h>
 
 #include "collector/plan/planner.h"
 
@@ -111,11 +112,35 @@ static void pairs_list(struct planner *planner)
 	}
 }
 
+/* Rust changes these counts through casts that discovery cannot follow, so go by the methods. */
+static void rust_counts_note(struct planner *planner, const die_vec *functions)
+{
+	static const char *const types[] = { "alloc::rc::Rc", "alloc::sync::Arc" };
+
+	vec_for_each(function, functions) {
+		Dwarf_Die unit;
+
+		if (dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) != DW_LANG_Rust ||
+		    die_is_of_rust_library(function))
+			continue;
+
+		auto_free char *name = cplus_demangle(die_linkage_name(function) ?: "", DMGL_RUST);
+
+		for (size_t i = 0; name && i < ARRAY_SIZE(types); i++)
+			if (!strncmp(name + (*name == '<'), types[i], strlen(types[i])))
+				planner_gap(planner, GAP_COUNT, false,
+					    "the count of %s, which belongs to a library",
+					    types[i]);
+	}
+}
+
 void untracked_find(struct planner *planner)
 {
 	pairs_list(planner);
 	if (!planner->request->is_subject)
 		return;
+	rust_counts_note(planner, &planner->index.functions);
+	rust_counts_note(planner, &planner->index.inlined);
 	map_for_each(import, &planner->code.imports) {
 		const char *name = import->pointer;
 
