@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "common/map.h"
+#include "common/path.h"
 #include "common/vec.h"
 
 enum {
@@ -68,7 +69,8 @@ static inline bool die_is_of_rust_library(Dwarf_Die *die)
 	Dwarf_Die unit;
 	const char *directory = die_string(dwarf_diecu(die, &unit, NULL, NULL), DW_AT_comp_dir);
 
-	return directory && !strncmp(directory, "/rustc/", strlen("/rustc/"));
+	return directory &&
+	       (path_is_under(directory, "/rustc") || path_is_under(directory, "/rust/deps"));
 }
 
 struct unit {

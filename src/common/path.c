@@ -12,7 +12,7 @@ bool path_is_under(const char *path, const char *directory)
 bool path_is_of_system(const char *path)
 {
 	/* Each of these also stands for its twin in /usr. */
-	static const char *const folders[] = { "/bin",	 "/sbin",   "/lib",	"/lib32",
+	static const char *const folders[] = { "/bin",	 "/sbin",   "/lib",    "/lib32",
 					       "/lib64", "/libx32", "/libexec" };
 	static const char *const others[] = { "/usr/share", "/usr/games", "/snap",
 					      "/nix/store", "/gnu/store", "/var/lib/flatpak" };

@@ -12,6 +12,7 @@ bool path_is_of_system(const char *path);
 /*
  * In a place where software is installed: /usr/local, /opt, a conda prefix, a hidden folder of the
  * home directory such as ~/.cargo, a language's package folder, or on PATH. That is usually a tool
- * or somebody else's library. A place that contains DIRECTORY, where the user works, does not count.
+ * or somebody else's library. A place that contains DIRECTORY, where the user works, does not
+ * count.
  */
 bool path_is_installed(const char *path, const char *directory);

@@ -28,7 +28,7 @@ build_plain() {
 }
 
 assert_no_verdict() {
-	run -3 refcnt-collect --check ./prog leak
+	run -3 refcnt-collect --check ./prog
 	assert_contains "$output" "has no usable debug info"
 	assert_contains "$output" "$1"
 }

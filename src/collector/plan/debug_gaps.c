@@ -97,6 +97,15 @@ static bool is_of_toolchain(const struct symbol *symbol)
 	return *name == 'T' || *name == 'S' || name[strspn(name, "0123456789")] == '_';
 }
 
+/* If the user's crates have types, the Rust code without any is the prebuilt standard library. */
+static bool is_from_rustc(const struct symbol *symbol)
+{
+	auto_free char *demangled = cplus_demangle(symbol->name, DMGL_RUST);
+
+	return demangled || !strcmp(symbol->name, "main") ||
+	       !strncmp(symbol->name, "rust_", strlen("rust_"));
+}
+
 static char *lost_unit_describe(struct planner *planner, struct unit *unit)
 {
 	auto_free char *package = concat(binary_path(planner->code.binary), ".dwp", NULL);
@@ -110,8 +119,8 @@ static char *lost_unit_describe(struct planner *planner, struct unit *unit)
 			 split_file_name(&unit->skeleton) ?: "a .dwo file");
 }
 
-/* Lists the code that has types, and that of Rust's library. Returns whether any unit has types. */
-static bool ranges_list(struct planner *planner, range_vec *ranges, range_vec *rust_ranges)
+/* Lists the code that has types. Returns whether any unit has. */
+static bool ranges_list(struct planner *planner, range_vec *ranges, bool *has_rust)
 {
 	struct plan *plan = planner->plan;
 	bool has_types = false;
@@ -120,15 +129,13 @@ static bool ranges_list(struct planner *planner, range_vec *ranges, range_vec *r
 		if (!plan->debug_obstacle && unit_is_lost(unit)) {
 			plan->debug_obstacle = lost_unit_describe(planner, unit);
 			plan->has_lost_unit = true;
-		} else if (die_is_of_rust_library(&unit->root)) {
-			unit_ranges_add(planner, unit, rust_ranges);
-		} else if (unit_has_types(unit)) {
+		} else if (!die_is_of_rust_library(&unit->root) && unit_has_types(unit)) {
+			*has_rust |= dwarf_srclang(&unit->root) == DW_LANG_Rust;
 			unit_ranges_add(planner, unit, ranges);
 			has_types = true;
 		}
 	}
 	vec_sort(ranges, range_compare);
-	vec_sort(rust_ranges, range_compare);
 	return has_types;
 }
 
@@ -146,7 +153,7 @@ void debug_gaps_find(struct planner *planner)
 	struct binary *binary = planner->code.binary;
 	struct plan *plan = planner->plan;
 	auto_vec range_vec ranges = { 0 };
-	auto_vec range_vec rust_ranges = { 0 };
+	bool has_rust = false;
 	const struct symbol *example = NULL;
 	size_t typed = 0, untyped = 0;
 
@@ -156,20 +163,16 @@ void debug_gaps_find(struct planner *planner)
 		return;
 	}
 
-	bool has_types = ranges_list(planner, &ranges, &rust_ranges);
+	bool has_types = ranges_list(planner, &ranges, &has_rust);
 
 	if (plan->debug_obstacle)
 		return;
 	vec_for_each(symbol, binary_symbols(binary)) {
 		if (!symbol->is_function || !symbol->size || is_of_toolchain(symbol))
 			continue;
-		/* rustc writes the C main itself. */
-		if (ranges_cover(&rust_ranges, symbol->vaddr) ||
-		    (rust_ranges.count && !strcmp(symbol->name, "main")))
-			continue;
 		if (ranges_cover(&ranges, symbol->vaddr))
 			typed++;
-		else if (!untyped++)
+		else if (!(has_rust && is_from_rustc(symbol)) && !untyped++)
 			example = symbol;
 	}
 	if (!has_types || (untyped && !typed))
