@@ -24,7 +24,7 @@ ALL_LDFLAGS = -Wl,--as-needed $(LDFLAGS) $(SANITIZERS)
 # The agent runs between two instructions of another program, so it takes none of the user's flags,
 # touches no vector register and links no libc.
 AGENT_CFLAGS := $(BASE_CFLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -mgeneral-regs-only \
-	-fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec -fcf-protection -flto
+	-fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec -fcf-protection -flto=auto
 AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexecstack \
 	-Wl,--exclude-libs,ALL,--gc-sections
 
