@@ -173,6 +173,17 @@ assert_finds_item() {
 	assert_contains "$output" _M_use_count
 }
 
+@test "a program that counts only through a library's methods gets no verdict" {
+	need g++
+	mkdir -p include/c++
+	echo 'int step(void *); struct handle { void *data; void deref() { step(data); } };' \
+		>include/c++/handle.h
+	echo 'int step(void *) { return 0; } int main() { handle{}.deref(); }' >user.cc
+	compile prog user.cc -O0 -include "$PWD/include/c++/handle.h"
+	run -3 refcnt-collect --check ./prog
+	assert_contains "$output" "the count in handle"
+}
+
 @test "a Rust program gets no verdict if it uses Rc, and passes if it counts nothing" {
 	need rustc
 	echo 'fn main() { std::mem::forget(std::rc::Rc::new(1).clone()); }' >forgets.rs

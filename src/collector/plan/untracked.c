@@ -11,6 +11,7 @@
 #include <libiberty/demangle.h>
 
 #include "collector/plan/planner.h"
+#include "collector/plan/provenance.h"
 
 enum {
 	MAX_WRAPPERS = 2 /* between a function and the tracked one that does its work */
@@ -112,26 +113,60 @@ static void pairs_list(struct planner *planner)
 	}
 }
 
-/* Rust changes these counts through casts that discovery cannot follow, so go by the methods. */
-static void rust_counts_note(struct planner *planner, const die_vec *functions)
+/* The type, malloc'd, if FUNCTION is a method of Rc or Arc that the user's own code has. */
+static char *rust_count_of(Dwarf_Die *function)
 {
 	static const char *const types[] = { "alloc::rc::Rc", "alloc::sync::Arc" };
+	auto_free char *name = cplus_demangle(die_linkage_name(function) ?: "", DMGL_RUST);
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(types); i++)
+		if (!strncmp(name + (*name == '<'), types[i], strlen(types[i])) &&
+		    !die_is_of_rust_library(function))
+			return xstrdup(types[i]);
+	return NULL;
+}
+
+/* The class, malloc'd, if FUNCTION is a library's method such as QAtomicInt::deref. */
+static char *class_count_of(struct die_scopes *scopes, Dwarf_Die *function)
+{
+	static const char *const methods[] = { "deref", "unref", "decref", "incref", "addref" };
+	Dwarf_Die class;
+
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (!strcasecmp(die_name(function) ?: "", methods[i]) &&
+		    die_is_record(die_scope(scopes, function, &class)) &&
+		    die_is_of_library(scopes, function))
+			return die_qualified_name(scopes, &class);
+	return NULL;
+}
+
+/* Smart pointers reach their counts through casts that discovery may lose, so go by the methods. */
+static void methods_note(struct planner *planner, const die_vec *functions)
+{
+	struct die_scopes scopes = { 0 };
 
 	vec_for_each(function, functions) {
 		Dwarf_Die unit;
+		bool is_rust =
+			dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) == DW_LANG_Rust;
+		auto_free char *type =
+			is_rust ? rust_count_of(function) : class_count_of(&scopes, function);
 
-		if (dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL)) != DW_LANG_Rust ||
-		    die_is_of_rust_library(function))
-			continue;
-
-		auto_free char *name = cplus_demangle(die_linkage_name(function) ?: "", DMGL_RUST);
-
-		for (size_t i = 0; name && i < ARRAY_SIZE(types); i++)
-			if (!strncmp(name + (*name == '<'), types[i], strlen(types[i])))
-				planner_gap(planner, GAP_COUNT, false,
-					    "the count of %s, which belongs to a library",
-					    types[i]);
+		if (type)
+			planner_gap(planner, GAP_COUNT, false,
+				    "the count in %.*s, which belongs to a library",
+				    (int)strcspn(type, "<"), type);
 	}
+	die_scopes_fini(&scopes);
+}
+
+/* Whether discovery has a type or a gap already, which the same methods may well serve. */
+static bool has_counts(const struct plan *plan)
+{
+	vec_for_each(note, &plan->notes)
+		if (note->gap == GAP_COUNT)
+			return true;
+	return plan->types.count;
 }
 
 void untracked_find(struct planner *planner)
@@ -139,8 +174,10 @@ void untracked_find(struct planner *planner)
 	pairs_list(planner);
 	if (!planner->request->is_subject)
 		return;
-	rust_counts_note(planner, &planner->index.functions);
-	rust_counts_note(planner, &planner->index.inlined);
+	if (!has_counts(planner->plan)) {
+		methods_note(planner, &planner->index.functions);
+		methods_note(planner, &planner->index.inlined);
+	}
 	map_for_each(import, &planner->code.imports) {
 		const char *name = import->pointer;
 
