@@ -178,6 +178,7 @@ check_glib() {
 	leaks json_t
 	over_releases json_t
 	compile prog "$program" -g0 -s -ljansson
+	options=(--preset jansson)
 	clean
 	assert_equal "$(findings leak | uniq)" "leak json_t null"
 }
