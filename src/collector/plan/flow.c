@@ -374,7 +374,7 @@ static void round_run(struct solver *solver)
 		block_enter(solver, block, next == solver->order.items);
 
 		struct state state = block->in;
-		bool is_padding = !block->is_reached &&
+		bool is_padding = !block->is_reached && next != solver->order.items &&
 				  solver->flow->insns.items[block->end - 1].op == INSN_PADDING;
 
 		for (size_t index = block->first; index < block->end; index++)

@@ -28,11 +28,28 @@ static bool file_find(Dwarf_Die *die, Dwarf_Die *parent, void *context)
 	return !*file;
 }
 
+/*
+ * Go says nothing of where a type is declared, but its name begins with its package's path. Outside
+ * the standard library, that is "main" or begins with a domain name.
+ */
+static bool go_name_is_of_library(const char *name)
+{
+	size_t first = strcspn(name, "/[");
+
+	if (name[first] != '/')
+		return strncmp(name, "main.", strlen("main.")) != 0;
+	return !memchr(name, '.', first);
+}
+
 bool die_is_of_library(struct die_scopes *scopes, Dwarf_Die *die)
 {
 	const char *file = die_file(die);
-	Dwarf_Die scope = *die;
+	Dwarf_Die scope = *die, unit;
 
+	if (!dwarf_diecu(die, &unit, NULL, NULL))
+		return false;
+	if (dwarf_srclang(&unit) == DW_LANG_Go)
+		return go_name_is_of_library(die_name(die) ?: "");
 	/* rustc says where functions are declared, but not types. A module's functions tell. */
 	for (int depth = 0; !file && depth < DIE_DEPTH_MAX && die_scope(scopes, &scope, &scope);
 	     depth++)
@@ -40,9 +57,7 @@ bool die_is_of_library(struct die_scopes *scopes, Dwarf_Die *die)
 	if (!file || *file == '/')
 		return file && file_is_of_library(file);
 
-	auto_free char *path =
-		concat(die_string(dwarf_diecu(die, &scope, NULL, NULL), DW_AT_comp_dir) ?: "", "/",
-		       file, NULL);
+	auto_free char *path = concat(die_string(&unit, DW_AT_comp_dir) ?: "", "/", file, NULL);
 
 	return file_is_of_library(path);
 }

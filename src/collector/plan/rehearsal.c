@@ -117,7 +117,7 @@ static struct datum register_read(const struct scene *scene, const struct machin
 {
 	if (reg >= REG_COUNT)
 		return (struct datum){ 0, reg == BASE_NONE ? DATUM_CONSTANT : DATUM_UNKNOWN };
-	if (machine->step && !is_number(machine->registers[reg]))
+	if (machine->step && !machine->registers[reg].kind)
 		return datum_of(scene, machine->step->registers[reg]);
 	return machine->registers[reg];
 }
@@ -368,12 +368,15 @@ static void call_note(const struct scene *scene, const struct machine *machine,
 		return;
 
 	uint32_t index = machine->step - scene->flow->steps.items;
+	struct datum argument = register_read(scene, machine, RDI);
 
 	for (size_t i = 0; i < outcome->call_count; i++)
-		if (outcome->calls[i] == index)
+		if (outcome->calls[i].index == index)
 			return;
 	if (outcome->call_count < MAX_REHEARSED_CALLS)
-		outcome->calls[outcome->call_count++] = index;
+		outcome->calls[outcome->call_count++] =
+			(struct rehearsed_call){ index, argument.kind == DATUM_COUNT_ADDRESS,
+						 (int32_t)-argument.bits };
 }
 
 /* These three return whether the path goes on. */
@@ -382,6 +385,9 @@ static bool call_play(const struct scene *scene, struct machine *machine, struct
 	if (helper_enter(scene, machine))
 		return true;
 	call_note(scene, machine, outcome);
+	/* The put is over, so a later test of the count belongs to another. */
+	if (machine->has_stored && machine->has_decided)
+		machine->word = (struct datum){ 0 };
 	for (unsigned left = CALL_CLOBBERS; left; left &= left - 1)
 		machine->registers[__builtin_ctz(left)] = (struct datum){ 0 };
 	machine->flags.kind = DATUM_UNKNOWN;
@@ -489,6 +495,10 @@ struct outcome rehearse(const struct scene *scene, uint64_t word)
 	struct outcome outcome = { 0 };
 	auto_vec u32_vec forks = { 0 };
 
+	/* Where paths meet further on, value numbering may lose track of these. */
+	for (unsigned reg = 0; reg < REG_COUNT; reg++)
+		machine.registers[reg] =
+			datum_of(scene, scene->flow->steps.items[scene->start].registers[reg]);
 	path_play(scene, &machine, &forks, &outcome);
 	return outcome;
 }

@@ -21,7 +21,12 @@ struct outcome {
 	uint64_t stored;    /* the word after the put */
 	bool has_stored;
 	bool returns_truth, truth; /* the function returns the result of a test of the count */
-	uint32_t calls[MAX_REHEARSED_CALLS]; /* indexes of those that may follow a test */
+	/* Those that may follow a test. */
+	struct rehearsed_call {
+		uint32_t index;
+		bool has_object;  /* its first argument lies at a known distance from the count */
+		int32_t distance; /* from that argument to the count */
+	} calls[MAX_REHEARSED_CALLS];
 	size_t call_count;
 };
 

@@ -12,7 +12,7 @@
 #include "collector/plan/rehearsal.h"
 
 enum {
-	READ_REACH = 32, /* instructions from the first read of a count to its store */
+	READ_REACH = 48, /* instructions from the first read of a count to its store */
 	STEP_REACH = 6,
 	MAX_CALL_DEPTH = 2,
 	MAX_DESTRUCTOR_SIZE = 4096, /* bytes of code */
@@ -61,16 +61,18 @@ static bool frees_argument(struct typing *typing, const struct insn *call, int d
 	return frees;
 }
 
-/* Whether POINTER leads to the object whose count is at ADDRESS, perhaps in a virtual base. */
-static bool is_same_object(const struct dataflow *flow, struct value pointer, struct value address)
+/* Whether CALL is given the object that has the count, perhaps in a virtual base. */
+static bool takes_object(const struct scene *scene, const struct rehearsed_call *call)
 {
-	const struct sum *sum = flow_sum_of(flow, address.id);
+	struct value pointer = scene->flow->steps.items[call->index].registers[RDI];
+	const struct sum *sum = flow_sum_of(scene->flow, scene->address.id);
 
-	if (flow_same_base(flow, pointer, address))
-		return pointer.addend <= address.addend || address.addend < 0;
+	/* Only a count in a header lies before the pointer that the code has. */
+	if (call->has_object)
+		return call->distance >= 0 || scene->address.addend < 0;
 	return sum && sum->scale == 1 &&
-	       (flow_same_base(flow, pointer, (struct value){ sum->base, 0 }) ||
-		flow_same_base(flow, pointer, (struct value){ sum->index, 0 }));
+	       (flow_same_base(scene->flow, pointer, (struct value){ sum->base, 0 }) ||
+		flow_same_base(scene->flow, pointer, (struct value){ sum->index, 0 }));
 }
 
 /* Looks among the calls that only the LAST put makes for one that ends the object. */
@@ -79,13 +81,13 @@ static void disposal_find(struct typing *typing, const struct scene *scene,
 			  struct release *release)
 {
 	for (size_t i = 0; i < last->call_count; i++) {
-		const struct insn *call = &scene->flow->insns.items[last->calls[i]];
-		struct value pointer = scene->flow->steps.items[last->calls[i]].registers[RDI];
+		const struct rehearsed_call *made = &last->calls[i];
+		const struct insn *call = &scene->flow->insns.items[made->index];
 		bool is_shared = false;
 
 		for (size_t j = 0; j < other->call_count; j++)
-			is_shared |= other->calls[j] == last->calls[i];
-		if (is_shared || !is_same_object(scene->flow, pointer, scene->address))
+			is_shared |= other->calls[j].index == made->index;
+		if (is_shared || !takes_object(scene, made))
 			continue;
 
 		enum disposal disposal = call_disposal(typing, call);
@@ -96,7 +98,7 @@ static void disposal_find(struct typing *typing, const struct scene *scene,
 			release->disposal = disposal;
 			release->call = call->vaddr;
 			release->distance =
-				(int32_t)((uint32_t)scene->address.addend - pointer.addend);
+				made->has_object ? made->distance : scene->address.addend;
 		}
 	}
 }
@@ -140,19 +142,19 @@ static bool ends_at_zero(struct typing *typing, const struct scene *scene, uint6
 static struct release scene_study(struct typing *typing, const struct scene *scene,
 				  bool wants_flags)
 {
-	/* Positive, and large enough for a put of any size to leave something. */
-	uint64_t plenty = 3ULL << (scene->width * 8 - 3);
+	/* Whichever bits are the count, it has several references in the first. */
+	uint64_t plenty = 0x7777777777777777 >> (64 - scene->width * 8), step = 0;
 	struct outcome sample = rehearse(scene, plenty);
-	uint64_t step = plenty - sample.stored;
 	struct release release = { 0 };
 
 	/* A count that large may be left alone as immortal. */
-	if (sample.decisions && !sample.has_stored) {
-		sample = rehearse(scene, 8);
-		step = 8 - sample.stored;
+	if (sample.decisions && (!sample.has_stored || sample.stored == plenty)) {
+		plenty = 64;
+		sample = rehearse(scene, plenty);
 	}
-	if (!sample.decisions || !sample.has_stored || !step || !powerof2(step) ||
-	    step > plenty / 8)
+	if (sample.decisions && sample.has_stored)
+		step = plenty - sample.stored;
+	if (!step || !powerof2(step) || step > plenty / 4)
 		return release;
 
 	struct outcome other = rehearse(scene, 3 * step), one = rehearse(scene, step);
@@ -179,6 +181,31 @@ static bool reads_count(const struct scene *scene, size_t index)
 	       flow_same(scene->flow, scene->flow->steps.items[index].address, scene->address);
 }
 
+/* An instruction that may run just before the one at INDEX, or SIZE_MAX. */
+static size_t predecessor_find(const struct scene *scene, size_t index)
+{
+	const insn_vec *insns = &scene->flow->insns;
+	size_t before = index;
+
+	while (before && insns->items[before - 1].op == INSN_PADDING)
+		before--;
+	if (before && code_continues(scene->code, &insns->items[before - 1]))
+		return before - 1;
+	vec_for_each(insn, insns)
+		if (insn->target == insns->items[index].vaddr && insn->flow != FLOW_CALL)
+			return insn - insns->items;
+	return SIZE_MAX;
+}
+
+/* Where paths meet, value numbering may give a register a new number although it has not changed.
+ */
+static bool has_same_operand(const struct insn *read, const struct insn *put, unsigned written)
+{
+	return read->has_memory && put->has_memory && read->op != INSN_LEA && !read->scale &&
+	       !put->scale && read->base == put->base && read->base < REG_COUNT &&
+	       !(written >> read->base & 1) && read->displacement == put->displacement;
+}
+
 struct release release_study(struct typing *typing, size_t index, struct value address,
 			     unsigned width, bool wants_flags)
 {
@@ -195,19 +222,32 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 		scene.start--;
 
 	struct release release = scene_study(typing, &scene, wants_flags);
-	size_t first = scene.start;
+	size_t at = scene.start;
+	const struct insn *put = &flow->insns.items[index];
+	unsigned written = at == index ? 0 : UINT16_MAX; /* registers, since `at` */
 
 	/* The test may come first, with a read of its own: if (o->refs > 1) o->refs--; else ... */
-	for (size_t at = first; !release.disposal && at-- > first - MIN(first, READ_REACH);) {
+	for (int steps = 0; steps < READ_REACH; steps++) {
+		at = predecessor_find(&scene, at);
+		if (at == SIZE_MAX)
+			break;
+
+		const struct insn *insn = &flow->insns.items[at];
+
+		written |= insn->written | (insn->flow == FLOW_CALL ? CALL_CLOBBERS : 0);
+		if (has_same_operand(insn, put, written))
+			scene.address = flow->steps.items[at].address;
 		if (!reads_count(&scene, at))
 			continue;
-		if (flow->insns.items[at].store_width)
+		if (insn->store_width)
 			break;
 		scene.start = at;
 
 		struct release earlier = scene_study(typing, &scene, wants_flags);
 
-		if (earlier.disposal || !release.is_tested)
+		if (earlier.disposal)
+			return earlier;
+		if (!release.is_tested)
 			release = earlier;
 	}
 	return release;

@@ -150,8 +150,8 @@ static void use_note(struct pass *pass, size_t index, struct write *write)
 		counter->stores_one |= write->is_constant && write->constant == 1 && !write->skip;
 		write->follows_load = follows_load(flow, index);
 		vec_push(&pass->set_here, counter);
-		/* A step too large for value numbering looks like any other value. */
-		if (!write->follows_load || counter->rank < NAME_LIKELY)
+		/* A put that masks, or whose paths meet before its store, looks like this too. */
+		if (write->is_constant || !counter->rank)
 			return;
 	} else if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY)) {
 		destruction_find_after(pass, index, object_of(address, counter), counter);

@@ -99,7 +99,7 @@ static void change_tally(struct counter *counter, const struct write *write)
 	bool is_either = write->shape == SHAPE_CHANGE && counter->rank &&
 			 (write->insn.op == INSN_COMPARE_SWAP || counter->puts.shift >= 31);
 
-	if (delta && !counter->is_bit_field) {
+	if (delta && (!counter->is_bit_field || (write->shape == SHAPE_STEP && !write->skip))) {
 		delta = (int32_t)(delta / (1LL << MIN(counter->layout.count_shift, 31)));
 		/* It sets or clears a flag. */
 		if (!delta || (counter->puts.flags_from && counter->puts.flags_from < 32 &&
@@ -128,4 +128,8 @@ void survey_tally(struct survey *survey, struct counters *counters)
 		else if (!write->is_spanning)
 			change_tally(counter, write);
 	}
+	/* A rehearsal sees through more ways to subtract than value numbering does. */
+	vec_for_each(counter, &counters->all)
+		if (!(*counter)->decrements)
+			(*counter)->decrements = (*counter)->puts.final;
 }
