@@ -76,8 +76,8 @@ check_spellings() {
 
 @test "a count is found behind a cast, header, union or pointer, among flags, and from 0" {
 	for build in "${BUILDS[@]}"; do
-		COMPILER=${build% *} compile prog discovery/spellings.c "${build#* }"
-		check_spellings 18
+		COMPILER=${build% *} compile prog discovery/spellings.c "${build#* }" -fno-builtin-memcpy
+		check_spellings 20
 		refcnt-collect ./prog one
 		assert_equal "$build $(report_json check '[.findings[].blame.line] | unique')" \
 			"$build [$(marked_line discovery/spellings.c)]"
@@ -93,7 +93,7 @@ check_spellings() {
 
 @test "--list gives a spec that reads each count in the same way" {
 	local build=listed source
-	for source in spellings.cc:5 spellings.c:18; do
+	for source in spellings.cc:5 spellings.c:20; do
 		compile prog "discovery/${source%:*}"
 		refcnt-collect --list ./prog >listed.spec
 		check_spellings "${source#*:}" --spec listed.spec

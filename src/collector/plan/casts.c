@@ -55,7 +55,7 @@ static bool put_fits(const struct survey *survey, const struct untyped_put *put,
 /* Whether code that knows the type takes references, and none of it gives any back. */
 static bool lacks_put(const struct counter *counter)
 {
-	return !counter->has_typed_put && !counter->is_length &&
+	return !counter->has_typed_put && !counter->has_stand_in && !counter->is_length &&
 	       (counter->stores_one || (counter->rank >= NAME_LIKELY && counter->has_typed_write));
 }
 
@@ -201,18 +201,19 @@ static void stand_in_share(struct counters *counters, const struct counter *base
 		counter->is_destroyed_after_decrement = true;
 		counter->increments += counter->rank < NAME_LIKELY;
 		counter->puts = base->puts;
+		counter->has_stand_in = true;
 	}
 }
 
 void casts_resolve(struct survey *survey, struct debug_index *index)
 {
+	vec_for_each(counter, &index->counters.all)
+		if ((*counter)->rank && (*counter)->is_destroyed_after_decrement &&
+		    (*counter)->has_typed_put && !(*counter)->sets)
+			stand_in_share(&index->counters, *counter);
 	vec_for_each(put, &survey->untyped_puts)
 		put_give_to_used(survey, &index->counters, put);
 	vec_for_each(put, &survey->untyped_puts)
 		if (!put->has_owner && put->release.disposal == DISPOSAL_ALLOCATOR)
 			put_give_to_unused(survey, index, put);
-	vec_for_each(counter, &index->counters.all)
-		if ((*counter)->rank && (*counter)->is_destroyed_after_decrement &&
-		    (*counter)->has_typed_put && !(*counter)->sets)
-			stand_in_share(&index->counters, *counter);
 }

@@ -149,23 +149,53 @@ struct counter *counter_new_bare(struct counters *counters, Dwarf_Die *function,
 	return counter;
 }
 
-/*
- * A member such as `int *refcount` may point at a count that has a block to itself. The integer is
- * put in a box, a made-up struct that has the names of the member and of its owner.
- */
+/* Puts TYPE in a box: a made-up struct with the names of the last member of PATH and its owner. */
+static struct ctype *box_new(struct counters *counters, const struct path *path, struct ctype *type)
+{
+	const struct path_step *last = path->depth ? &path->steps[path->depth - 1] : NULL;
+
+	if (!type || !last || !last->record->name || !last->member->name || type->size < 2 ||
+	    type->size > 8 || !(type->kind == CTYPE_INTEGER || is_wrapper_type_name(type->name)))
+		return NULL;
+	return ctype_box(
+		counters->types, &last->record->die,
+		&(struct member){ .name = last->member->name, .type = type, .size = type->size });
+}
+
+/* A member such as `int *refcount` may point at a count that has a block to itself. */
 static struct ctype *pointee_describe(struct counters *counters, const struct path *path)
 {
 	struct ctype *target = ctype_target(counters->types, path->leaf);
-	const struct path_step *last = path->depth ? &path->steps[path->depth - 1] : NULL;
 
-	if (!target || !last || path->is_element || !last->record->name || !last->member->name ||
-	    target->size < 2 || target->size > 8 ||
-	    !(target->kind == CTYPE_INTEGER || is_wrapper_type_name(target->name)))
-		return target;
-	return ctype_box(counters->types, &last->record->die,
-			 &(struct member){ .name = last->member->name,
-					   .type = target,
-					   .size = target->size });
+	return (path->is_element ? NULL : box_new(counters, path, target)) ?: target;
+}
+
+/* Each element of `int refcounts[N]` counts for an object that is kept elsewhere. */
+static struct counter *element_describe(struct counters *counters, const struct path *path)
+{
+	struct ctype *box =
+		path->depth && count_name_rank(path->steps[path->depth - 1].member->name) >=
+					NAME_LIKELY
+			? box_new(counters, path, path->leaf)
+			: NULL;
+	struct path inner;
+
+	return ctype_descend(counters->types, box, 0, NULL, &inner)
+		       ? counter_findnew(counters, &inner, 0)
+		       : NULL;
+}
+
+struct ctype *global_type_box(struct counters *counters, Dwarf_Die *variable, struct ctype *type)
+{
+	struct ctype *box = map_find_pointer(&counters->types->by_die, die_key(variable));
+
+	if (box || (type->kind != CTYPE_ARRAY && type->kind != CTYPE_POINTER) ||
+	    count_name_rank(die_name(variable)) < NAME_LIKELY)
+		return box ?: type;
+	box = ctype_box(
+		counters->types, variable,
+		&(struct member){ .name = die_name(variable), .type = type, .size = type->size });
+	return map_findnew(&counters->types->by_die, die_key(variable))->pointer = box;
 }
 
 static struct scalar scalar_describe(struct counters *counters, struct ctype *type, int64_t offset)
@@ -194,6 +224,8 @@ static struct scalar scalar_describe(struct counters *counters, struct ctype *ty
 	/* Bytes may be an arena's or a buffer's, and hold anything. */
 	if (path.leaf_size == 1 && (path.is_element || !path.depth))
 		scalar.kind = SCALAR_UNKNOWN;
+	if (path.is_element && (scalar.counter = element_describe(counters, &path)))
+		scalar.kind = SCALAR_COUNTER;
 	if (path.leaf->kind != CTYPE_INTEGER || path.is_element || path.leaf_size > 8 ||
 	    scalar.kind == SCALAR_UNKNOWN)
 		return scalar;

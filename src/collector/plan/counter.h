@@ -32,6 +32,8 @@ struct counter {
 		uint8_t flags_from;  /* the lowest bit above the count that they ignore, or 0 */
 	} puts;
 	bool has_typed_write, has_typed_put; /* as opposed to those that casts.c gives it */
+	bool is_indexed;		     /* it is written as an element of an array */
+	bool has_stand_in; /* its puts are made through a struct that begins alike */
 	bool has_cast_offset;
 	int32_t cast_offset; /* from the pointer that an untyped put is given */
 	bool stores_one;     /* as the whole word; starts_at_one knows of flags and the bias */
@@ -79,6 +81,8 @@ struct counters {
 };
 
 struct scalar scalar_find(struct counters *counters, struct ctype *type, int64_t offset);
+/* The TYPE of a global VARIABLE; in a box with its name, if that suggests a table of counts. */
+struct ctype *global_type_box(struct counters *counters, Dwarf_Die *variable, struct ctype *type);
 /* For a count in no struct, OFFSET bytes into what FUNCTION allocates. COUNTERS owns it. */
 struct counter *counter_new_bare(struct counters *counters, Dwarf_Die *function, int32_t offset,
 				 unsigned width);

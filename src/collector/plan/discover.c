@@ -22,17 +22,27 @@ static bool is_length(const struct counter *counter)
 		 (counter->starts_at_one || !is_quantity_name(counter->member)));
 }
 
+/* Whether it is an array of counts, whose objects are known by their index. */
+static bool is_table(const struct counter *counter)
+{
+	return counter->record->is_box && counter->is_indexed && counter->rank >= NAME_LIKELY &&
+	       counter->puts.tested && counter->increments;
+}
+
 /* Whether the code shows an object's life to end with its count. No run can refute that. */
 static bool ends_at_zero(const struct counter *counter)
 {
 	if (counter->puts.final || (counter->hints && counter->is_destroyed_after_decrement))
 		return true;
-	return counter->rank >= NAME_LIKELY && counter->starts_at_one && counter->puts.tested;
+	return counter->rank >= NAME_LIKELY && counter->puts.tested &&
+	       (counter->starts_at_one || counter->layout.count_bias);
 }
 
 /* Whether name and code together leave no doubt. Otherwise the run must bear the guess out. */
 static bool is_sure(const struct counter *counter)
 {
+	if (is_table(counter))
+		return true;
 	if (is_named_as_count(counter))
 		return counter->decrements || counter->hints || counter->other_changes ||
 		       counter->starts_at_one;
@@ -53,7 +63,7 @@ static bool is_count(const struct counter *counter)
 		return false;
 	/* Unless it is freed, what a member points at may be an array, or another object's count.
 	 */
-	if (counter->record->is_box && !counter->is_freed_after_decrement)
+	if (counter->record->is_box && !counter->is_freed_after_decrement && !is_table(counter))
 		return false;
 	switch (counter->rank) {
 	case NAME_SURE:
@@ -213,6 +223,10 @@ static void gaps_note(struct planner *planner)
 					    "the count %.*s.%s, which belongs to a library",
 					    (int)strcspn(counter->owner, "<"), counter->owner,
 					    counter->member);
+		} else if (is_count(counter) && is_outranked(planner, counter)) {
+			planner_gap(planner, GAP_TYPE, false,
+				    "the count %s.%s, the second in its struct", counter->owner,
+				    counter->member);
 		} else if (is_named_as_count(counter) && is_length(counter)) {
 			planner_gap(planner, GAP_TYPE, false,
 				    "the count %s.%s, which the code uses as a length",

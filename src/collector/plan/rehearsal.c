@@ -371,7 +371,8 @@ static void call_note(const struct scene *scene, const struct machine *machine,
 	struct datum argument = register_read(scene, machine, RDI);
 
 	for (size_t i = 0; i < outcome->call_count; i++)
-		if (outcome->calls[i].index == index)
+		if (outcome->calls[i].index == index &&
+		    outcome->calls[i].has_object == (argument.kind == DATUM_COUNT_ADDRESS))
 			return;
 	if (outcome->call_count < MAX_REHEARSED_CALLS)
 		outcome->calls[outcome->call_count++] =

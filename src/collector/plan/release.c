@@ -86,7 +86,8 @@ static void disposal_find(struct typing *typing, const struct scene *scene,
 		bool is_shared = false;
 
 		for (size_t j = 0; j < other->call_count; j++)
-			is_shared |= other->calls[j].index == made->index;
+			is_shared |= other->calls[j].index == made->index &&
+				     takes_object(scene, &other->calls[j]);
 		if (is_shared || !takes_object(scene, made))
 			continue;
 

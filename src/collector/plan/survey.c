@@ -144,6 +144,7 @@ static void use_note(struct pass *pass, size_t index, struct write *write)
 	int32_t delta = counter->layout.is_negated ? -write->delta : write->delta;
 
 	counter->has_typed_write = true;
+	counter->is_indexed |= flow_sum_of(flow, address.id) != NULL;
 	counter->has_typed_put |= delta < 0 || write->shape == SHAPE_CHANGE;
 	if (write_is_set(write)) {
 		counter->sets++;
@@ -328,32 +329,42 @@ static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
 	return NULL;
 }
 
-static void zeroed_block_note(struct pass *pass, size_t index)
+static void filled_block_note(struct pass *pass, size_t index)
 {
 	const struct dataflow *flow = &pass->typing.flow;
 	const struct insn *call = &flow->insns.items[index];
-	struct ctypes *types = &pass->typing.index->types;
+	const struct step *step = &flow->steps.items[index];
+	const char *name = code_callee_name(pass->typing.code, call);
 	Dwarf_Die *function = &pass->typing.instances.items[0];
-	struct zeroed_block block = { function_entry(function), call->flow != FLOW_CALL, NULL };
+	struct filled_block block = { function_entry(function), call->flow != FLOW_CALL,
+				      !strcmp(name, "memcpy"), NULL };
+	bool is_allocation = is_zeroing_allocator_name(name);
 
-	if (block.is_tail_call) {
-		block.type = returned_type(types, function, &flow->steps.items[index]);
-	} else if (index + 1 < flow->insns.count) {
-		struct value result = flow->steps.items[index + 1].registers[RAX];
-
+	/* Both return their first argument. */
+	if (block.is_copy || !strcmp(name, "memset")) {
+		if (flow_call_of(flow, step->registers[RDI].id))
+			block.type = typing_pointee(&pass->typing, step->registers[RDI], index);
+		if (block.type && step->registers[RDX].id == VALUE_CONSTANT &&
+		    (uint32_t)step->registers[RDX].addend < block.type->size)
+			return;
+	} else if (is_allocation && block.is_tail_call) {
+		block.type = returned_type(&pass->typing.index->types, function, step);
+	}
+	if (!block.is_tail_call) {
+		if (index + 1 == flow->insns.count ||
+		    flow_call_of(flow, step[1].registers[RAX].id) != call)
+			return;
 		block.vaddr = call[1].vaddr;
-		if (flow_call_of(flow, result.id) == call)
-			block.type = typing_pointee(&pass->typing, result, index);
+		if (is_allocation)
+			block.type = typing_pointee(&pass->typing, step[1].registers[RAX], index);
 	}
 	if (block.type)
-		vec_push(&pass->survey->zeroed_blocks, block);
+		vec_push(&pass->survey->filled_blocks, block);
 }
 
 static void call_survey(struct pass *pass, size_t index)
 {
-	if (is_zeroing_allocator_name(
-		    code_callee_name(pass->typing.code, &pass->typing.flow.insns.items[index])))
-		zeroed_block_note(pass, index);
+	filled_block_note(pass, index);
 	for (unsigned argument = 0; argument < HINT_ARGUMENTS; argument++) {
 		hint_survey(pass, index, argument, 0);
 		vec_for_each(header, &pass->typing.index->counters.headers)
@@ -454,6 +465,6 @@ void survey_fini(struct survey *survey)
 	vec_fini(&survey->hints);
 	vec_fini(&survey->untyped_puts);
 	vec_fini(&survey->untyped_births);
-	vec_fini(&survey->zeroed_blocks);
+	vec_fini(&survey->filled_blocks);
 	map_fini(&survey->is_surveyed);
 }

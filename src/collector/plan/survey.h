@@ -56,17 +56,17 @@ struct untyped_birth {
 	Dwarf_Die function;
 };
 
-/* A call of calloc. An object whose count is 0 for one owner needs no store to be born. */
-struct zeroed_block {
+/* A call that fills a new block with zeros or a copy. An object may be born so, with no store. */
+struct filled_block {
 	uint32_t vaddr; /* of the next instruction, or for a tail call of the function's entry */
-	bool is_tail_call;
+	bool is_tail_call, is_copy;
 	struct ctype *type;
 };
 
 struct survey {
 	VEC(struct untyped_put) untyped_puts;
 	VEC(struct untyped_birth) untyped_births;
-	VEC(struct zeroed_block) zeroed_blocks;
+	VEC(struct filled_block) filled_blocks;
 	VEC(struct write) writes;
 	VEC(struct hint) hints;
 	struct map is_surveyed; /* by the start of a function */

@@ -193,6 +193,13 @@ static void fixed_readings_add(struct typing *typing, struct value address, size
 				? debug_index_global(typing->index, address.addend, &offset)
 				: NULL;
 
+		if (type) {
+			size_t after = vec_partition(&typing->index->globals,
+						     it->vaddr <= (uint32_t)address.addend);
+
+			type = global_type_box(&typing->index->counters,
+					       &typing->index->globals.items[after - 1].die, type);
+		}
 		reading_add(readings, type, offset, stride);
 		return;
 	}

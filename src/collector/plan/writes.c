@@ -80,22 +80,28 @@ static void write_unbox(struct write *write)
 	write->counter = NULL;
 }
 
-static void zeroed_births_plan(struct planner *planner, const struct counter *counter)
+static void filled_births_plan(struct planner *planner, const struct counter *counter)
 {
-	struct probe birth = { .kind = PROBE_NEW,
-			       .type = counter->type,
-			       .flags = SITE_GUESSED,
-			       .subject.base = RAX,
-			       .value.base = BASE_NONE };
+	const struct probe_type *layout = planner_layout(planner, counter->type);
 
-	vec_for_each(block, &planner->survey.zeroed_blocks) {
-		if (scalar_find(&planner->index.counters, block->type, counter->layout.count_offset)
-			    .counter != counter)
+	vec_for_each(block, &planner->survey.filled_blocks) {
+		bool is_birth = block->is_copy || layout->count_bias;
+		/* A count of 0 is no object yet. The hint lets a weak probe record its first get.
+		 */
+		struct probe probe = { .kind = is_birth ? PROBE_NEW : PROBE_HINT,
+				       .type = counter->type,
+				       .flags = is_birth ? SITE_GUESSED : 0,
+				       .subject.base = RAX,
+				       .value.base = BASE_NONE };
+
+		if ((!is_birth && !counter->has_cast_offset) ||
+		    scalar_find(&planner->index.counters, block->type, layout->count_offset)
+				    .counter != counter)
 			continue;
 		if (block->is_tail_call)
-			probe_returns(planner, block->vaddr, &birth, 1);
+			probe_returns(planner, block->vaddr, &probe, 1);
 		else
-			probe_instruction(planner, block->vaddr, WHEN_BEFORE, birth);
+			probe_instruction(planner, block->vaddr, WHEN_BEFORE, probe);
 	}
 }
 
@@ -108,8 +114,8 @@ void writes_plan(struct planner *planner)
 		if ((*counter)->type)
 			vec_push(&tracked, *counter);
 	vec_for_each(counter, &tracked)
-		if (planner_layout(planner, (*counter)->type)->count_bias)
-			zeroed_births_plan(planner, *counter);
+		if (!(planner_layout(planner, (*counter)->type)->flags & TYPE_PRESET))
+			filled_births_plan(planner, *counter);
 	vec_for_each(type, &planner->plan->types)
 		has_count |= type->layout.count_width != 0;
 	if (has_count)
