@@ -72,8 +72,8 @@ builds_try() {
 
 @test "exceptions land in other fragments" {
 	tool_install
-	for build in 'gcc -O2' 'clang -fbasic-block-sections=all'; do
-		COMPILER=${build% *} compile prog probes/leaving.cc "${build#* }"
+	for way in 'gcc -O2' 'clang -fbasic-block-sections=all'; do
+		COMPILER=${way% *} compile prog probes/leaving.cc "${way#* }"
 		./prog >expected
 		counts_agree
 		survives ./prog 1
