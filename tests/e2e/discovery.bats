@@ -77,7 +77,7 @@ check_spellings() {
 @test "a count is found behind a cast, header, union or pointer, among flags, and from 0" {
 	for build in "${BUILDS[@]}"; do
 		COMPILER=${build% *} compile prog discovery/spellings.c "${build#* }" -fno-builtin-memcpy
-		check_spellings 20
+		check_spellings 22
 		refcnt-collect ./prog one
 		assert_equal "$build $(report_json check '[.findings[].blame.line] | unique')" \
 			"$build [$(marked_line discovery/spellings.c)]"
@@ -93,7 +93,7 @@ check_spellings() {
 
 @test "--list gives a spec that reads each count in the same way" {
 	local build=listed source
-	for source in spellings.cc:5 spellings.c:20; do
+	for source in spellings.cc:5 spellings.c:22; do
 		compile prog "discovery/${source%:*}"
 		refcnt-collect --list ./prog >listed.spec
 		check_spellings "${source#*:}" --spec listed.spec
@@ -126,6 +126,13 @@ check_spellings() {
 		assert_equal "$(report_json check '[.leaked, .findings]')" '[{},[]]'
 		assert_contains "$(refcnt-analyze info trace.zst)" 'alloc::sync::ArcInner.strong'
 	done
+}
+
+@test "the Go runtime's own counts are not tracked" {
+	need go
+	cp "$FIXTURES/discovery/runtime.go" .
+	GOCACHE=$PWD/go-cache go build -ldflags=-linkmode=external -o prog runtime.go
+	assert_equal "$(refcnt-collect --list ./prog | grep '^count')" 'count = struct main.job.refcount'
 }
 
 @test "a count in a packed word or a private struct makes each object once" {
