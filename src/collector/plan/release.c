@@ -246,6 +246,10 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 
 		struct release earlier = scene_study(typing, &scene, wants_flags);
 
+		if (earlier.is_zero_based && has_same_operand(insn, put, written) &&
+		    insn->writes_flags && at + 1 < flow->insns.count &&
+		    insn[1].flow == FLOW_BRANCH && !rehearse(&scene, 0).has_stored)
+			earlier.bypass = insn->vaddr;
 		if (earlier.disposal)
 			return earlier;
 		if (!release.is_tested)

@@ -16,7 +16,9 @@ struct release {
 	uint8_t shift;	    /* one reference is 1 << shift */
 	uint8_t bits;	    /* the test ignores a flag this far above that; 0 if it ignores none */
 	enum disposal disposal;
-	uint32_t call;	  /* the vaddr of the call that does so */
+	uint32_t call; /* the vaddr of the call that does so */
+	/* For a zero-based count, the vaddr of a comparison that skips the last decrement, or 0. */
+	uint32_t bypass;
 	int32_t distance; /* from the pointer that is destroyed to the count */
 };
 

@@ -126,14 +126,16 @@ void release_note(struct counter *counter, const struct release *release)
 	}
 }
 
-static void put_study(struct pass *pass, size_t index, struct value address,
-		      struct counter *counter)
+/* Returns the put's bypass; see struct release. */
+static uint32_t put_study(struct pass *pass, size_t index, struct value address,
+			  struct counter *counter)
 {
 	struct release release =
 		release_study(&pass->typing, index, address, counter->layout.count_width,
 			      counter->puts.tested < FLAG_STUDIES);
 
 	release_note(counter, &release);
+	return release.bypass;
 }
 
 static void use_note(struct pass *pass, size_t index, struct write *write)
@@ -159,9 +161,11 @@ static void use_note(struct pass *pass, size_t index, struct write *write)
 	}
 	if (write->skip || delta > 0 || (!delta && !counter->rank))
 		return;
-	put_study(pass, index, address, counter);
+
+	uint32_t bypass = put_study(pass, index, address, counter);
+
 	if (counter->puts.zero_based && write->shape == SHAPE_STEP)
-		write->bypass_at_zero = zero_test_bypass(flow, index, 0);
+		write->bypass_at_zero = zero_test_bypass(flow, index, 0) ?: bypass;
 }
 
 struct write write_describe(const struct dataflow *flow, size_t index)
@@ -224,7 +228,7 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 			release_study(&pass->typing, index, address, write.insn.store_width, true);
 
 		if (release.is_zero_based)
-			write.bypass_at_zero = zero_test_bypass(flow, index, 0);
+			write.bypass_at_zero = zero_test_bypass(flow, index, 0) ?: release.bypass;
 		if (release.disposal)
 			write.guard = zero_test_guard(flow, pass->typing.code, index);
 		if (release.is_tested && is_users_code(pass, release.call))
