@@ -4,11 +4,12 @@
 
 enum {
 	MAX_INTERIOR = 1024, /* bytes into a block at which a list or tree node is looked for */
+	WORD_REACH = 8 * HEAP_WORD, /* bytes of the heap that one word of the map describes */
 };
 
 static uint8_t map_byte(void *remote, uint64_t address)
 {
-	return remote_heap_map_byte(remote, address);
+	return remote_heap_map_word(remote, address) >> address / HEAP_WORD % 8 * 8;
 }
 
 bool allocation_at(struct remote *remote, uint64_t start, struct extent *block)
@@ -20,8 +21,12 @@ bool allocation_at(struct remote *remote, uint64_t start, struct extent *block)
 bool allocation_around(struct remote *remote, uint64_t address, struct extent *block)
 {
 	for (uint64_t start = address & -HEAP_WORD; address - start <= MAX_INTERIOR;
-	     start -= HEAP_WORD)
-		if (allocation_at(remote, start, block))
+	     start -= HEAP_WORD) {
+		/* Most pointers lead to code or constants, where the map is empty. */
+		if (!remote_heap_map_word(remote, start))
+			start &= -WORD_REACH;
+		else if (allocation_at(remote, start, block))
 			return address < block->end;
+	}
 	return false;
 }

@@ -83,13 +83,13 @@ bool remote_word(struct remote *remote, uint64_t address, uint64_t *word)
 	return true;
 }
 
-uint8_t remote_heap_map_byte(struct remote *remote, uint64_t address)
+uint64_t remote_heap_map_word(struct remote *remote, uint64_t address)
 {
 	uint64_t offset = address % ((uint64_t)READ_SIZE * HEAP_WORD);
 	const struct remote_block *block =
 		block_findnew(remote, &remote->heap_map, EXIT_READ_HEAP_MAP, address - offset);
 
-	return block->readable ? ((const uint8_t *)block->words)[offset / HEAP_WORD] : 0;
+	return block->readable ? block->words[offset / HEAP_WORD / 8] : 0;
 }
 
 void remote_fini(struct remote *remote)

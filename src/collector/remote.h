@@ -21,7 +21,7 @@ const struct exit_message *remote_ask(struct remote *remote, enum exit_command c
 				      uint64_t address);
 /* False if the aligned word at ADDRESS cannot be read. */
 bool remote_word(struct remote *remote, uint64_t address, uint64_t *word);
-/* What the heap map has for the word at ADDRESS. */
-uint8_t remote_heap_map_byte(struct remote *remote, uint64_t address);
+/* The aligned eight bytes of the heap map among which is that for ADDRESS. */
+uint64_t remote_heap_map_word(struct remote *remote, uint64_t address);
 /* Leaves the command that lets the process go on to end. */
 void remote_fini(struct remote *remote);
