@@ -28,16 +28,16 @@ AGENT_CFLAGS := $(BASE_CFLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -
 AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexecstack \
 	-Wl,--exclude-libs,ALL,--gc-sections
 
-COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty
-COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) -lZydis $(COMMON_LIBS) -pthread
-ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) -lZydis $(COMMON_LIBS) -lm -pthread
+COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty -lZydis
+COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) $(COMMON_LIBS) -pthread
+ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) $(COMMON_LIBS) -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.[cS]' $(2)))
 objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(basename $(2)))
 COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
 COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
 ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
-AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/block_pack.c)
+AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/trace/block_pack.c)
 EMBEDDED_FILES := $(shell find schema -name '*.sql') $(wildcard src/analyzer/render/page/*)
 
 # In `make deps GOAL` nothing is compiled before the packages that GOAL needs are there.

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/binary.h"
+#include "common/binary/binary.h"
 
 enum status {
 	STATUS_CLEAN,

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 static char *install_find(const char *beside, const char *installed)
 {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "collector/presets.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 static const char usage[] =
 	"Usage: refcnt-collect [OPTION]... [--] COMMAND [ARG]...\n"

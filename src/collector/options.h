@@ -1,7 +1,7 @@
 /* The command line of refcnt-collect. */
 #pragma once
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 enum {
 	EXIT_OWN_FAILURE = 125,

@@ -3,7 +3,7 @@
 #include <dirent.h>
 
 #include "collector/install.h"
-#include "common/text_file.h"
+#include "common/base/text_file.h"
 
 #define SPEC_SUFFIX ".spec"
 /* It tracks nothing by itself, and is part of every run. */

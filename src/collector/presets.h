@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/options.h"
-#include "collector/spec.h"
+#include "collector/spec/spec.h"
 
 int spec_gather(struct spec *spec, const struct options *options);
 int presets_print(void);

@@ -281,7 +281,7 @@ refused() {
 @test "the manual has every key, and its examples are valid" {
 	local page key
 	page=$(sed 's/\\-/-/g' "$ROOT/man/refcnt-spec.5")
-	for key in $(grep -oP '"\K[a-z-]+(?=", read_)' "$ROOT/src/collector/spec_keys.c") \
+	for key in $(grep -oP '"\K[a-z-]+(?=", read_)' "$ROOT/src/collector/spec/spec_keys.c") \
 		$(cat "$BUILD"/presets/*.spec | grep -oP '^[a-z-]+(?= =)' | sort -u); do
 		sed -n '/^.T[PQ]/{n;p}' <<<"$page" | grep -qE "^.BI? \"$key = " || die "$key is missing"
 	done

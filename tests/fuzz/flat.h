@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/format.h"
+#include "common/trace/format.h"
 
 enum flat_kind {
 	FLAT_RECORDS,

@@ -2,8 +2,8 @@
  * The contents of frames, sealed so that they pass every checksum, from the reader to the verdict.
  */
 #include "analyzer/load/load.h"
-#include "common/fields.h"
-#include "common/frame.h"
+#include "common/trace/fields.h"
+#include "common/trace/frame.h"
 #include "flat.h"
 #include "fuzz.h"
 #include "replay.h"

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -4,7 +4,7 @@
 #undef NDEBUG
 #include <assert.h>
 
-#include "common/lifecycle.h"
+#include "common/lifecycle/lifecycle.h"
 
 static void event_check(void *context, struct object *object, const struct event *event)
 {

@@ -1,5 +1,5 @@
 /* Spec files, as a user's and as a preset. */
-#include "collector/spec.h"
+#include "collector/spec/spec.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Suppression files. */
 #include "analyzer/suppress/rules.h"
-#include "common/text_file.h"
+#include "common/base/text_file.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

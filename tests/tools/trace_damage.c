@@ -7,7 +7,7 @@
  */
 #include <fcntl.h>
 
-#include "common/lifecycle.h"
+#include "common/lifecycle/lifecycle.h"
 
 enum {
 	ZEROED_SIZE = 64

@@ -1,6 +1,6 @@
 /* Writes a sound trace from standard input in the form of tests/fuzz/flat.h, as a fuzzer's seed. */
 #include "../fuzz/flat.h"
-#include "common/frame.h"
+#include "common/trace/frame.h"
 
 enum {
 	SEED_ROWS = 300 /* of each frame */

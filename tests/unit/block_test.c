@@ -1,5 +1,5 @@
-#include "common/block.h"
-#include "common/fields.h"
+#include "common/trace/block.h"
+#include "common/trace/fields.h"
 
 #include "unit.h"
 

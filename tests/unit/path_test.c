@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "common/path.h"
+#include "common/base/path.h"
 #include "unit.h"
 
 static void system_directories_are_whole_names(UNUSED_STATE)

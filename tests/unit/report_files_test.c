@@ -1,8 +1,8 @@
 /* The header of each file in schema/reports/ must list exactly its parameters and columns. */
 #include <glob.h>
 
+#include "analyzer/input/combine.h"
 #include "analyzer/load/load.h"
-#include "analyzer/query/combine.h"
 #include "unit.h"
 
 /* The names under HEADING, each followed by a space. */

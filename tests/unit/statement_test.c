@@ -1,6 +1,6 @@
 #include "analyzer/blame/statement.h"
 #include "analyzer/blame/words.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 #include "unit.h"
 

@@ -1,10 +1,10 @@
-#include "common/store.h"
+#include "common/binary/store.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "common/binary.h"
+#include "common/binary/binary.h"
 #include "unit.h"
 
 enum {

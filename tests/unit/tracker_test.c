@@ -1,6 +1,6 @@
 /* Rows go in, and the lives of objects come out: births, deaths, faults and fates. */
-#include "common/trace_records.h"
-#include "common/tracker.h"
+#include "common/lifecycle/tracker.h"
+#include "common/trace/trace_records.h"
 
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 
 #include "analyzer/blame/tokens.h"
 #include "analyzer/blame/words.h"
-#include "common/map.h"
+#include "common/base/map.h"
 
 /* An expression that names something: x, *x, &x, a->x, x[i]. Names are hashes, or 0. */
 struct operand {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/blame/calls.h"
-#include "common/lifecycle.h"
+#include "common/lifecycle/lifecycle.h"
 
 /* What users call a type. */
 struct type {

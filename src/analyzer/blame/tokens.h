@@ -1,7 +1,7 @@
 /* C and C++ source as tokens, without comments, literals' contents or preprocessor lines. */
 #pragma once
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 enum token_kind {
 	TOKEN_NAME = 256, /* below this, a kind is the punctuation itself; "->" is '.' */

@@ -1,7 +1,7 @@
 /* The transportation problem: ship every row's supply to the columns at the least total cost. */
 #pragma once
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 enum {
 	TRANSPORT_MAX = 160,	       /* rows, and columns */

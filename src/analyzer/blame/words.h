@@ -1,7 +1,7 @@
 /* What the words in an identifier suggest. Underscores, digits and capitals divide words. */
 #pragma once
 
-#include "common/util.h"
+#include "common/base/util.h"
 
 enum word_sense {
 	WORD_GET = 1 << 0,  /* ref, retain, hold... */

@@ -43,9 +43,10 @@ static enum status verdict_run(const struct options *options, struct output *out
 	return verdict_status(&verdict);
 }
 
-#define VERDICT_COMMAND                                                                       \
-	.operands = "[TRACE]...", .formats = VERDICT_FORMATS,                                 \
-	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_STACKS) | BIT(OPTION_ARGUMENTS) | BIT(OPTION_LIMIT), \
+#define VERDICT_COMMAND                                                                            \
+	.operands = "[TRACE]...", .formats = VERDICT_FORMATS,                                      \
+	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_STACKS) | BIT(OPTION_ARGUMENTS) | \
+		   BIT(OPTION_LIMIT),                                                              \
 	.run = verdict_run
 
 #define EXIT_STATUSES \

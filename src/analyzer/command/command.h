@@ -1,8 +1,8 @@
 /* The subcommands. Each has a file in this folder and a line in main.c's list. */
 #pragma once
 
-#include "analyzer/query/input.h"
-#include "analyzer/query/verdict.h"
+#include "analyzer/input/input.h"
+#include "analyzer/input/verdict.h"
 #include "analyzer/render/emit.h"
 
 #define TABLE_FORMATS (BIT(FORMAT_TEXT) | BIT(FORMAT_JSON) | BIT(FORMAT_CSV))

@@ -10,19 +10,19 @@ enum {
 	STACK_INDENT = 37,
 };
 
-struct history {
+struct history_view {
 	struct input *input;
 	struct query objects, events;
 	bool has_event; /* the events' cursor is on a row */
 };
 
-static bool history_has_event(const struct history *history)
+static bool history_has_event(const struct history_view *history)
 {
 	return history->has_event &&
 	       query_number(&history->events, "_id") == query_number(&history->objects, "_id");
 }
 
-static uint32_t event_stack(struct history *history, const char *column)
+static uint32_t event_stack(struct history_view *history, const char *column)
 {
 	return stack_checked(input_stacks(history->input), query_number(&history->events, column));
 }
@@ -47,7 +47,7 @@ static void chain_print(struct output *out, struct stacks *stacks, uint32_t stac
 		emit(out, PLAIN "\n");
 }
 
-static void event_print(struct output *out, struct history *history, bool shows_thread)
+static void event_print(struct output *out, struct history_view *history, bool shows_thread)
 {
 	const struct query *event = &history->events;
 	struct stacks *stacks = input_stacks(history->input);
@@ -85,7 +85,7 @@ static void break_print(struct output *out, const struct query *object, int64_t 
 	     options, *options ? " " : "", quoted, query_text(object, "_run"));
 }
 
-static void object_print_text(struct output *out, struct history *history)
+static void object_print_text(struct output *out, struct history_view *history)
 {
 	const struct query *object = &history->objects;
 	bool shows_thread = query_number(object, "_threads") > 1;
@@ -105,7 +105,7 @@ static void object_print_text(struct output *out, struct history *history)
 		break_print(out, object, suspect);
 }
 
-static void object_print_json(struct output *out, struct history *history)
+static void object_print_json(struct output *out, struct history_view *history)
 {
 	bool is_first = true;
 
@@ -128,8 +128,8 @@ static void history_print(struct input *input, struct output *out)
 {
 	bool is_json = input->options->format == FORMAT_JSON;
 	bool is_first = true;
-	struct history history = { input, query_open(&input->database, "history_objects"),
-				   query_open(&input->database, "history"), false };
+	struct history_view history = { input, query_open(&input->database, "history_objects"),
+					query_open(&input->database, "history"), false };
 
 	history.has_event = query_next(&history.events);
 	if (is_json)

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 
 #include "analyzer/command/command.h"
-#include "analyzer/query/interrupt.h"
+#include "analyzer/db/interrupt.h"
 #include "analyzer/render/table.h"
-#include "common/text_file.h"
+#include "common/base/text_file.h"
 
 enum {
 	SQL_MAX_FILE_SIZE = 16 << 20,

@@ -1,5 +1,5 @@
+#include "analyzer/db/embed.h"
 #include "analyzer/load/state.h"
-#include "analyzer/query/embed.h"
 
 /* With .incbin. */
 EMBED(schema_tables, "schema/tables.sql");

@@ -13,7 +13,7 @@
 
 #include <sqlite3.h>
 
-#include "common/binary.h"
+#include "common/binary/binary.h"
 
 enum {
 	SCHEMA_APPLICATION_ID = 0x52434e54,

@@ -1,8 +1,8 @@
 /* Runs views.sql and settle.sql. */
 #include <regex.h>
 
+#include "analyzer/db/embed.h"
 #include "analyzer/load/state.h"
-#include "analyzer/query/embed.h"
 
 /* With .incbin. */
 EMBED(schema_views, "schema/views.sql");

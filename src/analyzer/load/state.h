@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/blame/blame.h"
+#include "analyzer/db/table.h"
 #include "analyzer/load/load.h"
-#include "analyzer/load/table.h"
 
 struct type_total {
 	uint64_t created, freed, alive, peak, gets, puts, unseen;

@@ -1,7 +1,7 @@
 /* What a verdict covers, as every report states it. */
 #pragma once
 
-#include "analyzer/query/verdict.h"
+#include "analyzer/input/verdict.h"
 #include "analyzer/render/emit.h"
 
 /* One line on what was checked, and one for each gap. IS_BRIEF cuts long lists short. */

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 static const char *const replacements[][128] = {
 	[SYNTAX_JSON] = { ['"'] = "\\\"", ['\\'] = "\\\\", ['\n'] = "\\n", ['\t'] = "\\t" },

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* For format strings. They are dropped unless the output has colour. */
 #define PLAIN "\033[m"

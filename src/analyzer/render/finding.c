@@ -10,14 +10,14 @@ enum {
 	MAX_SOURCE_BYTES = 200,
 };
 
-void frame_print(struct output *out, struct frame *frame)
+void frame_print(struct output *out, struct stored_frame *frame)
 {
 	emit(out, CYAN "%s" PLAIN, frame_location(frame));
 	if (frame->function)
 		emit(out, " in %s", frame->function);
 }
 
-static void frame_line_print(struct output *out, struct frame *frame, int indent)
+static void frame_line_print(struct output *out, struct stored_frame *frame, int indent)
 {
 	emit(out, "%*s", indent, "");
 	frame_print(out, frame);
@@ -30,7 +30,7 @@ void stack_print(struct output *out, struct stacks *stacks, uint32_t stack, int 
 		frame_line_print(out, stack_frame(stacks, stack), indent);
 }
 
-void frame_print_json(struct output *out, const struct frame *frame)
+void frame_print_json(struct output *out, const struct stored_frame *frame)
 {
 	if (!frame) {
 		emit(out, "null");
@@ -164,7 +164,7 @@ static void callers_print(struct output *out, const struct verdict *verdict, con
 	for (uint32_t at = stack; at && !has_own && !is_whole; at = stack_parent(stacks, at))
 		has_own = stack_frame(stacks, at)->is_own && stack_frame(stacks, at)->line;
 	for (; stack && room; stack = stack_parent(stacks, stack)) {
-		struct frame *frame = stack_frame(stacks, stack);
+		struct stored_frame *frame = stack_frame(stacks, stack);
 
 		if (!is_whole && stacks->nodes.items[stack].is_startup)
 			break;
@@ -231,7 +231,7 @@ char *finding_next_command(const struct verdict *verdict, const struct finding *
 	return command;
 }
 
-static void source_print(struct output *out, const struct frame *frame)
+static void source_print(struct output *out, const struct stored_frame *frame)
 {
 	auto_free char *line = xstrndup(frame->source, MAX_SOURCE_BYTES);
 
@@ -257,7 +257,7 @@ void finding_print(struct output *out, const struct verdict *verdict, const stru
 {
 	auto_free char *headline = finding_headline(finding);
 	auto_free char *command = finding_next_command(verdict, finding);
-	struct frame *frame = finding->frame;
+	struct stored_frame *frame = finding->frame;
 
 	if (frame)
 		emit(out, BOLD "%s:" PLAIN " ", frame_location(frame));

@@ -1,7 +1,7 @@
 /* A finding in words. The terminal, SARIF, JUnit and the HTML page all say the same. */
 #pragma once
 
-#include "analyzer/query/verdict.h"
+#include "analyzer/input/verdict.h"
 #include "analyzer/render/emit.h"
 
 /* "4 references to 1 thread never released", malloc'd. */
@@ -19,11 +19,11 @@ void finding_print(struct output *out, const struct verdict *verdict,
 char *finding_next_command(const struct verdict *verdict, const struct finding *finding);
 
 /* "FILE:LINE in FUNCTION". */
-void frame_print(struct output *out, struct frame *frame);
+void frame_print(struct output *out, struct stored_frame *frame);
 
 /* A line per frame, innermost first, at most LIMIT of them. */
 void stack_print(struct output *out, struct stacks *stacks, uint32_t stack, int indent, int limit);
 
 /* The same as a JSON object, or null, and as an array of those. */
-void frame_print_json(struct output *out, const struct frame *frame);
+void frame_print_json(struct output *out, const struct stored_frame *frame);
 void stack_print_json(struct output *out, const struct stacks *stacks, uint32_t stack);

@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "analyzer/query/call_tree.h"
-#include "analyzer/query/embed.h"
+#include "analyzer/db/embed.h"
+#include "analyzer/input/call_tree.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/table.h"
 #include "analyzer/render/verdict.h"
@@ -41,7 +41,7 @@ static void lines_read(const char *path, uint32_t first, uint32_t last, string_v
 /*
  * The lines around FRAME's, if its file still has that line there; else the line that was stored.
  */
-static void source_print(struct output *out, const struct frame *frame)
+static void source_print(struct output *out, const struct stored_frame *frame)
 {
 	uint32_t first = MAX(frame->line, CONTEXT_LINES + 1) - CONTEXT_LINES;
 	string_vec lines = { 0 };
@@ -109,7 +109,7 @@ static void flame_print(struct output *out, struct input *input)
 	call_tree_read(&tree, input, "page_outstanding");
 
 	int64_t least = flame_threshold(&tree);
-	const struct flow *all = &tree.nodes.items[0].flow;
+	const struct call_flow *all = &tree.nodes.items[0].flow;
 
 	emit(out, ",\n\"flame\": [[0,\"all\",%ld,%ld]", all->outstanding, all->at_fault);
 	for (uint32_t id = call_tree_next(&tree, 0, true); id;) {

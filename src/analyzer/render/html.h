@@ -1,7 +1,7 @@
 /* The HTML page: the files in page/ around the report's data, which page.js draws. */
 #pragma once
 
-#include "analyzer/query/verdict.h"
+#include "analyzer/input/verdict.h"
 #include "analyzer/render/emit.h"
 
 enum {

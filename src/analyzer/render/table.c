@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 enum {
 	ROWS_MEASURED = 1000, /* column widths come from this many; later rows stream */

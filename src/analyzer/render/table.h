@@ -1,7 +1,7 @@
 /* The rows of any statement, as aligned text, JSON or CSV. Memory does not grow with the rows. */
 #pragma once
 
-#include "analyzer/query/query.h"
+#include "analyzer/db/query.h"
 #include "analyzer/render/emit.h"
 
 /* Prints every row in the output's syntax; in JSON, as an array of objects. Returns how many. */

@@ -42,7 +42,7 @@ static struct branch branch_below(const struct branch *parent, bool forks, bool 
 	return branch;
 }
 
-static void flow_print(struct output *out, const struct flow *flow)
+static void flow_print(struct output *out, const struct call_flow *flow)
 {
 	emit(out, flow->at_fault ? RED "%+8ld" PLAIN : "%+8ld", flow->taken - flow->released);
 	emit(out, " %9ld %9ld %11ld  ", flow->taken, flow->released, flow->outstanding);
@@ -52,7 +52,7 @@ static void flow_print(struct output *out, const struct flow *flow)
 struct line {
 	uint32_t node;	 /* 0 for the sum of such children */
 	uint32_t folded; /* how many they are */
-	struct flow flow;
+	struct call_flow flow;
 	struct branch branch;
 };
 
@@ -133,7 +133,7 @@ void tree_print_json(struct output *out, const struct call_tree *tree, bool unfo
 	     tree->is_inverted ? "true" : "false");
 	do {
 		const struct call_node *node = &tree->nodes.items[id];
-		const struct flow *flow = &node->flow;
+		const struct call_flow *flow = &node->flow;
 
 		if (id)
 			emit(out, ",\n {\"id\": %d, \"parent\": %d, ", id, node->parent);

@@ -1,7 +1,7 @@
 /* A call tree in each format. A branch is balanced if all its references pair up without fault. */
 #pragma once
 
-#include "analyzer/query/call_tree.h"
+#include "analyzer/input/call_tree.h"
 #include "analyzer/render/emit.h"
 
 /* Unless UNFOLDS, a balanced branch is one line, and those that net to nothing share one. */

@@ -1,7 +1,7 @@
 /* A verdict in each format that carries findings. */
 #pragma once
 
-#include "analyzer/query/verdict.h"
+#include "analyzer/input/verdict.h"
 #include "analyzer/render/emit.h"
 
 /* The findings, then the notes and the use of suppressions. */

@@ -30,7 +30,8 @@ static void artifact_print(struct output *out, const char *path)
 }
 
 /* MESSAGE may be NULL. */
-static void location_print(struct output *out, const struct frame *frame, const char *message)
+static void location_print(struct output *out, const struct stored_frame *frame,
+			   const char *message)
 {
 	emit(out, "{\"physicalLocation\": {");
 	if (frame->file && frame->line) {
@@ -69,8 +70,8 @@ static void stack_print_sarif(struct output *out, const struct stacks *stacks, u
 
 static void related_print(struct output *out, const struct finding *finding)
 {
-	struct frame *release = finding_detail(finding, DETAIL_RELEASE)->frame;
-	struct frame *runner_up = finding_detail(finding, DETAIL_RUNNER_UP)->frame;
+	struct stored_frame *release = finding_detail(finding, DETAIL_RELEASE)->frame;
+	struct stored_frame *runner_up = finding_detail(finding, DETAIL_RUNNER_UP)->frame;
 
 	emit(out, ",\n   \"relatedLocations\": [");
 	if (release)

@@ -6,8 +6,8 @@
 
 #include <fnmatch.h>
 
-#include "analyzer/query/stacks.h"
-#include "common/map.h"
+#include "analyzer/db/stacks.h"
+#include "common/base/map.h"
 
 enum {
 	MAX_HELPER_FRAMES = 4 /* between a get function and its write of the count */
@@ -19,7 +19,7 @@ struct pointer {
 	char *name, *module_path;
 };
 
-struct cause {
+struct matched_cause {
 	int64_t id, process, objects;
 	int64_t place; /* as suppressible_places.sql gives it */
 	char *type, *callee;
@@ -30,11 +30,11 @@ struct cause {
 	VEC(struct pointer) pointers; /* by object; empty if no global points at any */
 };
 
-typedef VEC(struct cause *) cause_list;
+typedef VEC(struct matched_cause *) cause_list;
 
 struct matcher {
 	struct stacks stacks;
-	VEC(struct cause) causes; /* by process */
+	VEC(struct matched_cause) causes; /* by process */
 	struct map by_id;
 };
 
@@ -66,7 +66,7 @@ static bool sanitizer_function_matches(const struct term *term, const char *func
 		name_matches(&(struct term){ .glob = bare }, function));
 }
 
-static bool frame_matches(const struct term *term, const struct frame *frame)
+static bool frame_matches(const struct term *term, const struct stored_frame *frame)
 {
 	switch (term->key) {
 	case TERM_FILE:
@@ -132,7 +132,7 @@ static bool pointer_matches(const struct term *term, const struct pointer *point
 	       path_matches(term, pointer->module_path);
 }
 
-static bool globals_match(const struct term *term, const struct cause *cause)
+static bool globals_match(const struct term *term, const struct matched_cause *cause)
 {
 	bool is_held = false;
 
@@ -147,7 +147,7 @@ static bool globals_match(const struct term *term, const struct cause *cause)
 	return cause->pointers.count;
 }
 
-static bool births_match(const struct sieve *sieve, const struct cause *cause)
+static bool births_match(const struct sieve *sieve, const struct matched_cause *cause)
 {
 	vec_for_each(stack, &cause->birth_stacks)
 		if (!stack_matches(sieve, *stack))
@@ -155,7 +155,7 @@ static bool births_match(const struct sieve *sieve, const struct cause *cause)
 	return cause->birth_stacks.count;
 }
 
-static bool cause_matches(const struct sieve *sieve, const struct cause *cause)
+static bool cause_matches(const struct sieve *sieve, const struct matched_cause *cause)
 {
 	switch (sieve->term->key) {
 	case TERM_TYPE:
@@ -194,7 +194,8 @@ static void causes_narrow(cause_list *list, const struct term *term, const struc
 }
 
 /* CAUSES are those of one process that RULE matches. */
-static void rule_excuse(struct rule *rule, struct cause **causes, size_t count, excuse_vec *excuses)
+static void rule_excuse(struct rule *rule, struct matched_cause **causes, size_t count,
+			excuse_vec *excuses)
 {
 	int64_t objects = 0;
 
@@ -238,7 +239,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 	while (query_next(&query)) {
 		stacks_load(stacks, database);
 
-		struct cause cause = {
+		struct matched_cause cause = {
 			.id = query_number(&query, "id"),
 			.process = query_number(&query, "process_id"),
 			.objects = query_number(&query, "objects"),
@@ -262,7 +263,8 @@ static void births_load(struct matcher *matcher, struct database *database)
 	auto_query struct query query = query_open(database, "suppressible_births");
 
 	while (query_next(&query)) {
-		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+		struct matched_cause *cause =
+			map_find_pointer(&matcher->by_id, query_number(&query, "id"));
 
 		if (cause)
 			vec_push(&cause->birth_stacks,
@@ -275,7 +277,8 @@ static void places_load(struct matcher *matcher, struct database *database)
 	auto_query struct query query = query_open(database, "suppressible_places");
 
 	while (query_next(&query)) {
-		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+		struct matched_cause *cause =
+			map_find_pointer(&matcher->by_id, query_number(&query, "id"));
 
 		if (cause)
 			cause->place = query_number(&query, "place");
@@ -287,7 +290,8 @@ static void pointers_load(struct matcher *matcher, struct database *database)
 	auto_query struct query query = query_open(database, "suppressible_globals");
 
 	while (query_next(&query)) {
-		struct cause *cause = map_find_pointer(&matcher->by_id, query_number(&query, "id"));
+		struct matched_cause *cause =
+			map_find_pointer(&matcher->by_id, query_number(&query, "id"));
 
 		if (cause)
 			vec_push(&cause->pointers,

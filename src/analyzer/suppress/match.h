@@ -1,8 +1,8 @@
 /* Applies suppression rules to the `causes` table. */
 #pragma once
 
+#include "analyzer/db/query.h"
 #include "analyzer/load/load.h"
-#include "analyzer/query/query.h"
 #include "analyzer/suppress/rules.h"
 
 typedef VEC(struct excuse) excuse_vec;

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "common/text_file.h"
+#include "common/base/text_file.h"
 
 #define BLANKS " \t\v\f"
 

@@ -1,7 +1,7 @@
 /* Suppression files, parsed. refcnt-suppressions(5) describes the syntax. */
 #pragma once
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 enum {
 	RULES_MAX_FILE_SIZE = 16 << 20,

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
-#include "common/vtable.h"
+#include "common/binary/vtable.h"
 
 enum {
 	DIMENSIONS_MAX = 8

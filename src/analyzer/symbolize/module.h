@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/symbolize/symbolizer.h"
-#include "common/die.h"
+#include "common/binary/die.h"
 
 /* Address ranges that nest or are disjoint, each standing for an item of some other array. */
 struct range {

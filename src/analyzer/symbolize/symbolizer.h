@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "common/binary.h"
-#include "common/trace.h"
+#include "common/binary/binary.h"
+#include "common/trace/trace.h"
 
 /* One per function of a module, shared by its inlined copies and clones (.part, .isra, .cold). */
 struct source_function {

@@ -10,7 +10,7 @@
 #include "collector/agent/address_limit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/shadow.h"
-#include "collector/preload.h"
+#include "collector/protocol/preload.h"
 
 enum {
 	LEAST_TABLES = 128 << 20, /* of address space, which an image needs besides the channel */

@@ -111,7 +111,7 @@ static SLOW void object_free(const struct moment *moment, uint64_t object, unsig
 	if (!hit_begin(&hit, type, object, SITE_ALLOCATOR))
 		return;
 
-	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
 
 	if (stream) {
 		hit_record_free(stream, moment, &hit);
@@ -123,7 +123,7 @@ static SLOW void object_free(const struct moment *moment, uint64_t object, unsig
 static SLOW void object_move(const struct moment *moment, uint64_t from, uint64_t to, cell found)
 {
 	unsigned type = found >> CELL_TYPE_SHIFT;
-	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
 	struct hit hit;
 
 	if (!stream)
@@ -249,7 +249,7 @@ HOT void block_free(const struct moment *moment, uint64_t block)
 {
 	uint64_t size = heap_map_size(block), at = block;
 
-	if (block == request.old_block && is_nested(moment->registers->general[RSP]))
+	if (block == request.old_block && is_nested(moment->registers->general[REG_STACK]))
 		return;
 	if (unlikely(!size)) {
 		object_free_at(moment, block);
@@ -280,7 +280,7 @@ static void chain_free(const struct moment *moment, uint64_t block, uint64_t lin
 
 HOT void request_begin(const struct moment *moment, uint64_t subject)
 {
-	uint64_t sp = moment->registers->general[RSP];
+	uint64_t sp = moment->registers->general[REG_STACK];
 	bool is_resize = moment->probe->kind == HOOK_REALLOCATE;
 
 	if (is_nested(sp))
@@ -304,9 +304,9 @@ HOT void request_begin(const struct moment *moment, uint64_t subject)
 
 HOT void request_end(const struct moment *moment)
 {
-	uint64_t block = moment->registers->general[RAX];
+	uint64_t block = moment->registers->general[REG_RESULT];
 
-	if (moment->registers->general[RSP] != request.sp)
+	if (moment->registers->general[REG_STACK] != request.sp)
 		return;
 	request.sp = 0;
 	if (request.result_address &&

@@ -1,8 +1,8 @@
-/* The agent's side of the heap map, which collector/heap_map.h describes. */
+/* The agent's side of the heap map, which collector/protocol/heap_map.h describes. */
 #pragma once
 
 #include "collector/agent/shadow.h"
-#include "collector/heap_map.h"
+#include "collector/protocol/heap_map.h"
 
 void heap_map_add(uint64_t block, uint64_t size);
 void heap_map_remove(uint64_t block);

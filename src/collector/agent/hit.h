@@ -53,7 +53,7 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t ca
 	hit->key.pc = moment->registers->pc;
 	if (hit->is_first_sight)
 		hit->key.flags |= hit_place_flags(stream, hit->object, hit->key,
-						  moment->registers->general[RSP]);
+						  moment->registers->general[REG_STACK]);
 	/* An object that a child inherited is in the shadow, but new to the analyzer. */
 	if (unlikely(type->flags & TYPE_TAGGED) &&
 	    (hit->is_first_sight || type->flags & TYPE_VTABLE || agent.process->is_forked))

@@ -13,7 +13,7 @@
 #include "collector/agent/address_limit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/modules.h"
-#include "collector/preload.h"
+#include "collector/protocol/preload.h"
 
 #define TABLES_BELOW_CHANNEL (64ULL << 30)
 

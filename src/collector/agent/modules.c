@@ -5,7 +5,7 @@
 #include "collector/agent/address_limit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/shadow.h"
-#include "collector/preload.h"
+#include "collector/protocol/preload.h"
 
 /* From glibc 2.35, r_version 2 says that the next namespace follows. */
 struct link_space {

@@ -33,7 +33,7 @@ HOT bool write_describe(const struct moment *moment, const struct probe_type *ty
 	if (!host_read(address, type->count_width, &old))
 		return false;
 	if (probe->kind == PROBE_SWAP)
-		old = moment->registers->general[RAX] >> probe->skip * 8;
+		old = moment->registers->general[REG_SWAP_EXPECTED] >> probe->skip * 8;
 	else if (probe->kind <= PROBE_SUBTRACT)
 		value = probe->kind == PROBE_ADD ? old + value : old - value;
 	else if (probe->kind == PROBE_WRITTEN)
@@ -139,7 +139,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
 	const struct moment *moment = &(struct moment){ .probe = probe, .registers = registers };
 	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
 	unsigned id = probe->type ?: type_at(address, probe->width);
-	struct stream *stream = id ? stream_acquire(moment->registers->general[RSP]) : NULL;
+	struct stream *stream = id ? stream_acquire(moment->registers->general[REG_STACK]) : NULL;
 
 	if (!stream)
 		return;
@@ -161,7 +161,7 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
  */
 static void on_swapped(const struct registers *registers)
 {
-	struct stream *stream = stream_find_swapping(registers->general[RSP]);
+	struct stream *stream = stream_find_swapping(registers->general[REG_STACK]);
 
 	if (!stream)
 		return;
@@ -209,7 +209,7 @@ static bool release_describe(const struct moment *moment, struct hit *hit, enum 
 	}
 	/* An allocator frees blocks again as it empties its caches, and realloc may call free. */
 	return state == COUNT_LIVE || !(type->flags & TYPE_PRESET) ||
-	       !host_read(moment->registers->general[RSP], 8, &caller) ||
+	       !host_read(moment->registers->general[REG_STACK], 8, &caller) ||
 	       module_find(caller) != module_find(moment->registers->pc);
 }
 
@@ -284,7 +284,7 @@ static void on_keep(struct stream *stream, const struct moment *moment, struct h
 static struct call *call_in(struct stream *stream, const struct moment *moment)
 {
 	for (struct call *call = stream->calls + stream->call_count; call-- > stream->calls;)
-		if (call->sp == moment->registers->general[RSP] &&
+		if (call->sp == moment->registers->general[REG_STACK] &&
 		    call->function == moment->registers->pc)
 			return call;
 	return NULL;
@@ -310,7 +310,7 @@ static void on_enter(struct stream *stream, const struct registers *registers)
 
 	struct call *call = &stream->calls[stream->call_count++];
 
-	call->sp = registers->general[RSP];
+	call->sp = registers->general[REG_STACK];
 	call->function = registers->pc;
 	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
 		call->arguments[i] = registers->general[argument_register(i)];
@@ -405,7 +405,7 @@ static void on_hint(const struct moment *moment)
 static __attribute__((noinline, hot)) void on_other(struct moment *moment)
 {
 	const struct probe *probe = moment->probe;
-	struct stream *stream = stream_acquire(moment->registers->general[RSP]);
+	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
 
 	if (!stream)
 		return;
@@ -446,7 +446,7 @@ static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *p
 /* Most sites have one probe, on a write. This way to it saves no register. */
 __attribute__((used, hot)) void probe_fire(const struct probe *probe, struct registers *registers)
 {
-	registers->general[RSP] += probe->sp_adjust;
+	registers->general[REG_STACK] += probe->sp_adjust;
 	registers->pc = probe->bias + probe->vaddr;
 	if (likely(probe->kind <= PROBE_SWAP && !probe->has_next && agent.is_tracking))
 		on_write(probe, registers);

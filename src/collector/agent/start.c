@@ -10,7 +10,7 @@
 
 #include "collector/agent/address_limit.h"
 #include "collector/agent/modules.h"
-#include "collector/preload.h"
+#include "collector/protocol/preload.h"
 
 /* Held while the channel is mapped, so that trampolines find room beside the libraries. */
 enum {

@@ -1,9 +1,9 @@
 /* A module's plan: what the agent is to patch, and what there is to tell about it. */
 #pragma once
 
-#include "collector/spec.h"
-#include "common/binary.h"
-#include "common/trace.h"
+#include "collector/spec/spec.h"
+#include "common/binary/binary.h"
+#include "common/trace/trace.h"
 
 /* All that a plan depends on, apart from the module. */
 struct plan_request {

@@ -1,6 +1,6 @@
 /* A plan as it is cached. Only the build of refcnt-collect that wrote one ever reads it. */
 #include "collector/plan/plan.h"
-#include "common/fields.h"
+#include "common/trace/fields.h"
 
 /* Either direction, so that the layout is written down once. */
 struct codec {

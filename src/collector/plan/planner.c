@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "collector/plan/targets.h"
+#include "common/code/targets.h"
 
 void planner_gap(struct planner *planner, enum gap gap, bool is_loss, const char *format, ...)
 {

@@ -1,7 +1,7 @@
 /* Plays the instructions around a put with a chosen count, to see what they would do. */
 #pragma once
 
-#include "collector/plan/flow.h"
+#include "common/code/flow.h"
 
 /* A put, in the function that FLOW describes. */
 struct scene {

@@ -1,7 +1,7 @@
 /* What the code does once a put has taken the last reference, and how it tells that it has. */
 #pragma once
 
-#include "collector/plan/typing.h"
+#include "common/code/typing.h"
 
 enum disposal {
 	DISPOSAL_UNKNOWN,

@@ -1,7 +1,8 @@
 /* Where and when a probe is to fire, and turning a module's sites into patches and trampolines. */
 #pragma once
 
-#include "collector/plan/code.h"
+#include "collector/protocol/plan_image.h"
+#include "common/code/code.h"
 
 enum when {
 	WHEN_BEFORE,

@@ -1,6 +1,6 @@
 /* Tells the plan which probes were placed, and notes those that could not be. */
 #include "collector/plan/planner.h"
-#include "collector/plan/targets.h"
+#include "common/code/targets.h"
 
 enum {
 	NAMES_MAX = 8

@@ -1,8 +1,8 @@
 #include "collector/plan/survey.h"
 
 #include "collector/plan/casts.h"
-#include "collector/plan/provenance.h"
 #include "collector/plan/tally.h"
+#include "common/code/provenance.h"
 
 enum {
 	DESTRUCTION_REACH = 256, /* instructions from a decrement */

@@ -5,14 +5,14 @@ enum {
 	MAX_FUNCTIONS = 64,
 };
 
-struct visit {
+struct callee_visit {
 	uint32_t entry;
 	struct operand object;
 	int depth;
 	uint32_t call;
 };
 
-typedef VEC(struct visit) visit_vec;
+typedef VEC(struct callee_visit) visit_vec;
 
 /* Whether VALUE is OBJECT plus some OFFSET. */
 static bool offset_from(const struct dataflow *flow, struct value value,
@@ -29,7 +29,7 @@ static bool offset_from(const struct dataflow *flow, struct value value,
 	return value.id == VALUE_ENTRY + argument_register(object->base - BASE_ARGUMENT);
 }
 
-static void callee_queue(const struct dataflow *flow, size_t index, struct visit next,
+static void callee_queue(const struct dataflow *flow, size_t index, struct callee_visit next,
 			 const struct operand *object, visit_vec *visits)
 {
 	for (unsigned argument = 0; argument < ARGUMENT_REGISTERS; argument++) {
@@ -57,8 +57,8 @@ static void callee_queue(const struct dataflow *flow, size_t index, struct visit
 	}
 }
 
-static void function_follow(struct code *code, const struct dataflow *flow, struct visit visit,
-			    visit_vec *visits, trail *writes)
+static void function_follow(struct code *code, const struct dataflow *flow,
+			    struct callee_visit visit, visit_vec *visits, trail *writes)
 {
 	bool is_unconditional = !visit.depth;
 
@@ -76,9 +76,9 @@ static void function_follow(struct code *code, const struct dataflow *flow, stru
 		is_unconditional &= insn->flow == FLOW_NEXT || insn->vaddr < visit.entry;
 		if (callee)
 			callee_queue(flow, i,
-				     (struct visit){ .entry = callee,
-						     .depth = visit.depth + 1,
-						     .call = insn->vaddr },
+				     (struct callee_visit){ .entry = callee,
+							    .depth = visit.depth + 1,
+							    .call = insn->vaddr },
 				     &visit.object, visits);
 		if (insn->store_width &&
 		    offset_from(flow, flow->steps.items[i].address, &visit.object, &offset)) {

@@ -11,7 +11,7 @@
 #include <libiberty/demangle.h>
 
 #include "collector/plan/planner.h"
-#include "collector/plan/provenance.h"
+#include "common/code/provenance.h"
 
 enum {
 	MAX_WRAPPERS = 2 /* between a function and the tracked one that does its work */

@@ -1,7 +1,7 @@
 /* Finds the branch by which the code acts on the result of a decrement. */
 #pragma once
 
-#include "collector/plan/flow.h"
+#include "common/code/flow.h"
 
 struct zero_test {
 	size_t branch;	  /* the index of a conditional branch on the count */

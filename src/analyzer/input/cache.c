@@ -1,0 +1,105 @@
+#include "analyzer/input/cache.h"
+
+#include <sys/stat.h>
+
+#include "analyzer/db/interrupt.h"
+#include "common/base/map.h"
+#include "common/binary/store.h"
+
+/* Where each module's symbols could turn up after a load that had to do without them. */
+static const char symbol_files_sql[] =
+	"SELECT path FROM modules UNION SELECT path || '.debug' FROM modules UNION "
+	"SELECT printf('/usr/lib/debug/.build-id/%.2s/%s.debug', build_id, substr(build_id, 3)) "
+	"FROM modules";
+
+static uint64_t file_identity(const char *path, uint64_t seed)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+
+	uint64_t fields[] = { status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+			      status.st_ctim.tv_nsec };
+
+	return hash_bytes(fields, sizeof(fields), hash_string(path, seed));
+}
+
+uint64_t cache_key(const string_vec *paths)
+{
+	uint64_t key = file_identity("/proc/self/exe", 0);
+
+	vec_for_each(path, paths)
+		key = key ? file_identity(*path, key) : 0;
+	return key;
+}
+
+static char *entry_name(uint64_t key, uint64_t contents, const char *suffix)
+{
+	return xasprintf("load-%016lx-%lx.%s", key, contents, suffix);
+}
+
+static uint64_t symbols_stamp(struct database *database)
+{
+	string_vec files = { 0 };
+	uint64_t stamp = 0;
+
+	query_strings(database, symbol_files_sql, &files);
+	vec_for_each(file, &files)
+		stamp ^= file_identity(*file, 0);
+	string_vec_fini(&files);
+	return stamp;
+}
+
+static uint64_t file_stamp(const struct stat *status)
+{
+	uint64_t fields[] = { status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
+
+	return hash_bytes(fields, sizeof(fields), 0);
+}
+
+/* Kept beside an entry, which is used only while both still hold. */
+struct seal {
+	uint64_t file, symbols;
+};
+
+bool cache_open(struct database *database, const char *name, uint64_t key, uint64_t contents)
+{
+	auto_free char *seal_name = entry_name(key, contents, "seal");
+	auto_vec byte_vec bytes = { 0 };
+	struct stat status;
+	struct seal seal;
+
+	if (!store_read(seal_name, &bytes) || bytes.count != sizeof(seal))
+		return false;
+	memcpy(&seal, bytes.items, sizeof(seal));
+
+	auto_free char *entry = entry_name(key, contents, "db");
+	auto_free char *path = store_path(entry);
+
+	if (!path || stat(path, &status) || seal.file != file_stamp(&status))
+		return false;
+	if (!database_open(database, path, name, false) && seal.symbols == symbols_stamp(database))
+		return true;
+	database_close(database);
+	return false;
+}
+
+void cache_save(struct database *database, uint64_t key, uint64_t contents)
+{
+	auto_free char *seal_name = entry_name(key, contents, "seal");
+	auto_free char *entry = entry_name(key, contents, "db");
+	auto_free char *path = store_path(entry);
+	auto_draft struct draft draft = { 0 };
+	struct stat status;
+
+	if (!path || query_scalar(database, "SELECT max(is_live) FROM traces") ||
+	    draft_create(&draft, path) || database_copy(database, draft.path) ||
+	    stat(draft.path, &status) || draft_commit(&draft, MODE_FOR_DATABASE))
+		return;
+
+	struct seal seal = { file_stamp(&status), symbols_stamp(database) };
+
+	store_write(seal_name, &seal, sizeof(seal));
+	store_trim();
+}

@@ -1,0 +1,52 @@
+/* What a command reports on: traces or stored databases, as one database with its findings made. */
+#pragma once
+
+#include "analyzer/db/stacks.h"
+#include "analyzer/load/load.h"
+#include "analyzer/options.h"
+#include "analyzer/suppress/rules.h"
+
+#define DEFAULT_TRACE "trace.zst"
+
+/* How much a command needs. A stored database has everything. */
+enum need {
+	NEED_VERDICT = 1,
+	NEED_SITES,
+	NEED_EVENTS,
+};
+
+struct request {
+	char *const *paths; /* none for the default trace */
+	size_t path_count;
+	enum need need;
+	const struct event_selection
+		*events;  /* with a lesser need: these objects' events as well */
+	const char *file; /* an empty one to load into, or NULL */
+};
+
+struct input {
+	struct database database;
+	const struct options *options;
+	string_vec paths; /* the strings are the request's */
+	bool has_stored;  /* a path names a database */
+	rule_vec rules;
+	struct stacks stacks; /* see input_stacks */
+};
+
+/* INPUT is zeroed. Call input_close even after a failure. */
+int input_open(struct input *input, const struct options *options, const struct request *request);
+/* The same, with all the operands as paths. */
+int input_open_operands(struct input *input, const struct options *options, enum need need);
+void input_close(struct input *input);
+#define auto_input __attribute__((cleanup(input_close)))
+
+/* Loaded on first use. */
+struct stacks *input_stacks(struct input *input);
+
+enum file_kind {
+	FILE_OTHER, /* or absent, or no regular file */
+	FILE_TRACE,
+	FILE_DATABASE,
+};
+
+enum file_kind file_kind_of(const char *path);

@@ -1,0 +1,307 @@
+#include "common/code/code.h"
+
+#include <gelf.h>
+
+#include "common/code/targets.h"
+
+enum {
+	MAX_TABLE_ENTRIES = 1 << 16,
+	MAX_PARTS = 8,
+};
+
+static void relocations_read(struct code *code, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf *elf = binary_elf(code->binary);
+	Elf_Scn *symbol_section = elf_getscn(elf, header->sh_link);
+	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
+	GElf_Shdr symbols_header = { 0 };
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	gelf_getshdr(symbol_section, &symbols_header);
+	for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+		unsigned type = GELF_R_TYPE(relocation.r_info);
+		char *name;
+
+		code->has_text_relocations |= code_function_find(code, relocation.r_offset) != NULL;
+		if (type == R_X86_64_RELATIVE && code_function_find(code, relocation.r_addend))
+			map_findnew(&code->pointers, relocation.r_offset)->value =
+				relocation.r_addend;
+		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
+			 (name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name)))
+			map_findnew(&code->imports, relocation.r_offset)->pointer = name;
+	}
+}
+
+static bool is_definition(const struct symbol *symbol)
+{
+	return symbol->is_function && symbol->is_exported && !symbol->is_ifunc;
+}
+
+uint32_t code_export_find(const struct code *code, const char *name)
+{
+	const struct symbol *symbol = map_find_pointer(&code->definitions, hash_string(name, 0));
+
+	return symbol ? symbol->vaddr : 0;
+}
+
+void code_exports_find(const struct code *code, const char *name, u32_vec *vaddrs)
+{
+	if (!code_export_find(code, name))
+		return;
+	/* The list has each pair of name and address once. */
+	vec_for_each(symbol, binary_symbols(code->binary))
+		if (is_definition(symbol) && !strcmp(symbol->name, name))
+			vec_push(vaddrs, symbol->vaddr);
+}
+
+void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind)
+{
+	GElf_Shdr header;
+
+	*code = (struct code){ .binary = binary, .unwind = unwind };
+	functions_list(binary, &code->functions);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary_elf(binary), section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC)
+			relocations_read(code, section, &header);
+	vec_for_each(symbol, binary_symbols(binary))
+		if (is_definition(symbol))
+			map_findnew(&code->definitions, hash_string(symbol->name, 0))->pointer =
+				symbol;
+	code->is_libc = code_export_find(code, "gnu_get_libc_version");
+	code->is_loader = code_export_find(code, "_dl_debug_state");
+}
+
+void code_fini(struct code *code)
+{
+	if (code->targets)
+		targets_fini(code->targets);
+	free(code->targets);
+	vec_fini(&code->functions);
+	map_fini(&code->imports);
+	map_fini(&code->pointers);
+	map_fini(&code->definitions);
+	map_fini(&code->callee_names);
+}
+
+const struct targets *code_targets(struct code *code)
+{
+	if (!code->targets) {
+		code->targets = XNEW(struct targets);
+		targets_init(code->targets, code);
+	}
+	return code->targets;
+}
+
+const struct function *code_function_find(const struct code *code, uint64_t vaddr)
+{
+	size_t at = vec_partition(&code->functions, it->end <= vaddr);
+
+	return at < code->functions.count && code->functions.items[at].start <= vaddr
+		       ? &code->functions.items[at]
+		       : NULL;
+}
+
+void code_decode(const struct code *code, uint32_t start, uint32_t end, insn_vec *insns)
+{
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes(code->binary, start, &size);
+
+	size = bytes && end > start ? MIN(size, end - start) : 0;
+	for (size_t at = 0; at < size; at += insns->items[insns->count++].size) {
+		vec_reserve(insns, insns->count + 1);
+		if (!insn_decode(bytes + at, size - at, start + at, &insns->items[insns->count]))
+			return;
+	}
+}
+
+static const char *import_name(const struct code *code, const struct insn *insn)
+{
+	if (!insn->has_memory || insn->base != BASE_MODULE)
+		return NULL;
+	return map_find_pointer(&code->imports, insn->displacement);
+}
+
+static const char *name_at(const struct code *code, uint32_t vaddr)
+{
+	const struct symbol *symbol = binary_symbol_find(code->binary, vaddr);
+	auto_vec insn_vec stub = { 0 };
+
+	if (symbol && symbol->vaddr == vaddr)
+		return symbol->name;
+	code_decode(code, vaddr, vaddr + 11, &stub);
+	vec_for_each(insn, &stub)
+		if (insn->op != INSN_LANDING)
+			return insn->flow == FLOW_JUMP ? import_name(code, insn) : NULL;
+	return NULL;
+}
+
+const char *code_callee_name(struct code *code, const struct insn *insn)
+{
+	if (!insn->target)
+		return import_name(code, insn) ?: "";
+
+	struct map_entry *entry = map_findnew(&code->callee_names, insn->target);
+
+	if (!entry->pointer)
+		entry->pointer = (void *)(name_at(code, insn->target) ?: "");
+	return entry->pointer;
+}
+
+uint32_t code_callee(struct code *code, const struct insn *insn)
+{
+	const struct function *function =
+		insn->target ? code_function_find(code, insn->target) : NULL;
+	const char *name = code_callee_name(code, insn);
+	const struct symbol *here =
+		function ? binary_symbol_find(code->binary, insn->target) : NULL;
+
+	if (function && function->start == insn->target && (here || !*name))
+		return insn->target;
+	return code_export_find(code, name);
+}
+
+bool code_continues(struct code *code, const struct insn *insn)
+{
+	static const char *const endings[] = {
+		"abort",
+		"exit",
+		"_exit",
+		"__assert_fail",
+		"__stack_chk_fail",
+		"_Unwind_Resume",
+		"__cxa_throw",
+		"__cxa_rethrow",
+		"longjmp",
+		"__longjmp_chk",
+		"siglongjmp",
+		"pthread_exit",
+		"g_assertion_message_expr",
+	};
+
+	if (insn->flow != FLOW_CALL)
+		return insn_falls_through(insn);
+
+	const char *name = code_callee_name(code, insn);
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (*name == *endings[i] && !strcmp(name, endings[i]))
+			return false;
+	return true;
+}
+
+bool code_is_frameless(const struct code *code, uint32_t vaddr)
+{
+	struct unwind_rule rule = unwind_table_find(code->unwind, vaddr);
+
+	return rule.kind == RULE_END || (rule.kind == RSP && rule.cfa_offset == 8);
+}
+
+/* Whether TARGET is no entry of a jump table: it is not code, or is a pointer to a function. */
+static bool table_ends_at(const struct code *code, uint64_t target, unsigned width)
+{
+	const struct function *function = code_function_find(code, target);
+
+	return function ? width == 8 && function->start == target
+			: !code_function_find(code, target - 1);
+}
+
+/* Reads entries for as long as they lead into code. WIDTH 4 means offsets from the table. */
+static void table_read(const struct code *code, const insn_vec *insns, uint32_t table,
+		       unsigned width, u32_vec *targets)
+{
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes(code->binary, table, &size);
+
+	for (size_t at = 0; bytes && at + width <= MIN(size, (size_t)MAX_TABLE_ENTRIES * width);
+	     at += width) {
+		int32_t offset;
+		uint64_t target = 0;
+
+		memcpy(&offset, bytes + at, 4);
+		memcpy(&target, bytes + at, width);
+		if (width == 4)
+			target = table + (uint64_t)offset;
+		else
+			target = map_find(&code->pointers, table + at) ?: target;
+		if (insn_find(insns, target) >= 0)
+			vec_push(targets, target);
+		else if (table_ends_at(code, target, width))
+			return;
+	}
+}
+
+void code_indirect_targets(const struct code *code, const insn_vec *insns, u32_vec *targets)
+{
+	auto_map struct map tables = { 0 };
+	bool jumps_indirectly = false;
+
+	vec_for_each(insn, insns)
+		jumps_indirectly |=
+			insn->flow == FLOW_JUMP && !insn->target && insn->base != BASE_MODULE;
+	vec_for_each(insn, insns) {
+		bool is_address =
+			insn->has_memory &&
+			(insn->scale || (insn->op == INSN_LEA && insn->base == BASE_MODULE));
+		bool is_constant = insn->op == INSN_MOVE && insn->from.kind == PLACE_IMMEDIATE;
+		uint32_t address = is_constant ? insn->immediate : insn->displacement;
+
+		if (!is_address && !(is_constant && jumps_indirectly))
+			continue;
+		if (insn_find(insns, address) > 0) {
+			vec_push(targets, address);
+		} else if (jumps_indirectly && address >= 4096 &&
+			   !map_findnew(&tables, address)->value++) {
+			table_read(code, insns, address, 4, targets);
+			table_read(code, insns, address, 8, targets);
+		}
+	}
+}
+
+/*
+ * A cold part has the frame of its function, or is named as one, or jumps back into its function.
+ */
+static bool is_part_of(const struct code *code, const struct function *part,
+		       const struct insn *jump, const struct function *whole)
+{
+	const struct symbol *symbol = binary_symbol_find(code->binary, part->start);
+	auto_vec insn_vec insns = { 0 };
+
+	if (!code_is_frameless(code, jump->vaddr))
+		return true;
+	if (symbol)
+		return strstr(symbol->name, ".cold");
+	code_decode(code, part->start, MIN(part->end, part->start + 4096), &insns);
+	vec_for_each(insn, &insns)
+		if (insn->target > whole->start && insn->target < whole->end)
+			return true;
+	return false;
+}
+
+void code_decode_whole(const struct code *code, uint32_t entry, insn_vec *insns)
+{
+	const struct function *parts[MAX_PARTS] = { code_function_find(code, entry) };
+	size_t count = 1;
+
+	if (!parts[0])
+		return;
+	code_decode(code, entry, parts[0]->end, insns);
+	for (size_t i = 0, hot = insns->count; i < hot && count < MAX_PARTS; i++) {
+		const struct insn jump = insns->items[i];
+		bool leaves = jump.target && jump.flow != FLOW_CALL &&
+			      (jump.target < entry || jump.target >= parts[0]->end);
+		const struct function *part = leaves ? code_function_find(code, jump.target) : NULL;
+
+		for (size_t known = 0; known < count; known++)
+			if (parts[known] == part)
+				part = NULL;
+		if (part && is_part_of(code, part, &jump, parts[0])) {
+			parts[count++] = part;
+			code_decode(code, part->start, part->end, insns);
+		}
+	}
+	if (count > 1)
+		vec_sort(insns, insn_compare);
+}

@@ -1,0 +1,271 @@
+#include "common/code/frames.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+#include "common/base/map.h"
+#include "common/trace/fields.h"
+
+enum {
+	DWARF_RETURN_ADDRESS = 16
+};
+
+/* Bytes of the module, and the vaddr of the first. */
+struct mapped {
+	struct fields in;
+	const uint8_t *start;
+	uint64_t vaddr;
+};
+
+static int64_t fixed_read(struct fields *in, unsigned size, bool is_signed)
+{
+	struct fields bytes = field_slice(in, size);
+	uint64_t value = 0;
+	unsigned spare = 64 - size * 8;
+
+	memcpy(&value, bytes.at, bytes.end - bytes.at);
+	return is_signed ? (int64_t)(value << spare) >> spare : (int64_t)value;
+}
+
+/* A DW_EH_PE_* value. Only positive LEB128 ones occur in what is read here. */
+static uint64_t encoded_read(struct mapped *mapped, unsigned encoding)
+{
+	static const uint8_t sizes[8] = { [DW_EH_PE_absptr] = 8,
+					  [DW_EH_PE_udata2] = 2,
+					  [DW_EH_PE_udata4] = 4,
+					  [DW_EH_PE_udata8] = 8 };
+	uint64_t here = mapped->vaddr + (mapped->in.at - mapped->start);
+
+	if (encoding == DW_EH_PE_omit)
+		return 0;
+
+	uint64_t value = sizes[encoding & 7]
+				 ? (uint64_t)fixed_read(&mapped->in, sizes[encoding & 7],
+							encoding & DW_EH_PE_signed)
+				 : field_number(&mapped->in);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? value + here : value;
+}
+
+static unsigned byte_read(struct mapped *mapped)
+{
+	return fixed_read(&mapped->in, 1, false);
+}
+
+/* Returns the encoding of addresses, with that of LSDA pointers in the next byte, and a set bit. */
+static unsigned cie_encodings(const Dwarf_CIE *cie, struct mapped section)
+{
+	unsigned address = DW_EH_PE_absptr, lsda = DW_EH_PE_omit;
+
+	section.in = fields_of(cie->augmentation_data, cie->augmentation_data_size);
+	for (const char *letter = cie->augmentation; *letter && fields_left(&section.in);
+	     letter++) {
+		if (*letter == 'R')
+			address = byte_read(&section);
+		else if (*letter == 'L')
+			lsda = byte_read(&section);
+		else if (*letter == 'P')
+			encoded_read(&section, byte_read(&section));
+	}
+	return 1U << 16 | lsda << 8 | address;
+}
+
+static void fde_add(const Dwarf_FDE *fde, unsigned encodings, struct mapped section,
+		    function_vec *functions)
+{
+	section.in = fields_of(fde->start, fde->end - fde->start);
+
+	uint64_t start = encoded_read(&section, encodings & 0xff);
+	uint64_t size = encoded_read(&section, encodings & 0x0f);
+	unsigned lsda = encodings >> 8 & 0xff;
+	uint64_t table = lsda != DW_EH_PE_omit && field_number(&section.in)
+				 ? encoded_read(&section, lsda)
+				 : 0;
+
+	if (!section.in.is_bad && start && size && size < INT32_MAX && start < INT32_MAX - size)
+		vec_push(functions, { start, start + size, table });
+}
+
+static Elf_Data *eh_frame_find(Elf *elf, uint64_t *vaddr)
+{
+	size_t names;
+	GElf_Shdr header;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+		    strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".eh_frame") != 0)
+			continue;
+		*vaddr = header.sh_addr;
+		return elf_rawdata(section, NULL);
+	}
+	return NULL;
+}
+
+static void fdes_list(Elf *elf, function_vec *functions)
+{
+	struct mapped section = { 0 };
+	Elf_Data *data = eh_frame_find(elf, &section.vaddr);
+	const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
+	auto_map struct map encodings = { 0 };
+	Dwarf_CFI_Entry entry;
+
+	for (Dwarf_Off at = 0, next; data && !dwarf_next_cfi(ident, data, true, at, &next, &entry);
+	     at = next) {
+		section.start = data->d_buf;
+		if (dwarf_cfi_cie_p(&entry))
+			map_findnew(&encodings, at)->value = cie_encodings(&entry.cie, section);
+		else if (map_find(&encodings, entry.fde.CIE_pointer))
+			fde_add(&entry.fde, map_find(&encodings, entry.fde.CIE_pointer), section,
+				functions);
+	}
+}
+
+static int function_compare(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+
+	return compare(a->start, b->start) ?: compare(b->end, a->end);
+}
+
+static void functions_tidy(function_vec *functions)
+{
+	size_t kept = 0;
+
+	vec_sort(functions, function_compare);
+	vec_for_each(function, functions)
+		if (!kept || function->start >= functions->items[kept - 1].end)
+			functions->items[kept++] = *function;
+	functions->count = kept;
+}
+
+void functions_list(struct binary *binary, function_vec *functions)
+{
+	auto_vec function_vec undescribed = { 0 };
+
+	fdes_list(binary_elf(binary), functions);
+	functions_tidy(functions);
+	vec_for_each(symbol, binary_symbols(binary)) {
+		size_t next = vec_partition(functions, it->end <= symbol->vaddr);
+		uint64_t end = symbol->vaddr + symbol->size;
+
+		if (symbol->is_function && symbol->size && end < INT32_MAX &&
+		    (next == functions->count || functions->items[next].start >= end))
+			vec_push(&undescribed, { symbol->vaddr, end, 0 });
+	}
+	vec_append(functions, undescribed.items, undescribed.count);
+	functions_tidy(functions);
+}
+
+void landing_pads_list(const struct binary *binary, const struct function *function, u32_vec *pads)
+{
+	size_t size = 0;
+	const uint8_t *bytes = function->exception_table
+				       ? binary_bytes(binary, function->exception_table, &size)
+				       : NULL;
+
+	if (!bytes)
+		return;
+
+	struct mapped table = { fields_of(bytes, size), bytes, function->exception_table };
+	uint64_t base = encoded_read(&table, byte_read(&table)) ?: function->start;
+
+	if (byte_read(&table) != DW_EH_PE_omit)
+		field_number(&table.in);
+
+	unsigned encoding = byte_read(&table);
+
+	for (table.in = field_bytes(&table.in); fields_left(&table.in); field_number(&table.in)) {
+		encoded_read(&table, encoding);
+		encoded_read(&table, encoding);
+
+		uint64_t pad = encoded_read(&table, encoding);
+
+		if (pad)
+			vec_push(pads, base + pad);
+	}
+}
+
+static int16_t rbp_offset_of(Dwarf_Frame *frame)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, RBP, room, &ops, &count) || count != 2 ||
+	    ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
+		return 0;
+	return (int16_t)ops[1].number;
+}
+
+static struct unwind_rule rule_of(Dwarf_Frame *frame, bool is_signal)
+{
+	struct unwind_rule rule = { .kind = is_signal ? RULE_SIGNAL : RULE_END };
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (is_signal || dwarf_frame_register(frame, DWARF_RETURN_ADDRESS, room, &ops, &count) ||
+	    count != 2 || (int64_t)ops[1].number != -8 || dwarf_frame_cfa(frame, &ops, &count))
+		return rule;
+	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < REG_COUNT)
+		return (struct unwind_rule){ (int32_t)ops[0].number2, rbp_offset_of(frame),
+					     ops[0].number, 0 };
+	if (count == 2 && ops[0].atom == DW_OP_breg6 && ops[1].atom == DW_OP_deref)
+		return (struct unwind_rule){ .cfa_offset = (int32_t)ops[0].number,
+					     .kind = RULE_SAVED_CFA };
+	/*
+	 * The linker describes a whole PLT by one expression. Only its first jump is taken once
+	 * bound.
+	 */
+	if (count > 2 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16)
+		return (struct unwind_rule){ .cfa_offset = 8, .kind = RSP };
+	return rule;
+}
+
+static void row_add(byte_vec *table, uint32_t vaddr, struct unwind_rule rule)
+{
+	struct unwind_table *rows = (struct unwind_table *)table->items;
+	struct unwind_row row = { vaddr, rule };
+
+	if (rows->count && rows->rows[rows->count - 1].vaddr == vaddr) {
+		rows->count--;
+		table->count -= sizeof(row);
+	}
+	if (rows->count && !memcmp(&rows->rows[rows->count - 1].rule, &rule, sizeof(rule)))
+		return;
+	rows->count++;
+	vec_append(table, &row, sizeof(row));
+}
+
+/* False if CFI does not describe FUNCTION. */
+static bool function_rows_add(Dwarf_CFI *cfi, const struct function *function, byte_vec *table)
+{
+	/* After DW_CFA_restore_state, libdw gives a wrong start for a row, but the right end. */
+	for (Dwarf_Addr at = function->start, end; at < function->end; at = MAX(end, at + 1)) {
+		auto_free Dwarf_Frame *frame = NULL;
+		bool is_signal;
+
+		if (!cfi || dwarf_cfi_addrframe(cfi, at, &frame) ||
+		    dwarf_frame_info(frame, NULL, &end, &is_signal) < 0)
+			return at > function->start;
+		row_add(table, at, rule_of(frame, is_signal));
+	}
+	return true;
+}
+
+void unwind_table_build(struct binary *binary, byte_vec *table)
+{
+	auto_vec function_vec functions = { 0 };
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(binary_elf(binary));
+
+	functions_list(binary, &functions);
+	vec_resize(table, sizeof(struct unwind_table));
+	vec_for_each(function, &functions) {
+		/* Code built without unwind tables has them in its debug info. */
+		if (!function_rows_add(cfi, function, table) && binary_dwarf(binary))
+			function_rows_add(dwarf_getcfi(binary_dwarf(binary)), function, table);
+		row_add(table, function->end, (struct unwind_rule){ .kind = RULE_END });
+	}
+	if (cfi)
+		dwarf_cfi_end(cfi);
+}

@@ -1,0 +1,48 @@
+/*
+ * Gives types to the values of one function. DWARF says where some variables are at some moments;
+ * since a value keeps its number wherever it goes, one such sighting types it everywhere, and
+ * what is loaded through it as well.
+ */
+#pragma once
+
+#include "common/code/debug_index.h"
+#include "common/code/flow.h"
+
+struct typing {
+	struct debug_index *index;
+	struct code *code;
+	struct dataflow flow;
+	struct map sightings_of; /* a value's id to 1 + an index into `sightings` */
+	VEC(struct sighting {
+		struct ctype *pointee;
+		int32_t addend; /* the value plus this points at one */
+		uint32_t next;
+	})
+	sightings;
+	VEC(struct local {
+		struct ctype *type;
+		int32_t frame_offset;
+		struct vaddr_range scope;
+	})
+	locals;
+	struct map argument_freers; /* what release.c has found out about functions */
+	die_vec instances;	    /* the function, and those inlined into it */
+	unsigned frame_base;	    /* a register, or BASE_NONE for the CFA */
+};
+
+/* Decodes and analyzes FUNCTION, in place of the one before. */
+void typing_run(struct typing *typing, Dwarf_Die *function);
+void typing_fini(struct typing *typing);
+
+/*
+ * What lies at ADDRESS when the instruction at INDEX runs, and in START how far before ADDRESS it
+ * begins. Among several readings, the one most like a count wins.
+ */
+struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,
+			    int32_t *start);
+
+/* The largest type that POINTER is known to point at the start of, or NULL. */
+struct ctype *typing_pointee(struct typing *typing, struct value pointer, size_t index);
+
+/* The register that holds VARIABLE at VADDR, or BASE_NONE. */
+unsigned variable_register(Dwarf_Die *variable, uint32_t vaddr);

@@ -1,0 +1,577 @@
+/*
+ * Decides what each row means for the object at its address. Probes see instructions and calls,
+ * not intentions: a store of 1 may be a birth or a put, and a write at a dead object's address may
+ * be a use after free or a successor whose birth no probe saw. Where the evidence is divided, the
+ * reading that accuses nobody wins.
+ */
+#include "common/lifecycle/tracker.h"
+
+#include "common/lifecycle/object_class.h"
+#include "common/lifecycle/object_state.h"
+
+enum {
+	/* A larger number stored in fresh memory may be poison, until it is used as a count. */
+	MAX_BIRTH_COUNT = 255,
+	MAX_FOUND_COUNT = 1 << 20, /* a larger one is a pointer, or marks an immortal object */
+	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
+	FORESEEN_ROWS = 32,
+};
+
+static struct trace_process *tracker_process(const struct tracker *tracker)
+{
+	return &tracker->lifecycle->trace->processes.items[tracker->process];
+}
+
+static unsigned type_flags(const struct tracker *tracker, uint32_t type)
+{
+	return tracker->lifecycle->trace->types.items[type].flags;
+}
+
+static bool is_alive(const struct object *object)
+{
+	return object && !(object->flags & OBJECT_DEAD);
+}
+
+static bool is_gone(const struct tracker *tracker, const struct object *dead)
+{
+	return dead->flags & OBJECT_FREED || type_flags(tracker, dead->type) & TYPE_DIES_AT_ZERO;
+}
+
+/* Whether STACK was taken during the call whose return is the event in hand. */
+static bool is_in_this_call(const struct tracker *tracker, uint32_t stack)
+{
+	return stack != tracker->event.stack && is_in_call_of(tracker, stack, tracker->event.stack);
+}
+
+static enum op op_of(int64_t delta)
+{
+	return delta > 0 ? OP_GET : OP_PUT;
+}
+
+/* Lets the count that was read win. False if it is no longer this object's count at all. */
+static bool count_reconcile(struct tracker *tracker, struct object *object, int64_t read)
+{
+	if (read < 0 || llabs(read - object->count) > MAX_GAP)
+		return false;
+	if (read != object->count)
+		object_change(tracker, object, OP_UNSEEN, read - object->count, FAULT_NONE);
+	return true;
+}
+
+static void object_adopt(struct tracker *tracker, struct object *object, struct stream_site *site,
+			 int64_t count)
+{
+	bool is_inherited = !object->id && tracker_process(tracker)->is_forked;
+
+	if (!is_inherited && !(site->flags & (SITE_IN_CONSTRUCTOR | SITE_STATIC | SITE_ON_STACK)))
+		object_conduct(tracker, object)->unseen_births++;
+	object_begin(tracker, object, site, OP_FOUND, count, is_inherited ? OBJECT_INHERITED : 0);
+}
+
+/* Whether a change from BEFORE at a dead object's address is made on a successor. */
+static bool is_successor(const struct tracker *tracker, const struct object *dead,
+			 const struct stream_site *site, int64_t before)
+{
+	bool may_be_unseen = type_flags(tracker, site->type) & TYPE_UNSEEN_BIRTHS ||
+			     object_conduct(tracker, dead)->unseen_births ||
+			     site->flags & (SITE_IN_CONSTRUCTOR | SITE_ON_STACK);
+
+	if (site->flags & SITE_NO_COUNT)
+		return may_be_unseen && (site->delta > 0 || dead->flags & OBJECT_FREED ||
+					 type_flags(tracker, site->type) & TYPE_UNSEEN_BIRTHS);
+	if (before < 0 || before > MAX_FOUND_COUNT)
+		return false;
+	if (before == 0)
+		return may_be_unseen && site->delta > 0 && is_gone(tracker, dead) &&
+		       (!dead->first_count || site->flags & SITE_IN_CONSTRUCTOR);
+	if (before == dead->count ||
+	    (before == 1 && dead->flags & OBJECT_LEFT_AT_ONE && !(site->flags & SITE_WEAK)))
+		return may_be_unseen && !(dead->flags & OBJECT_FAULTED);
+	return before == 1 || (before <= MAX_BIRTH_COUNT && may_be_unseen);
+}
+
+static void on_change_of_dead(struct tracker *tracker, struct object *object,
+			      const struct stream_site *site, int64_t before)
+{
+	bool may_revive = !is_gone(tracker, object);
+	enum fault fault = FAULT_NONE;
+
+	if (may_revive && before > object->count && before <= MAX_BIRTH_COUNT) {
+		count_reconcile(tracker, object, before);
+	} else if (site->delta < 0) {
+		fault = FAULT_OVER_RELEASE;
+	} else if (!may_revive || (before != object->count && !(object->flags & OBJECT_SHARED))) {
+		fault = FAULT_USE_AFTER_FREE;
+		object_conduct(tracker, object)->revivals +=
+			!!(object->flags & OBJECT_FREE_GUESSED);
+	}
+	object_change(tracker, object, op_of(site->delta), site->delta, fault);
+}
+
+/* Begins the life that birth_await foresaw, with the stack that it had. */
+static void birth_confirm(struct tracker *tracker, struct object *object, struct stream_site *site)
+{
+	uint32_t stack = tracker->event.stack;
+
+	tracker->event.stack = object->birth_stack;
+	object_begin(tracker, object, site, OP_NEW, object->size, 0);
+	tracker->event.stack = stack;
+}
+
+/* Returns the object that the change is to be applied to, or NULL if it has been dealt with. */
+static struct object *change_resolve(struct tracker *tracker, struct object *object,
+				     struct stream_site *site, const struct row *row)
+{
+	bool has_count = !(site->flags & SITE_NO_COUNT);
+	int64_t before = has_count ? (int64_t)row->count - site->delta : 1;
+
+	if (object && object->flags & OBJECT_LATENT && has_count && before == object->size &&
+	    (before || site->delta > 0)) {
+		birth_confirm(tracker, object, site);
+		return object;
+	}
+	if (site->flags & SITE_WEAK)
+		return NULL;
+	if (object && object->id && !is_successor(tracker, object, site, before)) {
+		/* Without a count, nobody knows how many references a found object began with. */
+		if (!has_count)
+			before = object->count + (object->flags & OBJECT_FOUND && site->delta < 0);
+		on_change_of_dead(tracker, object, site, before);
+		return NULL;
+	}
+	if (before < 0 || before > MAX_FOUND_COUNT ||
+	    (!before && site->flags & SITE_SUSPECT && site->delta < 0))
+		return NULL;
+	if (type_flags(tracker, site->type) & TYPE_PAIR) {
+		tracker->lifecycle->conduct[site->type].unseen_births +=
+			!tracker_process(tracker)->is_forked;
+		return NULL;
+	}
+	object = object_findnew(tracker, row->object, site->type);
+	object_adopt(tracker, object, site, before);
+	return object;
+}
+
+/* Whether a live object survives the news that its count was BEFORE. */
+static bool change_reconcile(struct tracker *tracker, struct object *object,
+			     const struct stream_site *site, int64_t before)
+{
+	if (object->flags & OBJECT_ON_STACK ||
+	    (site->flags & SITE_WEAK && llabs(before - object->count) > MAX_BIRTH_COUNT) ||
+	    !count_reconcile(tracker, object, before))
+		object_vanish(tracker, object);
+	return is_alive(object);
+}
+
+/* A put is stamped before it is made, so a weak reference may yet be taken ahead of the last. */
+static bool overtakes_last_put(const struct tracker *tracker, const struct object *object,
+			       const struct stream_site *site, int64_t before)
+{
+	if (!object || (object->flags & (OBJECT_DEAD | OBJECT_FAULTED)) != OBJECT_FELL_TO_ZERO ||
+	    site->delta < 0 || site->flags & SITE_NO_COUNT || before < 1 ||
+	    before > MAX_BIRTH_COUNT)
+		return false;
+	return (object->flags & OBJECT_SHARED || object->last_thread != tracker->event.thread) &&
+	       !(type_flags(tracker, site->type) & TYPE_UNSEEN_BIRTHS) &&
+	       !object_conduct(tracker, object)->unseen_births;
+}
+
+static void on_change(struct tracker *tracker, struct object *object, struct stream_site *site,
+		      const struct row *row)
+{
+	int64_t before = (int64_t)row->count - site->delta;
+
+	if (is_alive(object) &&
+	    (object->last_thread != tracker->event.thread || site->flags & SITE_IN_HANDLER))
+		object->flags |= OBJECT_SHARED;
+	if (overtakes_last_put(tracker, object, site, before))
+		object->flags |= OBJECT_SHARED;
+	else if (!is_alive(object) || (before != object->count && !(site->flags & SITE_NO_COUNT) &&
+				       !(object->flags & OBJECT_SHARED) &&
+				       !change_reconcile(tracker, object, site, before)))
+		object = change_resolve(tracker, object, site, row);
+	if (!object)
+		return;
+	if (site->tag_module)
+		object_reclass(tracker, object, site_class(tracker, site));
+	/* Racing reads prove nothing, but a put that found references did not over-release. */
+	if (object->count + site->delta < 0 && row->count >= 0 && !(site->flags & SITE_NO_COUNT))
+		count_reconcile(tracker, object, before);
+	site->is_plain_change = !site->tag_module && !(site->flags & SITE_IN_HANDLER);
+	if (site->action == ACTION_PUT && !row->count)
+		object->flags |= OBJECT_LEFT_AT_ONE;
+	object_change(tracker, object, op_of(site->delta), site->delta,
+		      object->count + site->delta < 0 ? FAULT_OVER_RELEASE : FAULT_NONE);
+}
+
+/* The record for ROW's address. OBJECT is that, or NULL if there is none yet. */
+static struct object *record_of(struct tracker *tracker, struct object *object,
+				const struct stream_site *site, const struct row *row)
+{
+	return object ?: object_findnew(tracker, row->object, site->type);
+}
+
+/* Remembers a store of COUNT, which was a birth if something later finds that count there. */
+static void birth_await(struct object *object, const struct stream_site *site, uint32_t count)
+{
+	object->size = count;
+	object->flags |= OBJECT_LATENT;
+	object->birth_stack = site->stack;
+}
+
+/* Whether the event in hand lies in the call that killed OBJECT, which still has its memory. */
+static bool is_being_destroyed(const struct tracker *tracker, const struct object *object)
+{
+	return object && object->id && !(object->flags & OBJECT_DEALLOCATED) &&
+	       object->last_stack != object->birth_stack &&
+	       is_in_call_of(tracker, tracker->event.stack, object->last_stack);
+}
+
+static void on_set(struct tracker *tracker, struct object *object, struct stream_site *site,
+		   const struct row *row)
+{
+	int64_t value = row->count;
+	bool is_birth_count = value >= 0 && value <= MAX_BIRTH_COUNT;
+
+	if (is_alive(object)) {
+		int64_t delta = value - object->count;
+		bool is_reborn = object->flags & OBJECT_ON_STACK ||
+				 site->stack == object->birth_stack || (value == 1 && delta < -1);
+
+		if (!is_reborn && value >= 0 &&
+		    (is_birth_count || llabs(delta) <= MAX_BIRTH_COUNT)) {
+			if (delta)
+				object_change(tracker, object, op_of(delta), delta, FAULT_NONE);
+			return;
+		}
+		object_vanish(tracker, object);
+	}
+	if (value < 0 || value > MAX_FOUND_COUNT || site->flags & SITE_WEAK ||
+	    (!is_birth_count && is_being_destroyed(tracker, object)))
+		return;
+	if (value && is_birth_count)
+		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, value,
+			     0);
+	else
+		birth_await(record_of(tracker, object, site, row), site, value);
+}
+
+/* A constructor may return what a nested one made, or an old object with one more reference. */
+static bool new_merge(struct tracker *tracker, struct object *object, struct stream_site *site,
+		      const struct row *row)
+{
+	bool is_newborn =
+		!(object->flags & OBJECT_RETURNED) && is_in_this_call(tracker, object->birth_stack);
+	bool has_count = !(site->flags & SITE_NO_COUNT);
+
+	if (!is_newborn && !is_in_this_call(tracker, object->last_stack) &&
+	    !(site->flags & SITE_GUESSED) &&
+	    !(object->flags & OBJECT_SHARED && has_count && row->count > 1))
+		return false;
+	if (site->flags & SITE_GUESSED && !is_newborn)
+		return true;
+	if (is_newborn && object->flags & OBJECT_FOUND)
+		object_credit(tracker, object);
+	if (site->tag)
+		object_reclass(tracker, object, site_class(tracker, site));
+	if (has_count && !(object->flags & OBJECT_SHARED))
+		count_reconcile(tracker, object, row->count);
+	object->last_stack = site->stack;
+	object->flags |= OBJECT_RETURNED;
+	return true;
+}
+
+static void on_new(struct tracker *tracker, struct object *object, struct stream_site *site,
+		   const struct row *row)
+{
+	bool is_sized = type_flags(tracker, site->type) & TYPE_SIZED;
+	int64_t count = site->flags & SITE_NO_COUNT && !is_sized ? 1 : row->count;
+
+	if (is_alive(object) && new_merge(tracker, object, site, row))
+		return;
+	if (count < 0 || (count > MAX_FOUND_COUNT && !is_sized))
+		return;
+	if (site->flags & SITE_GUESSED && !count) {
+		birth_await(record_of(tracker, object, site, row), site, 0);
+	} else if (site->flags & SITE_GUESSED && count > 1) {
+		/*
+		 * It may as well have returned an old object, which its next get or put will show.
+		 */
+	} else {
+		object_begin(tracker, record_of(tracker, object, site, row), site, OP_NEW, count,
+			     OBJECT_RETURNED);
+	}
+}
+
+static bool is_held_by_several(const struct tracker *tracker, const struct object *object)
+{
+	uint64_t bits = object_conduct(tracker, object)->delta_bits;
+
+	return object->count > (int64_t)MAX(bits & -bits, 1);
+}
+
+/* A guessed destructor is believed at count 0, and above it once that has been its habit. */
+static bool guessed_free_stands(struct tracker *tracker, const struct object *object)
+{
+	struct type_conduct *conduct = object_conduct(tracker, object);
+
+	if (object->flags & OBJECT_FELL_TO_ZERO)
+		return ++conduct->frees_at_zero;
+	return is_held_by_several(tracker, object) &&
+	       ++conduct->frees_while_held <= conduct->frees_at_zero;
+}
+
+static void on_free(struct tracker *tracker, struct object *object, const struct stream_site *site,
+		    const struct row *row)
+{
+	if (!object)
+		return;
+	object->flags &= ~OBJECT_LATENT;
+	if (site->flags & SITE_ALLOCATOR)
+		object->flags |= OBJECT_DEALLOCATED;
+	if (!(site->flags & SITE_GUESSED))
+		object->flags &= ~OBJECT_FREE_GUESSED;
+	if (object->flags & OBJECT_FREED)
+		return;
+
+	bool agrees = site->flags & SITE_NO_COUNT || row->count == object->count;
+
+	if (site->flags & SITE_GUESSED) {
+		if (!guessed_free_stands(tracker, object))
+			return;
+		object->flags |= OBJECT_FREE_GUESSED;
+	} else if (!agrees && !(site->flags & SITE_ALLOCATOR) && is_alive(object)) {
+		/*
+		 * Memory on its way to the allocator may have been wiped; a destructor's has not.
+		 */
+		agrees = count_reconcile(tracker, object, row->count);
+	}
+	tracker->event.by_allocator = site->flags & SITE_ALLOCATOR;
+	object_free(tracker, object,
+		    agrees && is_held_by_several(tracker, object) ? FAULT_FREED_WHILE_HELD
+								  : FAULT_NONE);
+	tracker->event.by_allocator = false;
+}
+
+static void on_notice(struct tracker *tracker, const struct stream_site *site,
+		      const struct row *row)
+{
+	const struct lifecycle_sink *sink = tracker->sink;
+
+	if (site->action == ACTION_CRASH) {
+		tracker_process(tracker)->crash_stack = site->stack;
+		tracker_process(tracker)->crash_address = row->object;
+	} else if (site->action == ACTION_CHECKPOINT && sink->checkpoint) {
+		sink->checkpoint(sink->context,
+				 tag_name(tracker->lifecycle->trace, tracker->process, row->object)
+					 ?: "",
+				 tracker->event.stamp);
+	}
+}
+
+/*
+ * Whether ROW is what nearly all are: a get or put that finds the expected count and kills nothing.
+ */
+static inline bool is_routine(const struct tracker *tracker, const struct object *object,
+			      const struct stream_site *site, const struct row *row)
+{
+	return site->is_plain_change && is_alive(object) && row->count > 0 &&
+	       object->count + site->delta == row->count &&
+	       object->last_thread == tracker->event.thread;
+}
+
+static inline void on_row(struct tracker *tracker, struct stream_site *site, const struct row *row,
+			  struct object *foreseen)
+{
+	struct object *object =
+		foreseen && foreseen->address == row->object
+			? foreseen
+			: map_find_pointer(&tracker->objects, object_key(row->object, site->type));
+
+	tracker->event.stamp++;
+	tracker->event.stack = site->stack;
+	if (is_routine(tracker, object, site, row)) {
+		object_count(tracker, object, op_of(site->delta), site->delta);
+		object_emit(tracker, object, op_of(site->delta), site->delta, FAULT_NONE);
+		return;
+	}
+	if (!site->type) {
+		on_notice(tracker, site, row);
+		return;
+	}
+	switch (site->action) {
+	case ACTION_CHANGE:
+	case ACTION_GET:
+	case ACTION_PUT:
+		if (site->delta)
+			on_change(tracker, object, site, row);
+		break;
+	case ACTION_SET:
+		on_set(tracker, object, site, row);
+		break;
+	case ACTION_NEW:
+		on_new(tracker, object, site, row);
+		break;
+	case ACTION_FREE:
+		on_free(tracker, object, site, row);
+		break;
+	case ACTION_MOVE:
+		if (object)
+			object_move(tracker, object, tracker->event.holder);
+		break;
+	case ACTION_KEEP:
+		if (object)
+			object->flags |= OBJECT_KEPT;
+		break;
+	default:
+		break;
+	}
+}
+
+/*
+ * An event leads from the map to its object, and on to the sink's data. Following that path for
+ * many rows at once overlaps the waits for memory. on_row looks again where nothing was found, or
+ * the object has moved since.
+ */
+static void objects_foresee(const struct tracker *tracker, const struct stream *stream,
+			    const struct row *rows, size_t count, struct object **objects)
+{
+	static const struct stream_site no_site;
+	const struct map map = tracker->objects;
+	uintptr_t by_stack = tracker->sink->by_stack ? (uintptr_t)*tracker->sink->by_stack : 0;
+	size_t item_size = tracker->sink->by_stack_item_size;
+	uint64_t keys[FORESEEN_ROWS];
+	size_t homes[FORESEEN_ROWS];
+
+	if (!map.capacity) {
+		memset(objects, 0, count * sizeof(struct object *));
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct stream_site *site =
+			rows[i].site >= SITE_FIRST ? &stream->sites.items[rows[i].site - SITE_FIRST]
+						   : &no_site;
+
+		keys[i] = object_key(rows[i].object, site->type);
+		__builtin_prefetch((const void *)(by_stack + site->stack * item_size));
+		homes[i] = map_home(&map, keys[i]);
+		__builtin_prefetch(&map.entries[homes[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct map_entry *entry = &map.entries[homes[i]];
+
+		/* Two entries hold nearly every key, and choosing between them takes no branch. */
+		entry = &map.entries[(homes[i] + (entry->key != keys[i])) & (map.capacity - 1)];
+		objects[i] = (void *)(entry->value & -(uint64_t)(entry->key == keys[i]));
+		__builtin_prefetch(objects[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t user = objects[i] ? objects[i]->user : 0;
+
+		__builtin_prefetch((const void *)user);
+		__builtin_prefetch((const void *)(user + CACHE_LINE - 1));
+	}
+}
+
+void tracker_feed(struct tracker *tracker, struct stream *stream, const struct row *rows,
+		  size_t count)
+{
+	struct object *objects[FORESEEN_ROWS];
+
+	tracker->event.thread = stream->thread;
+	tracker->event.holder = stream->holder;
+	for (const struct row *end = rows + count; rows < end;) {
+		struct object **last = objects + MIN(end - rows, FORESEEN_ROWS);
+
+		objects_foresee(tracker, stream, rows, last - objects, objects);
+		for (struct object **object = objects; object < last; object++, rows++) {
+			if (rows->site >= SITE_FIRST) {
+				on_row(tracker, &stream->sites.items[rows->site - SITE_FIRST], rows,
+				       *object);
+				tracker->event.holder = 0;
+			} else if (rows->site == SITE_THREAD) {
+				tracker->event.thread = stream->thread = rows->object;
+			} else if (rows->site == SITE_HOLDER) {
+				tracker->event.holder = rows->object;
+			}
+		}
+	}
+	stream->holder = tracker->event.holder;
+	tracker->event.holder = 0;
+}
+
+static void survivor_apply(struct tracker *tracker, const struct trace_survivor *survivor)
+{
+	struct object *object =
+		map_find_pointer(&tracker->objects, object_key(survivor->object, survivor->type));
+
+	if (object && object->flags & OBJECT_LATENT && object->size &&
+	    survivor->count == object->size)
+		birth_confirm(tracker, object, &(struct stream_site){ .type = survivor->type });
+	if (!is_alive(object) || object->flags & OBJECT_ON_STACK)
+		return;
+	if (survivor->flags & SURVIVOR_KEPT)
+		object->flags |= OBJECT_KEPT;
+	if (!(survivor->flags & SURVIVOR_NO_COUNT) &&
+	    !count_reconcile(tracker, object, survivor->count))
+		object_vanish(tracker, object);
+	else if (survivor->tag_module)
+		object_reclass(tracker, object,
+			       object_class_findnew(tracker, object->type, survivor->tag_module,
+						    survivor->tag));
+}
+
+static enum fate object_fate(const struct trace_process *process, const struct heirs *heirs,
+			     const struct object *object)
+{
+	if (object->flags & (OBJECT_DEAD | OBJECT_ON_STACK))
+		return FATE_FREED;
+	if (object->flags & OBJECT_INHERITED && object->count <= object->first_count)
+		return FATE_INHERITED;
+	if (object->flags & OBJECT_KEPT ||
+	    (object->flags & OBJECT_STATIC && object->flags & OBJECT_FOUND &&
+	     object->count <= object->first_count))
+		return FATE_KEPT;
+	if (!process->is_whole)
+		return FATE_OPEN;
+	if (process->ending == ENDING_EXEC)
+		return FATE_EXECED;
+	if (process->ending != ENDING_EXIT)
+		return FATE_OPEN;
+	if ((int64_t)map_find(&heirs->released, object_key(object->address, object->type)) >=
+	    object->count)
+		return FATE_INHERITED;
+	return heirs->is_unfinished ? FATE_OPEN : FATE_LEAKED;
+}
+
+void tracker_finish(struct tracker *tracker, const struct heirs *heirs)
+{
+	const struct trace_process *process = tracker_process(tracker);
+
+	tracker->event = (struct event){ .stamp = tracker->event.stamp, .thread = process->pid };
+	if (process->is_whole)
+		vec_for_each(survivor, &process->survivors)
+			survivor_apply(tracker, survivor);
+	/* In the order of first use, which is the same in every run although addresses are not. */
+	for (size_t i = 0; i < tracker->objects.count; i++) {
+		struct object *object = &tracker->slabs.items[i / SLAB_OBJECTS][i % SLAB_OBJECTS];
+
+		object_end(tracker, object, object_fate(process, heirs, object));
+	}
+}
+
+void tracker_init(struct tracker *tracker, struct lifecycle *lifecycle,
+		  const struct lifecycle_sink *sink, uint32_t process)
+{
+	*tracker = (struct tracker){ .lifecycle = lifecycle, .sink = sink, .process = process };
+	vec_for_each(class, &lifecycle->classes)
+		class->alive = class->last_serial = 0;
+}
+
+void tracker_fini(struct tracker *tracker)
+{
+	vec_for_each(slab, &tracker->slabs)
+		free(*slab);
+	vec_fini(&tracker->slabs);
+	map_fini(&tracker->objects);
+}
