@@ -49,6 +49,7 @@ FILENAME == ARGV[1] {
 }
 
 /^CREATE (TABLE|VIEW) / {
+	sub(/ IF NOT EXISTS/, "")
 	if (comment == "")
 		undocumented($3)
 	printf ".SS \"%s (%s)\"\n%s\n", $3, tolower($2), filled(comment)

@@ -1,9 +1,16 @@
--- Fills the tables of views.sql from the causes that `excuses` leaves.
+-- Groups the causes that are not in `excuses` into findings, and fills the tables of views.sql.
+-- To judge a stored database again in the sqlite3 shell, change `excuses` and run this file.
 --
 -- Parameters:
---   :with_open        1 to count what was alive in processes that did not exit
---   :with_bystanders  1 to count processes that have none of the user's code
--- The caller defines is_skipped(function), which is true of the wrappers that --skip names.
+--   :open        1 to count what was alive in processes that did not exit
+--   :bystanders  1 to count processes that have none of the user's code
+--   :skipped     a JSON array of more functions to pass over as wrappers, as --skip does
+
+DELETE FROM settlement;
+DELETE FROM owners;
+DELETE FROM findings;
+DELETE FROM finding_causes;
+DELETE FROM finding_objects;
 
 INSERT INTO owners (site_id, stack_id, frame_id, callee)
 SELECT s.id, s.owner_stack_id, k.frame_id, s.callee
@@ -12,7 +19,8 @@ LEFT JOIN stacks AS k ON k.id = s.owner_stack_id;
 
 REPLACE INTO owners (site_id, stack_id, frame_id, callee)
 WITH RECURSIVE
-  skipped AS MATERIALIZED (SELECT id FROM frames WHERE is_skipped(function)),
+  skipped AS MATERIALIZED (
+    SELECT id FROM frames WHERE function IN (SELECT value FROM json_each(:skipped))),
   climb (site_id, stack_id, frame_id, callee) AS (
     SELECT site_id, stack_id, frame_id, callee FROM owners WHERE frame_id IN skipped
     UNION ALL
@@ -34,8 +42,8 @@ FROM causes AS c
 JOIN processes AS p ON p.id = c.process_id
 JOIN owners AS o ON o.site_id = c.site_id
 LEFT JOIN frames AS f ON f.id = o.frame_id
-WHERE (c.state = 'final' OR c.state = 'open' AND :with_open)
-  AND (NOT p.is_bystander OR :with_bystanders)
+WHERE (c.state = 'final' OR c.state = 'open' AND :open)
+  AND (NOT p.is_bystander OR :bystanders)
   AND c.id NOT IN (SELECT cause_id FROM excuses);
 
 CREATE TEMP TABLE _members (

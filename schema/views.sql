@@ -2,18 +2,18 @@
 -- so a command that is given a database makes temporary copies and fills those from settle.sql.
 
 -- One row, by which a command knows that it would come to the stored verdict.
-CREATE TABLE settlement (
+CREATE TABLE IF NOT EXISTS settlement (
   key INTEGER NOT NULL -- a hash of the excuses and options
 );
 
 -- A cause that was suppressed or filtered out.
-CREATE TABLE excuses (
+CREATE TABLE IF NOT EXISTS excuses (
   cause_id INTEGER PRIMARY KEY, -- causes.id
   rule TEXT                     -- the suppression; NULL for a filter
 );
 
 -- The frame that answers for a site: the first one past wrappers and what --skip names.
-CREATE TABLE owners (
+CREATE TABLE IF NOT EXISTS owners (
   site_id INTEGER PRIMARY KEY, -- sites.id
   stack_id INTEGER,            -- stacks.id, from that frame outward
   frame_id INTEGER,            -- frames.id
@@ -21,7 +21,7 @@ CREATE TABLE owners (
 );
 
 -- One bug: the causes of one kind and type that share a line.
-CREATE TABLE findings (
+CREATE TABLE IF NOT EXISTS findings (
   id INTEGER PRIMARY KEY,      -- from 1, worst first
   kind TEXT NOT NULL,          -- leak, cycle, over-release, use-after-free or freed-while-held
   type TEXT NOT NULL,          -- as users call it
@@ -41,13 +41,13 @@ CREATE TABLE findings (
 );
 
 -- The causes that make up each finding.
-CREATE TABLE finding_causes (
+CREATE TABLE IF NOT EXISTS finding_causes (
   cause_id INTEGER PRIMARY KEY, -- causes.id
   finding_id INTEGER NOT NULL   -- findings.id
 );
 
 -- The objects of each finding. One with two bugs is in both; one kept alive is in only one.
-CREATE TABLE finding_objects (
+CREATE TABLE IF NOT EXISTS finding_objects (
   finding_id INTEGER NOT NULL, -- findings.id
   is_direct INTEGER NOT NULL,  -- 0 if it is only kept alive by other objects
   object_id INTEGER NOT NULL,  -- objects.id
@@ -55,7 +55,7 @@ CREATE TABLE finding_objects (
 ) WITHOUT ROWID;
 
 -- Frames with their module, and a location to print.
-CREATE VIEW locations (
+CREATE VIEW IF NOT EXISTS locations (
   frame_id,   -- frames.id
   function,   -- demangled
   file,       -- the source file
@@ -72,7 +72,7 @@ FROM frames AS f
 LEFT JOIN modules AS m ON m.id = f.module_id;
 
 -- Every frame of every site's stack. For a few stacks of a large trace, follow stacks.parent_id.
-CREATE VIEW stack_frames (
+CREATE VIEW IF NOT EXISTS stack_frames (
   stack_id, -- stacks.id
   level,    -- 0 for the innermost frame
   frame_id, -- frames.id
@@ -96,7 +96,7 @@ JOIN stacks AS s ON s.id = w.at
 JOIN locations AS l ON l.frame_id = s.frame_id;
 
 -- The names that commands print and accept.
-CREATE VIEW object_names (
+CREATE VIEW IF NOT EXISTS object_names (
   object_id, -- objects.id
   name       -- TYPE#SERIAL, followed by @ and processes.id if several processes have that type
 ) AS
@@ -105,7 +105,7 @@ SELECT o.id, o.type || '#' || o.serial || iif(o.type IN (
 FROM objects AS o;
 
 -- Each put with the get that it released.
-CREATE VIEW pairs (
+CREATE VIEW IF NOT EXISTS pairs (
   object_id,   -- objects.id
   get_seq,     -- events.seq of the birth or get
   put_seq,     -- events.seq of the put
@@ -119,7 +119,7 @@ JOIN events AS g ON g.object_id = p.object_id AND g.seq = p.pair_seq
 WHERE p.pair_seq < p.seq;
 
 -- Which live object holds which at the end.
-CREATE VIEW holders (
+CREATE VIEW IF NOT EXISTS holders (
   holder_id, -- objects.id
   object_id, -- objects.id of the one held
   member,    -- the member of the holder that leads to it
@@ -132,7 +132,7 @@ FROM outstanding
 WHERE holder_id IS NOT NULL;
 
 -- The leaked objects that count, after suppressions, whether direct or not.
-CREATE VIEW leaked (
+CREATE VIEW IF NOT EXISTS leaked (
   type,    -- as users call it
   objects, -- how many
   bytes    -- their size, for types such as malloc
@@ -147,7 +147,7 @@ WHERE id IN (
 GROUP BY type;
 
 -- What each finding keeps alive besides its own objects.
-CREATE VIEW keeps_alive (
+CREATE VIEW IF NOT EXISTS keeps_alive (
   finding_id, -- findings.id
   type,       -- as users call it
   objects     -- how many
@@ -159,7 +159,7 @@ WHERE NOT x.is_direct
 GROUP BY x.finding_id, o.type;
 
 -- Where the references taken on a finding's line are normally released.
-CREATE VIEW finding_releases (
+CREATE VIEW IF NOT EXISTS finding_releases (
   finding_id, -- findings.id
   frame_id,   -- frames.id of the put
   weight      -- greater for the more usual ones
@@ -174,7 +174,7 @@ WHERE o.frame_id IS NOT NULL AND f.returned > 0
 GROUP BY c.finding_id, o.frame_id;
 
 -- The globals that still pointed to a finding's objects at exit.
-CREATE VIEW finding_globals (
+CREATE VIEW IF NOT EXISTS finding_globals (
   finding_id, -- findings.id
   name,       -- of the variable, or module+0xoffset
   objects     -- how many it led to
@@ -187,7 +187,7 @@ JOIN finding_objects AS x ON x.object_id = g.object_id AND x.is_direct
 GROUP BY 1, 2;
 
 -- The processes in which each finding occurred.
-CREATE VIEW finding_processes (
+CREATE VIEW IF NOT EXISTS finding_processes (
   finding_id, -- findings.id
   process_id, -- processes.id
   command,    -- quoted for a shell
@@ -200,7 +200,7 @@ JOIN processes AS p ON p.id = k.process_id
 GROUP BY c.finding_id, p.id;
 
 -- The leaks and cycles, worst first.
-CREATE VIEW leaks (
+CREATE VIEW IF NOT EXISTS leaks (
   id,         -- findings.id
   kind,       -- leak or cycle
   type,       -- as users call it
@@ -236,7 +236,7 @@ WHERE f.kind IN ('leak', 'cycle')
 ORDER BY f.id;
 
 -- The over-releases, uses after free and objects freed while held, worst first.
-CREATE VIEW imbalance (
+CREATE VIEW IF NOT EXISTS imbalance (
   id,             -- findings.id
   kind,           -- over-release, use-after-free or freed-while-held
   type,           -- as users call it

@@ -1,7 +1,7 @@
 -- The count of each finding's example over its events, in at most 400 steps.
 --
 -- Parameters:
---   :limit  only this many of the worst findings
+--   :limit  only this many of the worst findings; NULL for all
 -- Columns:
 --   finding   its number
 --   event     the last one of the step, from 1
@@ -17,7 +17,7 @@ WITH
       (SELECT max(seq) FROM events WHERE object_id = c.example_id) AS last_seq
     FROM findings AS f
     JOIN causes AS c ON c.id = f.cause_id
-    WHERE f.id <= :limit),
+    WHERE :limit IS NULL OR f.id <= :limit),
   steps AS (
     SELECT x.finding, x.example_id, max(e.seq) AS seq, min(e.count) AS low, max(e.count) AS high,
       max(e.seq IS x.example_seq) AS at_fault

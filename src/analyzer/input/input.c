@@ -8,6 +8,7 @@
 #include "analyzer/input/cache.h"
 #include "analyzer/input/combine.h"
 #include "analyzer/input/selection.h"
+#include "analyzer/input/working_tables.h"
 #include "common/base/map.h"
 #include "common/trace/format.h"
 
@@ -79,7 +80,8 @@ static int traces_load(struct input *input, const struct request *request)
 		load_new(input->database.handle, (const char *const *)input->paths.items,
 			 input->paths.count, &load_options);
 	bool has_failed = !load || selection_apply(&input->database, options, &input->rules) ||
-			  (events && load_events(load, events));
+			  (events && load_events(load, events)) ||
+			  (request->need == NEED_EVENTS && working_tables_store(&input->database));
 
 	load_free(load);
 	progress_clear();
@@ -214,7 +216,9 @@ int input_open(struct input *input, const struct options *options, const struct 
 		    ? parts_combine(input, &full)
 		    : stored_open(&input->database, input->paths.items[0]))
 		return -1;
-	return selection_apply(&input->database, options, &input->rules);
+	if (selection_apply(&input->database, options, &input->rules))
+		return -1;
+	return request->file ? working_tables_store(&input->database) : 0;
 }
 
 int input_open_operands(struct input *input, const struct options *options, enum need need)

@@ -1,4 +1,11 @@
-/* Runs views.sql and settle.sql. */
+/*
+ * Turns causes into findings by running views.sql and settle.sql.
+ *
+ * Which causes count depends on suppressions and options, so a stored database may have to be
+ * judged again, and it is read-only. The same tables and views are then made in the temporary
+ * schema, where they hide the stored ones. The `settlement` table holds a hash of the options that
+ * gave the stored findings, which saves that work when they are the same.
+ */
 #include <regex.h>
 
 #include "analyzer/db/embed.h"
@@ -14,20 +21,20 @@ bool database_is_settled(sqlite3 *db)
 					      NULL);
 }
 
-/* Runs views.sql in the temporary schema, in place of any earlier run. */
-static int temporary_views_create(sqlite3 *db)
+/* Runs each CREATE statement of SCRIPT in the temporary schema, in place of any earlier run. */
+static int temporary_copies_create(sqlite3 *db, const char *script)
 {
-	static const char create[] = "\nCREATE ";
 	sqlite3_str *text = sqlite3_str_new(db);
+	char kind[8], name[64];
 
-	for (const char *at = schema_views; (at = strstr(at, create));) {
-		at += strlen(create);
+	for (const char *at = script; (at = strstr(at, "\nCREATE "));) {
+		at += strlen("\nCREATE ");
 
-		int kind = (int)strcspn(at, " "), name = (int)strcspn(at + kind + 1, " ");
-		const char *end = strstr(at, create) ?: at + strlen(at);
+		const char *end = strstr(at, "\nCREATE ") ?: at + strlen(at);
 
-		sqlite3_str_appendf(text, "\nDROP %.*s IF EXISTS temp.%.*s; CREATE TEMP %.*s", kind,
-				    at, name, at + kind + 1, (int)(end - at), at);
+		if (sscanf(at, "%7s IF NOT EXISTS %63s", kind, name) == 2)
+			sqlite3_str_appendf(text, "\nDROP %s IF EXISTS temp.%s;", kind, name);
+		sqlite3_str_appendf(text, "\nCREATE TEMP %.*s", (int)(end - at), at);
 	}
 
 	char *sql = sqlite3_str_finish(text);
@@ -35,6 +42,15 @@ static int temporary_views_create(sqlite3 *db)
 
 	sqlite3_free(sql);
 	return result;
+}
+
+/* Completes a new database, and only then marks it as one of ours. */
+static int stored_views_create(sqlite3 *db)
+{
+	auto_free char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+					  SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
+
+	return sql_run(db, schema_views) ?: sql_run(db, marks);
 }
 
 static int64_t options_key(const struct settle_options *options)
@@ -59,27 +75,56 @@ static bool is_settled_alike(sqlite3 *db, const struct settle_options *options)
 	return is_alike;
 }
 
-static int options_store(sqlite3 *db, const struct settle_options *options)
+static int excuses_store(sqlite3 *db, const struct settle_options *options)
 {
 	struct table table = { .db = db, .name = "excuses" };
-	struct table settlement = { .db = db, .name = "settlement" };
 
-	table_row(&settlement, INTEGER(options_key(options)));
 	for (size_t i = 0; i < options->excuse_count; i++)
 		table_row(&table, INTEGER(options->excuses[i].cause_id),
 			  TEXT(options->excuses[i].rule));
-	return table_close(&table) | table_close(&settlement);
+	return table_close(&table);
 }
 
-static void is_skipped(sqlite3_context *context, int count, sqlite3_value **values)
+static int key_store(sqlite3 *db, const struct settle_options *options)
 {
-	const regex_t *pattern = sqlite3_user_data(context);
-	const char *name = (const char *)sqlite3_value_text(values[count - 1]);
+	struct table table = { .db = db, .name = "settlement" };
 
-	sqlite3_result_int(context, pattern && name && !regexec(pattern, name, 0, NULL, 0));
+	table_row(&table, INTEGER(options_key(options)));
+	return table_close(&table);
 }
 
-static int statements_run(sqlite3 *db, const struct settle_options *options)
+/* A JSON array of the functions that the regular expression SKIP matches. NULL after reporting. */
+static char *skipped_functions(sqlite3 *db, const char *skip)
+{
+	static const char sql[] = "SELECT DISTINCT function, json_quote(function) FROM frames "
+				  "WHERE function IS NOT NULL";
+	sqlite3_stmt *query = NULL;
+	regex_t pattern;
+	char why[128];
+	int code = regcomp(&pattern, skip, REG_EXTENDED | REG_NOSUB);
+
+	if (code) {
+		regerror(code, &pattern, why, sizeof(why));
+		warn_user("--skip '%s': %s", skip, why);
+		return NULL;
+	}
+
+	char *array = xstrdup("[null");
+
+	sqlite3_prepare_v2(db, sql, -1, &query, NULL);
+	while ((code = sqlite3_step(query)) == SQLITE_ROW)
+		if (!regexec(&pattern, (const char *)sqlite3_column_text(query, 0), 0, NULL, 0))
+			array = reconcat(array, array, ",", sqlite3_column_text(query, 1), NULL);
+	if (code != SQLITE_DONE) {
+		sql_fail(db);
+		free(take(array));
+	}
+	sqlite3_finalize(query);
+	regfree(&pattern);
+	return array ? reconcat(array, array, "]", NULL) : NULL;
+}
+
+static int findings_make(sqlite3 *db, const struct settle_options *options, const char *skipped)
 {
 	for (const char *sql = schema_settle; *sql;) {
 		sqlite3_stmt *statement;
@@ -88,11 +133,12 @@ static int statements_run(sqlite3 *db, const struct settle_options *options)
 			return sql_fail(db);
 		if (!statement)
 			break;
-		sqlite3_bind_int(statement, sqlite3_bind_parameter_index(statement, ":with_open"),
+		sqlite3_bind_int(statement, sqlite3_bind_parameter_index(statement, ":open"),
 				 options->with_open);
-		sqlite3_bind_int(statement,
-				 sqlite3_bind_parameter_index(statement, ":with_bystanders"),
+		sqlite3_bind_int(statement, sqlite3_bind_parameter_index(statement, ":bystanders"),
 				 options->with_bystanders);
+		sqlite3_bind_text(statement, sqlite3_bind_parameter_index(statement, ":skipped"),
+				  skipped, -1, SQLITE_STATIC);
 
 		int result = sqlite3_step(statement) == SQLITE_DONE ? 0 : sql_fail(db);
 
@@ -103,39 +149,18 @@ static int statements_run(sqlite3 *db, const struct settle_options *options)
 	return 0;
 }
 
-static int settle(sqlite3 *db, const struct settle_options *options, regex_t *pattern)
-{
-	bool is_settled = database_is_settled(db);
-
-	sqlite3_create_function(db, "is_skipped", 1, SQLITE_UTF8, pattern, is_skipped, NULL, NULL);
-
-	bool has_failed = sql_run(db, "SAVEPOINT settle") ||
-			  (is_settled ? temporary_views_create(db) : sql_run(db, schema_views)) ||
-			  options_store(db, options) || statements_run(db, options) ||
-			  sql_run(db, "RELEASE settle");
-
-	sqlite3_create_function(db, "is_skipped", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
-	return has_failed ? -1 : 0;
-}
-
 int load_settle(sqlite3 *db, const struct settle_options *options)
 {
-	regex_t pattern;
-
 	if (is_settled_alike(db, options))
 		return 0;
-	if (!options->skip)
-		return settle(db, options, NULL);
 
-	int result = regcomp(&pattern, options->skip, REG_EXTENDED | REG_NOSUB);
+	auto_free char *skipped = options->skip ? skipped_functions(db, options->skip) : NULL;
 
-	if (result) {
-		char why[128];
-
-		regerror(result, &pattern, why, sizeof(why));
-		return fail("--skip '%s': %s", options->skip, why);
-	}
-	result = settle(db, options, &pattern);
-	regfree(&pattern);
-	return result;
+	if ((options->skip && !skipped) || sql_run(db, "SAVEPOINT settle") ||
+	    (database_is_settled(db) ? temporary_copies_create(db, schema_views)
+				     : stored_views_create(db)) ||
+	    excuses_store(db, options) || findings_make(db, options, skipped) ||
+	    key_store(db, options))
+		return -1;
+	return sql_run(db, "RELEASE settle");
 }
