@@ -1,3 +1,20 @@
+/*
+ * Each thread writes its rows to a stream of its own, so the file has them in no useful order. What
+ * restores the order is the stamp: a thread takes the process's next stamp whenever another thread
+ * has recorded since its own last row. Rows with the same stamp are a run, and runs are numbered
+ * without gaps:
+ *
+ *	stream 1:  1 1 1     3 3       6
+ *	stream 2:        2 2     4   5
+ *
+ * The merge keeps a cursor into each open frame in a heap, and returns as many rows at once as come
+ * before the next cursor's. A frame's header has its first stamp, so the frame stays packed until
+ *the merge has reached that stamp. Memory then follows the number of threads, not the length of the
+ *run.
+ *
+ * If stream 2's frame were lost, stamp 3 would follow stamp 1. A put in the missing rows would then
+ * look like a leak, so the merge of a process that lost events stops at the first gap.
+ */
 #include "common/trace/merge.h"
 
 #include <inttypes.h>
@@ -28,6 +45,7 @@ static size_t heap_child(const struct merge *merge, size_t at)
 	return child + (child + 1 < merge->heap.count && cursor_precedes(merge, child + 1, child));
 }
 
+/* Drops the first cursor if it has run out, and restores the order of the heap. */
 static void heap_settle(struct merge *merge)
 {
 	if (merge->heap.count && merge->heap.items[0].next == merge->heap.items[0].end) {
@@ -75,7 +93,7 @@ static bool frame_open(struct merge *merge, const struct trace_frame *frame)
 	return true;
 }
 
-/* Opens the frames that are due, and returns the first stamp of the next. */
+/* Opens the frames whose rows may come next. Returns the first stamp of the frame after those. */
 static uint64_t frames_open(struct merge *merge, struct trace_process *process)
 {
 	for (; merge->next_frame < process->frames.count; merge->next_frame++) {
@@ -112,10 +130,10 @@ size_t merge_next(struct merge *merge, struct stream **stream, const struct row 
 
 	if (merge->heap.count > 1)
 		limit = MIN(limit, merge->heap.items[heap_child(merge, 0)].next->stamp);
-	/* A block that no other overlaps needs no look at each row. */
+	/* If the whole frame comes before every other, its rows need not be compared one by one. */
 	if (process->is_whole && cursor->end[-1].stamp < limit)
 		row = cursor->end - 1;
-	/* In a whole process, a gap is a thread that died between a stamp and its instruction. */
+	/* If nothing was lost, a gap only means that a thread died just after it took a stamp. */
 	do {
 		merge->has_stopped = !process->is_whole && row->stamp - merge->stamp > 1;
 		merge->stamp = row->stamp;

@@ -1,7 +1,4 @@
-/*
- * Merges the streams of a process into the order of their stamps. Only frames whose stamps overlap
- * are unpacked at once. Where events are missing it stops: what follows a gap would mislead.
- */
+/* Merges the streams of a process into the order in which their rows were recorded. */
 #pragma once
 
 #include "common/trace/frame.h"

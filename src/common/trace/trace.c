@@ -1,4 +1,16 @@
-/* Walks a trace file from header to header, and works out what is missing from it. */
+/*
+ * Opens a trace file, and works out what is missing from it.
+ *
+ * The file is a series of frames, each a header and then zstd data. Frames of records describe the
+ * run, and are read at once. Frames of events are only listed by process, for merge.c to unpack:
+ *
+ *	records 0 | events of process 1 | records 1 | events of process 2 | records 2, with the end
+ *
+ * A trace is often damaged: the disk fills up, or the collector is killed. So nothing here is an
+ * error. After a header whose checksum is wrong, the scan searches for the next sound one. The
+ *record of a process's end says how many frames it wrote, which shows whether one is missing. Each
+ *loss becomes a note, and with such a note there is no clean verdict.
+ */
 #include "common/trace/trace.h"
 
 #include <fcntl.h>
@@ -18,7 +30,7 @@ struct frame_scan {
 	struct trace *trace;
 	struct frame_reader reader;
 	uint32_t next_records; /* the sequence number that is due */
-	bool records_stopped;  /* ids count on from frame to frame, so none can follow a lost one */
+	bool records_stopped;  /* one frame was lost, so the ids in later ones would be wrong */
 	unsigned damage_notes;
 };
 
@@ -207,7 +219,7 @@ static void processes_check(struct trace *trace)
 			trace->file_size);
 }
 
-/* Either magic will do: a trace may be cut or damaged in its first bytes too. */
+/* A header has two magic numbers. One is enough, since the first bytes may be damaged too. */
 static int trace_identify(const struct trace *trace)
 {
 	struct frame_header header = { 0 };
@@ -237,7 +249,7 @@ static int trace_attach(struct trace *trace)
 	if (trace->fd < 0)
 		return fail_errno("cannot open %s", trace->path);
 
-	/* Asked before the size, so that a trace finished in between is not taken for a cut one. */
+	/* The lock is tested first, or a trace that is finished in between would look cut short. */
 	bool is_locked = !fcntl(trace->fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 
 	if (fstat(trace->fd, &status) || !S_ISREG(status.st_mode))
