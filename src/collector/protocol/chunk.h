@@ -68,6 +68,13 @@ static inline void chunk_post(struct channel *channel, uint32_t chunk)
 	channel_ring(channel);
 }
 
+/* Wakes the sender that waits in chunk_ask. */
+static inline void chunk_answer(struct channel *channel, uint32_t chunk)
+{
+	channel->headers[chunk].is_answered = true;
+	sys(futex, &channel->headers[chunk].is_answered, FUTEX_WAKE, 1);
+}
+
 /* Posts the chunk and waits for its answer. False if refcnt-collect is gone. */
 static inline bool chunk_ask(struct channel *channel, uint32_t chunk)
 {

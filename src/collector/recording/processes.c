@@ -59,7 +59,7 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 {
 	if (!serial || map_find(&run->processes, serial))
 		return;
-	output_start(&run->output);
+	trace_writer_start(&run->output);
 
 	bool is_forked = hello->forked_from;
 	uint32_t pid = proc_pid(hello->sender);
@@ -95,7 +95,7 @@ void process_hello(struct run *run, uint32_t serial, const struct hello_message 
 		stepper_meet(run, process, parent);
 	/* From here on the file is a trace, whatever becomes of the run. */
 	if (process->id == 1)
-		output_flush(&run->output);
+		trace_writer_flush(&run->output);
 }
 
 bool process_is_gone(const struct run_process *process)
@@ -148,9 +148,9 @@ void events_save(struct run *run, struct run_process *process, uint32_t chunk, b
 	position->last_stamp = frame.first_stamp;
 	process->frames++;
 	if (is_sealed && is_whole && packed_size && packed_size <= BLOCK_MAX_PACKED)
-		output_packed_events(&run->output, frame, events->packed, packed_size);
+		trace_writer_packed_events(&run->output, frame, events->packed, packed_size);
 	else
-		output_events(&run->output, frame, &block);
+		trace_writer_events(&run->output, frame, &block);
 }
 
 /* What was posted has been handled, so each stream has one chunk left at most. */

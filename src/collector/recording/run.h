@@ -4,8 +4,9 @@
 #include "collector/options.h"
 #include "collector/plan/plan.h"
 #include "collector/protocol/channel.h"
-#include "collector/recording/output.h"
+#include "common/base/clock.h"
 #include "common/base/map.h"
+#include "common/trace/writer.h"
 
 /* One binary, however many processes load it. */
 struct run_module {
@@ -64,7 +65,7 @@ struct stepper;
 struct run {
 	const struct options *options;
 	struct spec spec;
-	struct output output;
+	struct trace_writer output;
 	char *agent_path, *directory, *command_path;
 
 	struct channel *channel;
@@ -110,7 +111,6 @@ int channel_open(struct run *run);
  * Copies BYTES to where every agent can read them. Returns their offset, or 0 if they do not fit.
  */
 uint64_t channel_publish(struct run *run, const byte_vec *bytes);
-void channel_answer(struct run *run, uint32_t chunk);
 /*
  * Serves until the command has ended and what outlives it has had its time; then finishes the
  * trace.
@@ -177,9 +177,6 @@ void missing_report(struct run *run);
 
 /* listing.c */
 void listing_print(const struct run *run);
-
-/* survivors.c: serves an exiting process's MESSAGE_EXIT to its end. */
-void survivors_record(struct run *run, struct run_process *process, uint32_t chunk);
 
 /* stepper.c: --break. */
 int stepper_open(struct run *run);

@@ -15,6 +15,7 @@
 #include "collector/protocol/preload.h"
 #include "collector/recording/proc.h"
 #include "collector/recording/run.h"
+#include "collector/scan/survivors.h"
 
 enum {
 	PLAN_ROOM = 512 << 20,
@@ -137,10 +138,35 @@ uint64_t channel_publish(struct run *run, const byte_vec *bytes)
 	return offset;
 }
 
-void channel_answer(struct run *run, uint32_t chunk)
+static void exit_serve(struct run *run, const struct run_process *process, uint32_t chunk)
 {
-	run->channel->headers[chunk].is_answered = true;
-	sys(futex, &run->channel->headers[chunk].is_answered, FUTEX_WAKE, 1);
+	struct exiting_process exiting = { .channel = run->channel,
+					   .chunk = chunk,
+					   .message = run_chunk(run, chunk),
+					   .writer = &run->output };
+
+	if (process) {
+		exiting.id = process->id;
+		exiting.pidfd = process->pidfd;
+		vec_for_each(loaded, &process->loaded) {
+			const struct run_module *module = loaded->module;
+
+			vec_push(&exiting.modules,
+				 { module->id, module->path, loaded->bias, module->plan.extent,
+				   module->is_agent ? (struct vaddr_range){ 0 }
+						    : module->plan.data });
+		}
+		vec_for_each(type, &run->types)
+			vec_push(&exiting.types,
+				 { type->layout, type->plan ? type->plan->size : 0,
+				   type->spec ? type->spec->kept_bit : 0,
+				   type->spec ? type->spec->leaf
+					      : (struct condition){ .comparison = IF_ALWAYS } });
+		survivors_record(&exiting);
+	}
+	exiting.message->command = EXIT_DONE;
+	vec_fini(&exiting.modules);
+	vec_fini(&exiting.types);
 }
 
 static void chunk_handle(struct run *run, uint32_t chunk)
@@ -167,7 +193,7 @@ static void chunk_handle(struct run *run, uint32_t chunk)
 	else if (message == MESSAGE_THREADS && process)
 		proc_threads_answer(process->pid, data);
 	else if (message == MESSAGE_EXIT)
-		survivors_record(run, process, chunk);
+		exit_serve(run, process, chunk);
 	else if (message == MESSAGE_STEP && process && run->stepper)
 		stepper_answer(run, process, data);
 	else if (message == MESSAGE_CHECKPOINT)
@@ -175,7 +201,7 @@ static void chunk_handle(struct run *run, uint32_t chunk)
 	if (message == MESSAGE_CHECKPOINT)
 		vec_push(&run->checkpoints, chunk);
 	else if (message >= MESSAGE_MODULES)
-		channel_answer(run, chunk);
+		chunk_answer(run->channel, chunk);
 	else
 		channel_release(run->channel, chunk);
 }
@@ -237,9 +263,9 @@ static void open_chunks_save(struct run *run)
 		if (process && header->message == MESSAGE_EVENTS && header->ticket == each->ticket)
 			events_save(run, process, each->chunk, false);
 	}
-	output_flush(&run->output);
+	trace_writer_flush(&run->output);
 	vec_for_each(chunk, &checkpoints)
-		channel_answer(run, *chunk);
+		chunk_answer(run->channel, *chunk);
 }
 
 static void dead_bury(struct run *run)

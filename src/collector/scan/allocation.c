@@ -1,3 +1,4 @@
+/* Decodes the heap map, which collector/protocol/heap_map.h describes, through a remote. */
 #include "collector/scan/allocation.h"
 
 #include "collector/protocol/heap_map.h"

@@ -71,7 +71,7 @@ static void block_follow(struct scan *scan, struct visit next, uint64_t address)
 static void pointer_record(const struct scan *scan, const struct visit *from,
 			   const struct survivor *target)
 {
-	record_write(&scan->remote->run->output, RECORD_POINTER, scan->remote->process->id,
+	record_write(scan->remote->process->writer, RECORD_POINTER, scan->remote->process->id,
 		     target->object, from->module, from->holder, zigzag(from->offset), from->hops);
 }
 
@@ -106,7 +106,7 @@ static void extent_scan(struct scan *scan, struct visit visit, const struct surv
 			bool is_root)
 {
 	const struct probe_type *layout =
-		holder ? &scan->remote->run->types.items[holder->type].layout : NULL;
+		holder ? &scan->remote->process->types.items[holder->type].layout : NULL;
 	/* The way to an object's class leads on to the whole type system, which it does not own. */
 	uint64_t tag_address =
 		layout && layout->flags & TYPE_TAGGED ? holder->object + layout->tag.offsets[0] : 0;
@@ -161,12 +161,12 @@ static void queue_drain(struct scan *scan)
  */
 static void thread_values_scan(struct scan *scan, const u64_vec *thread_pointers)
 {
-	vec_for_each(loaded, &scan->remote->process->loaded)
-		if (!strncmp(lbasename(loaded->module->path), "libc.so", 7))
+	vec_for_each(loaded, &scan->remote->process->modules)
+		if (!strncmp(lbasename(loaded->path), "libc.so", 7))
 			vec_for_each(pointer, thread_pointers)
 				extent_scan(scan,
 					    (struct visit){ .extent = { *pointer, *pointer + PAGE },
-							    .module = loaded->module->id },
+							    .module = loaded->id },
 					    NULL, false);
 }
 
@@ -178,7 +178,7 @@ void pointers_record(struct remote *remote, const survivor_vec *survivors, const
 
 	vec_for_each(survivor, survivors)
 		map_findnew(&scan.areas, survivor->object >> AREA_BITS)->value = true;
-	vec_for_each(loaded, &remote->process->loaded)
+	vec_for_each(loaded, &remote->process->modules)
 		map_findnew(&scan.areas, loaded->bias >> AREA_BITS)->value = true;
 	/* A GType is the address of its node in the type system, which no survivor owns. */
 	map_for_each(tag, tags)
@@ -194,17 +194,17 @@ void pointers_record(struct remote *remote, const survivor_vec *survivors, const
 	queue_drain(&scan);
 
 	scan.budget = budget;
-	vec_for_each(loaded, &remote->process->loaded) {
-		struct vaddr_range data = loaded->module->plan.data;
+	vec_for_each(loaded, &remote->process->modules) {
+		struct vaddr_range data = loaded->data;
 		struct extent extent = { loaded->bias + data.start,
 					 loaded->bias +
 						 MIN(data.end, (uint64_t)data.start + MAX_BLOCK) };
 
-		if (data.start < data.end && !loaded->module->is_agent)
+		if (data.start < data.end)
 			extent_scan(&scan,
 				    (struct visit){ .extent = extent,
 						    .holder = data.start,
-						    .module = loaded->module->id },
+						    .module = loaded->id },
 				    NULL, true);
 	}
 	thread_values_scan(&scan, thread_pointers);

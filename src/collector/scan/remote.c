@@ -1,3 +1,8 @@
+/*
+ * ptrace and process_vm_readv are often forbidden, so the agent copies its own memory into a chunk,
+ * 64 KiB at a time. Each answer to that chunk is a command, and the agent posts the chunk again
+ * with the result. A round trip costs two context switches, so the blocks are cached.
+ */
 #include "collector/scan/remote.h"
 
 #include <errno.h>
@@ -20,20 +25,21 @@ struct remote_block {
 const struct exit_message *remote_ask(struct remote *remote, enum exit_command command,
 				      uint64_t address)
 {
-	struct channel *channel = remote->run->channel;
-	struct exit_message *message = run_chunk(remote->run, remote->chunk);
+	struct channel *channel = remote->process->channel;
+	struct exit_message *message = remote->process->message;
+	uint32_t chunk = remote->process->chunk;
 	struct pollfd death = { .fd = remote->process->pidfd, .events = POLLIN };
-	uint64_t bit = 1ULL << remote->chunk % 64;
+	uint64_t bit = 1ULL << chunk % 64;
 
 	if (remote->is_gone)
 		return NULL;
 	message->command = command;
 	message->address = address;
-	channel_answer(remote->run, remote->chunk);
+	chunk_answer(channel, chunk);
 	for (int ticks = 0; !remote->is_gone;) {
 		uint32_t rings = channel->doorbell;
 
-		if (atomic_fetch_and(&channel->posted[remote->chunk / 64], ~bit) & bit)
+		if (atomic_fetch_and(&channel->posted[chunk / 64], ~bit) & bit)
 			return message;
 		if (sys(futex, &channel->doorbell, FUTEX_WAIT, rings,
 			&(struct timespec){ .tv_nsec = PATIENCE_NS }) == -ETIMEDOUT)
@@ -94,7 +100,6 @@ uint64_t remote_heap_map_word(struct remote *remote, uint64_t address)
 
 void remote_fini(struct remote *remote)
 {
-	((struct exit_message *)run_chunk(remote->run, remote->chunk))->command = EXIT_DONE;
 	cache_drop(&remote->memory);
 	cache_drop(&remote->heap_map);
 }

@@ -1,7 +1,8 @@
 /* The memory of a process that is waiting at its exit, read through its agent. */
 #pragma once
 
-#include "collector/recording/run.h"
+#include "collector/scan/exiting_process.h"
+#include "common/base/map.h"
 
 struct remote_cache {
 	struct map blocks; /* by address */
@@ -9,10 +10,8 @@ struct remote_cache {
 };
 
 struct remote {
-	struct run *run;
-	const struct run_process *process;
-	uint32_t chunk;
-	bool is_gone;
+	const struct exiting_process *process;
+	bool is_gone; /* it died or stopped answering, so every read fails */
 	struct remote_cache memory, heap_map;
 };
 
@@ -21,7 +20,6 @@ const struct exit_message *remote_ask(struct remote *remote, enum exit_command c
 				      uint64_t address);
 /* False if the aligned word at ADDRESS cannot be read. */
 bool remote_word(struct remote *remote, uint64_t address, uint64_t *word);
-/* The aligned eight bytes of the heap map among which is that for ADDRESS. */
+/* The aligned word of the heap map that includes ADDRESS's byte. */
 uint64_t remote_heap_map_word(struct remote *remote, uint64_t address);
-/* Leaves the command that lets the process go on to end. */
 void remote_fini(struct remote *remote);

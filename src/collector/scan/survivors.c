@@ -1,4 +1,6 @@
 /* Records the objects that an exiting process still has, with their counts as they stand. */
+#include "collector/scan/survivors.h"
+
 #include "collector/scan/pointer_scan.h"
 
 enum {
@@ -6,36 +8,36 @@ enum {
 	OFFSET_TO_TOP = -16, /* in a C++ vtable */
 };
 
-static bool is_kept(struct remote *remote, const struct spec_type *spec,
+static bool is_kept(struct remote *remote, const struct scan_type *type,
 		    const struct exit_survivor *listed)
 {
-	uint32_t kept_bit = listed->kept_bit ?: spec ? spec->kept_bit : 0;
+	uint32_t kept_bit = listed->kept_bit ?: type->kept_bit;
 	uint64_t bit = listed->object * 8 + kept_bit - 1, word;
 
 	return kept_bit && remote_word(remote, bit / 64 * 8, &word) && word >> bit % 64 & 1;
 }
 
-static bool is_leaf(struct remote *remote, const struct spec_type *spec, uint64_t object)
+static bool is_leaf(struct remote *remote, const struct scan_type *type, uint64_t object)
 {
-	if (!spec || !spec->leaf.comparison)
+	if (!type->leaf.comparison)
 		return false;
 
-	const struct operand *field = &spec->leaf.tested;
+	const struct operand *field = &type->leaf.tested;
 	uint64_t address = object + field->offsets[0], word;
 	unsigned spare = 64 - (field->width ?: 8) * 8;
 
 	return remote_word(remote, address & ~7ULL, &word) &&
-	       condition_is_met(&spec->leaf,
+	       condition_is_met(&type->leaf,
 				(word >> address % 8 * 8 << spare >> spare) + field->offsets[1]);
 }
 
 static struct extent survivor_extent(struct remote *remote, const struct exit_survivor *listed,
-				     const struct run_type *type)
+				     const struct scan_type *type)
 {
-	uint64_t start = listed->object - listed->prefix, size = type->plan->size, to_top;
+	uint64_t start = listed->object - listed->prefix, size = type->size, to_top;
 	struct extent block;
 
-	if (is_leaf(remote, type->spec, listed->object))
+	if (is_leaf(remote, type, listed->object))
 		return (struct extent){ listed->object, listed->object + 1 };
 	if (listed->size)
 		return (struct extent){ start, listed->object + listed->size };
@@ -50,23 +52,23 @@ static struct extent survivor_extent(struct remote *remote, const struct exit_su
 }
 
 static void survivor_record(struct remote *remote, const struct exit_survivor *listed,
-			    const struct run_type *type)
+			    const struct scan_type *type)
 {
 	unsigned flags = (listed->has_count ? 0 : SURVIVOR_NO_COUNT) |
-			 (is_kept(remote, type->spec, listed) ? SURVIVOR_KEPT : 0);
+			 (is_kept(remote, type, listed) ? SURVIVOR_KEPT : 0);
 	uint64_t tag = listed->tag, tag_module = 0;
 
-	vec_for_each(loaded, &remote->process->loaded) {
-		struct vaddr_range extent = loaded->module->plan.extent;
+	vec_for_each(loaded, &remote->process->modules) {
+		struct vaddr_range extent = loaded->extent;
 
 		if (type->layout.flags & TYPE_VTABLE &&
 		    listed->tag - loaded->bias >= extent.start &&
 		    listed->tag - loaded->bias < extent.end) {
 			tag = listed->tag - loaded->bias;
-			tag_module = loaded->module->id;
+			tag_module = loaded->id;
 		}
 	}
-	record_write(&remote->run->output, RECORD_SURVIVOR, remote->process->id, listed->type,
+	record_write(remote->process->writer, RECORD_SURVIVOR, remote->process->id, listed->type,
 		     listed->object, flags, zigzag(listed->count), tag_module, tag);
 }
 
@@ -87,21 +89,20 @@ static void extents_separate(survivor_vec *survivors)
 	}
 }
 
-void survivors_record(struct run *run, struct run_process *process, uint32_t chunk)
+void survivors_record(const struct exiting_process *process)
 {
-	struct remote remote = { .run = run, .process = process, .chunk = chunk };
-	const struct exit_message *message = process ? run_chunk(run, chunk) : NULL;
+	struct remote remote = { .process = process };
+	const struct exit_message *message = process->message;
 	auto_vec VEC(struct exit_survivor) listed = { 0 };
 	auto_vec survivor_vec survivors = { 0 };
 	auto_map struct map tags = { 0 };
 	auto_vec u64_vec thread_pointers = { 0 };
 	struct map unsettled = { 0 };
 
-	for (uint32_t i = 0; message && i < MIN(message->unsettled_count, MAX_CHUNKS); i++)
+	for (uint32_t i = 0; i < MIN(message->unsettled_count, MAX_CHUNKS); i++)
 		map_findnew(&unsettled, message->unsettled[i])->value = true;
-	if (message)
-		vec_append(&thread_pointers, message->thread_pointers,
-			   MIN(message->thread_count, MAX_CHUNKS));
+	vec_append(&thread_pointers, message->thread_pointers,
+		   MIN(message->thread_count, MAX_CHUNKS));
 	while (message) {
 		size_t count = MIN(message->count, ARRAY_SIZE(message->survivors));
 
@@ -113,13 +114,13 @@ void survivors_record(struct run *run, struct run_process *process, uint32_t chu
 	vec_for_each(each, &listed) {
 		if (!each->type && each->tag)
 			map_findnew(&tags, each->tag)->value = true;
-		if (!each->type || each->type >= run->types.count)
+		if (!each->type || each->type >= process->types.count)
 			continue;
 		each->has_count &= !map_find(&unsettled, each->object);
-		survivor_record(&remote, each, &run->types.items[each->type]);
+		survivor_record(&remote, each, &process->types.items[each->type]);
 		vec_push(&survivors,
 			 { each->object,
-			   survivor_extent(&remote, each, &run->types.items[each->type]),
+			   survivor_extent(&remote, each, &process->types.items[each->type]),
 			   each->type });
 	}
 	map_fini(&unsettled);
