@@ -32,7 +32,10 @@ static __thread struct request {
 	struct move *move;
 } request;
 
-/* What the thread was last given, by the logarithm of its size. */
+/*
+ * What the thread was last given, by the logarithm of its size. The addresses are inverted, because
+ * LeakSanitizer searches this memory for pointers and would take the blocks for reachable.
+ */
 static __thread uint64_t newest_blocks[64];
 
 /*
@@ -191,7 +194,7 @@ static unsigned size_class(uint64_t size)
 static SLOW uint64_t grown_copy(uint64_t block, uint64_t size)
 {
 	for (unsigned class = size_class(size); class <= size_class(size * MAX_GROWTH); class ++) {
-		uint64_t copy = newest_blocks[class];
+		uint64_t copy = ~newest_blocks[class];
 
 		if (heap_map_size(copy) > size && is_copied_to(block, size, copy))
 			return copy;
@@ -305,17 +308,19 @@ HOT void request_begin(const struct moment *moment, uint64_t subject)
 HOT void request_end(const struct moment *moment)
 {
 	uint64_t block = moment->registers->general[REG_RESULT];
+	uint64_t result_address = request.result_address;
 
 	if (moment->registers->general[REG_STACK] != request.sp)
 		return;
-	request.sp = 0;
-	if (request.result_address &&
-	    ((int)block || !host_read(request.result_address, HEAP_WORD, &block)))
+	request.sp = request.result_address = 0;
+	if (result_address && ((int)block || !host_read(result_address, HEAP_WORD, &block)))
 		return;
 	if (unlikely(atomic_load_explicit(&move_count, memory_order_relaxed)) && block)
 		moves_await(block, block + request.size);
-	if (block)
-		heap_map_add(newest_blocks[size_class(request.size)] = block, request.size);
+	if (block) {
+		heap_map_add(block, request.size);
+		newest_blocks[size_class(request.size)] = ~block;
+	}
 	if (!request.old_block)
 		return;
 	if (!block && request.size)
@@ -325,6 +330,7 @@ HOT void request_end(const struct moment *moment)
 			      block ? request.size : 0);
 	move_end(request.move);
 	request.move = NULL;
+	request.old_block = 0;
 }
 
 __attribute__((hot)) void heap_hook_run(const struct moment *moment)
