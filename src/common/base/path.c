@@ -27,6 +27,23 @@ bool path_is_of_system(const char *path)
 	return false;
 }
 
+bool path_is_system_header(const char *path)
+{
+	/* A compiler or a sysroot can be installed anywhere. */
+	static const char *const marks[] = { "/include/c++/", "/adainclude/",
+					     "sysroot/usr/include/" };
+
+	if (path_is_under(path, "/usr") && (path_is_of_system(path) || strstr(path, "/include/")))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (strstr(path, marks[i]))
+			return true;
+
+	const char *compiler = strstr(path, "/lib/gcc/") ?: strstr(path, "/lib/clang/");
+
+	return compiler && strstr(compiler, "/include/");
+}
+
 static bool is_install_root(const char *folder)
 {
 	const char *name = lbasename(folder);

@@ -9,6 +9,9 @@ bool path_is_under(const char *path, const char *directory);
 /* In a directory that the distribution fills, such as /usr/lib64. Never the user's code. */
 bool path_is_of_system(const char *path);
 
+/* Whether a source file that debug info names is a header of the system or of a compiler. */
+bool path_is_system_header(const char *path);
+
 /*
  * In a place where software is installed: /usr/local, /opt, a conda prefix, a hidden folder of the
  * home directory such as ~/.cargo, a language's package folder, or on PATH. That is usually a tool

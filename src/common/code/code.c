@@ -1,7 +1,6 @@
 #include "common/code/code.h"
 
-#include <gelf.h>
-
+#include "common/code/relocations.h"
 #include "common/code/targets.h"
 
 enum {
@@ -9,28 +8,17 @@ enum {
 	MAX_PARTS = 8,
 };
 
-static void relocations_read(struct code *code, Elf_Scn *section, const GElf_Shdr *header)
+static void relocations_note(struct code *code)
 {
-	Elf *elf = binary_elf(code->binary);
-	Elf_Scn *symbol_section = elf_getscn(elf, header->sh_link);
-	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
-	GElf_Shdr symbols_header = { 0 };
-	GElf_Rela relocation;
-	GElf_Sym symbol;
+	auto_vec relocation_vec relocations = { 0 };
 
-	gelf_getshdr(symbol_section, &symbols_header);
-	for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-		unsigned type = GELF_R_TYPE(relocation.r_info);
-		char *name;
-
-		code->has_text_relocations |= code_function_find(code, relocation.r_offset) != NULL;
-		if (type == R_X86_64_RELATIVE && code_function_find(code, relocation.r_addend))
-			map_findnew(&code->pointers, relocation.r_offset)->value =
-				relocation.r_addend;
-		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
-			 (name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name)))
-			map_findnew(&code->imports, relocation.r_offset)->pointer = name;
+	relocations_list(code->binary, &relocations);
+	vec_for_each(entry, &relocations) {
+		code->has_text_relocations |= code_function_find(code, entry->vaddr) != NULL;
+		if (entry->kind == RELOCATION_POINTER && code_function_find(code, entry->target))
+			map_findnew(&code->pointers, entry->vaddr)->value = entry->target;
+		else if (entry->kind == RELOCATION_IMPORT)
+			map_findnew(&code->imports, entry->vaddr)->pointer = (void *)entry->import;
 	}
 }
 
@@ -58,14 +46,9 @@ void code_exports_find(const struct code *code, const char *name, u32_vec *vaddr
 
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind)
 {
-	GElf_Shdr header;
-
 	*code = (struct code){ .binary = binary, .unwind = unwind };
 	functions_list(binary, &code->functions);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary_elf(binary), section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-		    header.sh_flags & SHF_ALLOC)
-			relocations_read(code, section, &header);
+	relocations_note(code);
 	vec_for_each(symbol, binary_symbols(binary))
 		if (is_definition(symbol))
 			map_findnew(&code->definitions, hash_string(symbol->name, 0))->pointer =
@@ -104,6 +87,14 @@ const struct function *code_function_find(const struct code *code, uint64_t vadd
 		       : NULL;
 }
 
+bool binary_insn_at(const struct binary *binary, uint64_t vaddr, struct insn *insn)
+{
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes(binary, vaddr, &size);
+
+	return bytes && insn_decode(bytes, size, vaddr, insn);
+}
+
 void code_decode(const struct code *code, uint32_t start, uint32_t end, insn_vec *insns)
 {
 	size_t size = 0;
@@ -117,31 +108,33 @@ void code_decode(const struct code *code, uint32_t start, uint32_t end, insn_vec
 	}
 }
 
-static const char *import_name(const struct code *code, const struct insn *insn)
+uint32_t binary_stub_slot(const struct binary *binary, uint64_t vaddr)
 {
-	if (!insn->has_memory || insn->base != BASE_MODULE)
-		return NULL;
-	return map_find_pointer(&code->imports, insn->displacement);
+	size_t size = 0;
+	const uint8_t *bytes = binary_bytes(binary, vaddr, &size);
+
+	return bytes ? insn_stub_slot(bytes, size, vaddr) : 0;
 }
 
+static const char *import_name(const struct code *code, uint32_t slot)
+{
+	return slot ? map_find_pointer(&code->imports, slot) : NULL;
+}
+
+/* The name of the function that starts at VADDR, or that the PLT stub there leads to; or NULL. */
 static const char *name_at(const struct code *code, uint32_t vaddr)
 {
 	const struct symbol *symbol = binary_symbol_find(code->binary, vaddr);
-	auto_vec insn_vec stub = { 0 };
 
 	if (symbol && symbol->vaddr == vaddr)
 		return symbol->name;
-	code_decode(code, vaddr, vaddr + 11, &stub);
-	vec_for_each(insn, &stub)
-		if (insn->op != INSN_LANDING)
-			return insn->flow == FLOW_JUMP ? import_name(code, insn) : NULL;
-	return NULL;
+	return import_name(code, binary_stub_slot(code->binary, vaddr));
 }
 
 const char *code_callee_name(struct code *code, const struct insn *insn)
 {
 	if (!insn->target)
-		return import_name(code, insn) ?: "";
+		return import_name(code, insn_fixed_address(insn)) ?: "";
 
 	struct map_entry *entry = map_findnew(&code->callee_names, insn->target);
 

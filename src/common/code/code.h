@@ -23,6 +23,11 @@ struct code {
 	bool is_libc, is_loader;
 };
 
+/* Decodes the one instruction at VADDR. False if there is none. */
+bool binary_insn_at(const struct binary *binary, uint64_t vaddr, struct insn *insn);
+/* The vaddr of the GOT slot through which the PLT stub at VADDR jumps, or 0 if it is no stub. */
+uint32_t binary_stub_slot(const struct binary *binary, uint64_t vaddr);
+
 /* BINARY and UNWIND must outlast CODE. */
 void code_init(struct code *code, struct binary *binary, const struct unwind_table *unwind);
 void code_fini(struct code *code);

@@ -10,12 +10,10 @@
 
 static bool file_is_of_library(const char *file)
 {
-	if (path_is_under(file, "/usr") && (path_is_of_system(file) || strstr(file, "/include/")))
-		return true;
-	/* A compiler can be installed anywhere. Rust maps its own source to /rustc and /rust. */
-	return strstr(file, "/include/c++/") || strstr(file, "/adainclude/") ||
-	       path_is_under(file, "/rustc") || path_is_under(file, "/rust/deps") ||
-	       strstr(file, "/lib/rustlib/") || strstr(file, "/.cargo/registry/");
+	/* Rust maps its own source to /rustc and /rust. */
+	return path_is_system_header(file) || path_is_under(file, "/rustc") ||
+	       path_is_under(file, "/rust/deps") || strstr(file, "/lib/rustlib/") ||
+	       strstr(file, "/.cargo/registry/");
 }
 
 static bool file_find(Dwarf_Die *die, Dwarf_Die *parent, void *context)

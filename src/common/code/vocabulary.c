@@ -4,17 +4,12 @@
 
 #include "common/base/util.h"
 
-enum {
-	MAX_WORDS = 128
-};
-
-/* Writes NAME in lower case with a space around each word, and without template arguments. */
-static void words_split(const char *name, char words[MAX_WORDS])
+void name_words_split(const char *name, char words[NAME_WORDS_SIZE])
 {
 	size_t length = 1;
 
 	words[0] = ' ';
-	for (const char *c = name ?: ""; *c && *c != '<' && length < MAX_WORDS - 3; c++) {
+	for (const char *c = name ?: ""; *c && *c != '<' && length < NAME_WORDS_SIZE - 3; c++) {
 		bool is_letter = isalpha((unsigned char)*c);
 		bool begins_word =
 			isupper((unsigned char)*c) && c > name && islower((unsigned char)c[-1]);
@@ -29,12 +24,11 @@ static void words_split(const char *name, char words[MAX_WORDS])
 	words[length] = '\0';
 }
 
-/* PHRASES are separated by commas. A space in one stands for the edge of a word. */
-static bool has_phrase(const char *name, const char *phrases)
+bool name_has_phrase(const char *name, const char *phrases)
 {
-	char words[MAX_WORDS];
+	char words[NAME_WORDS_SIZE];
 
-	words_split(name, words);
+	name_words_split(name, words);
 	for (size_t length; *phrases; phrases += length + !!phrases[length]) {
 		length = strcspn(phrases, ",");
 		if (memmem(words, strlen(words), phrases, length))
@@ -45,22 +39,23 @@ static bool has_phrase(const char *name, const char *phrases)
 
 bool is_quantity_name(const char *member)
 {
-	return has_phrase(member, " nref , nrefs , n ref , n refs , num refs , nr refs , numrefs ");
+	return name_has_phrase(member,
+			       " nref , nrefs , n ref , n refs , num refs , nr refs , numrefs ");
 }
 
 enum name_rank count_name_rank(const char *member)
 {
-	if (has_phrase(member, "weak, max , min , total , peak "))
+	if (name_has_phrase(member, "weak, max , min , total , peak "))
 		return NAME_UNRELATED;
-	if (has_phrase(
+	if (name_has_phrase(
 		    member,
 		    "refcn,refcou, refct , refc , ref cn, ref cou, refs cou, reference cou, kref ,"
 		    "usecn,usecou, use cou, use cn, usage cou,retaincou, retain cou") ||
 	    is_quantity_name(member))
 		return NAME_SURE;
-	if (has_phrase(member, " ref , refs , references , rc , rcount , rcnt "))
+	if (name_has_phrase(member, " ref , refs , references , rc , rcount , rcnt "))
 		return NAME_LIKELY;
-	if (has_phrase(
+	if (name_has_phrase(
 		    member,
 		    "count ,counter ,cnt , usage , users , nusers , uses , use , used , inuse , hold , holds , holders ,"
 		    " owners , pins , pinned , links , nlink , retain, strong , shares , sharers , handles , opens , claims , leases "))
@@ -70,7 +65,7 @@ enum name_rank count_name_rank(const char *member)
 
 bool is_length_name(const char *member)
 {
-	return has_phrase(
+	return name_has_phrase(
 		member,
 		" len , length , size , depth , level , index , pos , items , entries , elements ");
 }
@@ -82,35 +77,35 @@ bool is_count_name(const char *member)
 
 bool is_count_type_name(const char *type)
 {
-	return has_phrase(type,
-			  "refcount ,refcnt , ref count , ref cnt , kref , urcu ref , ref t ") &&
-	       !has_phrase(type, " base ");
+	return name_has_phrase(
+		       type, "refcount ,refcnt , ref count , ref cnt , kref , urcu ref , ref t ") &&
+	       !name_has_phrase(type, " base ");
 }
 
 bool is_wrapper_type_name(const char *type)
 {
-	return is_count_type_name(type) || has_phrase(type, " atomic");
+	return is_count_type_name(type) || name_has_phrase(type, " atomic");
 }
 
 bool is_header_type_name(const char *type)
 {
-	return is_count_type_name(type) || has_phrase(type, " ref , refs , rc ");
+	return is_count_type_name(type) || name_has_phrase(type, " ref , refs , rc ");
 }
 
 bool is_count_helper_name(const char *function)
 {
-	return has_phrase(function, "refcount,refcnt, ref count , kref , atomic");
+	return name_has_phrase(function, "refcount,refcnt, ref count , kref , atomic");
 }
 
 bool is_constructor_name(const char *function)
 {
-	return has_phrase(function,
-			  " new , create , alloc , allocate , make , dup , clone , copy ");
+	return name_has_phrase(function,
+			       " new , create , alloc , allocate , make , dup , clone , copy ");
 }
 
 bool is_destructor_name(const char *function)
 {
-	return has_phrase(
+	return name_has_phrase(
 		function,
 		" free , delete , del , destroy , destruct, dtor , finalize , finalise , dealloc,"
 		" retire , kill , reap , release , dispose , fini , teardown , discard , reclaim ,"

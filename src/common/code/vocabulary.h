@@ -6,6 +6,21 @@
 
 #include <stdbool.h>
 
+enum {
+	NAME_WORDS_SIZE = 128
+};
+
+/*
+ * Writes NAME, which may be NULL, in lower case with a space around each word. Digits and template
+ * arguments are dropped: "getRef_count2<int>" gives " get ref count ".
+ */
+void name_words_split(const char *name, char words[NAME_WORDS_SIZE]);
+/*
+ * Whether NAME, split in that way, contains one of PHRASES, which are separated by commas. A space
+ * stands for the edge of a word: " ref ,cnt " matches "obj_ref" and "usecnt", but not "prefix".
+ */
+bool name_has_phrase(const char *name, const char *phrases);
+
 enum name_rank {
 	NAME_UNRELATED,
 	NAME_POSSIBLE, /* users, holds, count */

@@ -88,6 +88,9 @@ struct outline {
 /* Much faster than insn_decode. */
 bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outline *outline);
 
+/* The vaddr of the GOT slot through which the PLT stub in BYTES jumps, or 0 if it is no stub. */
+uint32_t insn_stub_slot(const uint8_t *bytes, size_t size, uint32_t vaddr);
+
 /* Orders instructions by address, for qsort. */
 int insn_compare(const void *a, const void *b);
 /* The index of the instruction at VADDR, or -1. INSNS are by address. */
@@ -104,6 +107,12 @@ static inline bool insn_sets_stack_top(const struct insn *insn)
 	return insn->op == INSN_PUSH ||
 	       (insn->store_width == sizeof(uint64_t) && insn->base == RSP && !insn->scale &&
 		!insn->displacement && insn->op == INSN_MOVE);
+}
+
+/* The vaddr that the memory operand names, such as a GOT slot's; 0 if it depends on a register. */
+static inline uint32_t insn_fixed_address(const struct insn *insn)
+{
+	return insn->has_memory && insn->base == BASE_MODULE ? insn->displacement : 0;
 }
 
 /* The address that the instruction's memory operand names. */

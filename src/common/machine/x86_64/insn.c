@@ -266,6 +266,19 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 	return true;
 }
 
+/* A stub is `jmp [rip + slot]`, after an endbr64 if it was built for indirect branch tracking. */
+uint32_t insn_stub_slot(const uint8_t *bytes, size_t size, uint32_t vaddr)
+{
+	struct insn insn;
+
+	if (!insn_decode(bytes, size, vaddr, &insn))
+		return 0;
+	if (insn.op == INSN_LANDING &&
+	    !insn_decode(bytes + insn.size, size - insn.size, vaddr + insn.size, &insn))
+		return 0;
+	return insn.flow == FLOW_JUMP ? insn_fixed_address(&insn) : 0;
+}
+
 int insn_compare(const void *a, const void *b)
 {
 	return compare(((const struct insn *)a)->vaddr, ((const struct insn *)b)->vaddr);

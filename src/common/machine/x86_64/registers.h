@@ -32,8 +32,14 @@ enum reg {
 
 enum {
 	ARGUMENT_REGISTERS = 6,
-	RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
+	RED_ZONE = 128,	    /* bytes below the stack pointer that a function may use */
+	PATCH_SIZE_MIN = 2, /* bytes that a probe overwrites: a short jump */
+	PATCH_SIZE_MAX = 6, /* a call through the GOT */
+	PATCH_PAGE_SIZE = 4096,
 };
+
+#define MACHINE_NAME "x86-64"
+#define MACHINE_ELF EM_X86_64 /* the e_machine of an ELF header; needs <elf.h> */
 
 static inline enum reg argument_register(unsigned index)
 {
