@@ -449,3 +449,25 @@ struct scalar typing_scalar(struct typing *typing, struct value address, size_t 
 	}
 	return best;
 }
+
+bool typing_path(struct typing *typing, struct value address, size_t index, struct path *path)
+{
+	struct readings readings = { .count = 0 };
+	struct path other;
+	bool is_found = false;
+
+	readings_add(typing, address, index, 0, 0, &readings);
+	for (size_t i = 0; i < readings.count; i++) {
+		const struct reading *reading = &readings.items[i];
+
+		if (ctype_descend(&typing->index->types, reading->type, reading->offset, NULL,
+				  &other) &&
+		    (!reading->stride || other.has_array ||
+		     reading->stride == reading->type->size) &&
+		    (!is_found || other.depth > path->depth)) {
+			*path = other;
+			is_found = true;
+		}
+	}
+	return is_found;
+}

@@ -44,5 +44,8 @@ struct scalar typing_scalar(struct typing *typing, struct value address, size_t 
 /* The largest type that POINTER is known to point at the start of, or NULL. */
 struct ctype *typing_pointee(struct typing *typing, struct value pointer, size_t index);
 
+/* The way down to the word at ADDRESS, in the type that says most about it. False if none does. */
+bool typing_path(struct typing *typing, struct value address, size_t index, struct path *path);
+
 /* The register that holds VARIABLE at VADDR, or BASE_NONE. */
 unsigned variable_register(Dwarf_Die *variable, uint32_t vaddr);
