@@ -50,6 +50,10 @@ twins() {
 	done
 }
 
+@test "counted entries move and die with their mapping" {
+	twins mapped
+}
+
 @test "memory that realloc has just left may go to another thread" {
 	compile prog "$HERE/racing.c"
 	run -0 refcnt-collect --check ./prog
@@ -58,6 +62,7 @@ twins() {
 
 @test "a forked child answers for its own gets, and not for what it inherited" {
 	twins child
+	twins shared-cleanup -O0
 }
 
 @test "a daemon takes over the references of the process that started it" {

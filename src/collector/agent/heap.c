@@ -91,6 +91,8 @@ HOT cell count_next(uint64_t *at, uint64_t end)
 		const struct region *region = shadow_region(*at);
 		uint64_t stripe_end = (*at | (stripe_size - 1)) + 1;
 
+		if (!region)
+			stripe_end = (*at | ((1UL << REGION_BITS) - 1)) + 1;
 		if (!region ||
 		    !region->marked_by[*at / HEAP_WORD % REGION_CELLS / CELLS_PER_STRIPE]) {
 			*at = stripe_end;
@@ -315,6 +317,8 @@ HOT void request_end(const struct moment *moment)
 	request.sp = request.result_address = 0;
 	if (result_address && ((int)block || !host_read(result_address, HEAP_WORD, &block)))
 		return;
+	if (unlikely(block == (uint64_t)MAP_FAILED))
+		block = 0;
 	if (unlikely(atomic_load_explicit(&move_count, memory_order_relaxed)) && block)
 		moves_await(block, block + request.size);
 	if (block) {
@@ -333,6 +337,14 @@ HOT void request_end(const struct moment *moment)
 	request.old_block = 0;
 }
 
+/* An allocator's own mappings are none of the program's, and the kernel refuses unaligned ones. */
+static void mapping_note(const struct moment *moment, uint64_t start, uint64_t size)
+{
+	if (size && !(start % PAGE) && !((start | size) >> ADDRESS_BITS) &&
+	    !is_nested(moment->registers->general[REG_STACK]))
+		heap_map_add(start, size);
+}
+
 __attribute__((hot)) void heap_hook_run(const struct moment *moment)
 {
 	const struct probe *probe = moment->probe;
@@ -344,6 +356,8 @@ __attribute__((hot)) void heap_hook_run(const struct moment *moment)
 		request_begin(moment, subject);
 	else if (probe->kind == HOOK_FREE_BLOCK)
 		block_free(moment, subject);
+	else if (probe->kind == HOOK_MAPPED)
+		mapping_note(moment, subject, operand_start(moment, &probe->value));
 	else if (probe->kind == HOOK_FREE_CHAIN)
 		chain_free(moment, subject, operand_start(moment, &probe->value));
 	else

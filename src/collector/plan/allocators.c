@@ -38,6 +38,13 @@ static const struct allocator heap_functions[] = {
 	{ 0 },
 };
 
+/* A mapping is a block only for the length of these calls, which are told its size. */
+static const struct allocator mapping_functions[] = {
+	{ "munmap", HOOK_FREE_BLOCK, FIRST, NONE, NONE },
+	{ "mremap", HOOK_REALLOCATE, FIRST, THIRD, NONE },
+	{ 0 },
+};
+
 /* Before 2.76, GLib cuts its objects from slabs of its own. */
 static const struct allocator slice_functions[] = {
 	{ "g_slice_alloc", HOOK_ALLOCATE, NONE, FIRST, NONE },
@@ -107,6 +114,12 @@ void allocators_plan(struct planner *planner)
 				? allocator_find(heap_functions, symbol->name)
 				: NULL;
 
+		if (code->is_libc && !allocator &&
+		    (allocator = allocator_find(mapping_functions, symbol->name)))
+			probe_entry(planner, symbol->vaddr,
+				    (struct probe){ .kind = HOOK_MAPPED,
+						    .subject.base = FIRST,
+						    .value.base = SECOND });
 		allocator = allocator ?: allocator_find(slice_functions, symbol->name);
 		if (allocator)
 			allocator_plan(planner, allocator, planned = symbol->vaddr);

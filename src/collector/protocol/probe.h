@@ -45,6 +45,7 @@ enum probe_kind {
 	HOOK_ALLOCATE,	 /* `value` bytes are asked for; the block goes to *`subject`, unless 0 */
 	HOOK_REALLOCATE, /* the block `subject` is to have `value` bytes */
 	HOOK_ALLOCATED,	 /* either has returned */
+	HOOK_MAPPED,	 /* the next hook takes the `value` bytes at `subject` for a block */
 	HOOK_FREE_BLOCK, /* `subject` goes back to the heap */
 	HOOK_FREE_CHAIN, /* so do the blocks that are linked from it, at offset `value` */
 	HOOK_MUNMAP,

@@ -8,6 +8,7 @@ struct trace_replay {
 	struct lifecycle *lifecycle;
 	const struct lifecycle_sink *sink;
 	struct frame_reader *reader;
+	const struct forks *forks; /* by process */
 	uint64_t bytes_read;
 };
 
@@ -68,6 +69,7 @@ static int process_replay(struct trace_replay *replay, uint32_t process, const s
 	struct tracker tracker;
 
 	tracker_init(&tracker, replay->lifecycle, sink, process);
+	tracker.has_forked = replay->forks[process].first_child;
 	if (sink->process_begin)
 		sink->process_begin(sink->context, process);
 
@@ -103,15 +105,14 @@ static void on_end_in_heir(void *context, struct object *object, enum fate fate)
 }
 
 /* Replays, for HEIRS alone, the forked descendants that PROCESS did not wait for. */
-static void heirs_study(const struct trace_replay *outer, const struct forks *forks,
-			uint32_t process, struct heirs *heirs)
+static void heirs_study(const struct trace_replay *outer, uint32_t process, struct heirs *heirs)
 {
 	struct trace *trace = outer->lifecycle->trace;
 	const struct trace_process *parent = &trace->processes.items[process];
 	const struct lifecycle_sink sink = { .context = heirs, .end = on_end_in_heir };
 	auto_vec u32_vec pending = { 0 };
 	struct lifecycle lifecycle;
-	struct trace_replay replay = { &lifecycle, &sink, outer->reader };
+	struct trace_replay replay = { &lifecycle, &sink, outer->reader, outer->forks };
 
 	if (parent->ending != ENDING_EXIT || !parent->frames.count)
 		return;
@@ -122,8 +123,8 @@ static void heirs_study(const struct trace_replay *outer, const struct forks *fo
 	lifecycle_init(&lifecycle, trace);
 	vec_push(&pending, process);
 	while (pending.count) {
-		for (uint32_t id = forks[pending.items[--pending.count]].first_child; id;
-		     id = forks[id].next_sibling) {
+		for (uint32_t id = outer->forks[pending.items[--pending.count]].first_child; id;
+		     id = outer->forks[id].next_sibling) {
 			const struct trace_process *child = &trace->processes.items[id];
 
 			vec_push(&pending, id);
@@ -144,7 +145,7 @@ int lifecycle_replay(struct lifecycle *lifecycle, struct trace *trace,
 {
 	auto_free struct forks *forks = XCNEWVEC(struct forks, trace->processes.count);
 	struct frame_reader reader = { 0 };
-	struct trace_replay replay = { lifecycle, sink, &reader };
+	struct trace_replay replay = { lifecycle, sink, &reader, forks };
 	int result = 0;
 
 	lifecycle_init(lifecycle, trace);
@@ -159,7 +160,7 @@ int lifecycle_replay(struct lifecycle *lifecycle, struct trace *trace,
 	for (uint32_t process = 1; process < trace->processes.count && !result; process++) {
 		struct heirs heirs = { 0 };
 
-		heirs_study(&replay, forks, process, &heirs);
+		heirs_study(&replay, process, &heirs);
 		result = process_replay(&replay, process, &heirs);
 		map_fini(&heirs.released);
 	}
@@ -173,5 +174,6 @@ void lifecycle_fini(struct lifecycle *lifecycle)
 		free(class->name);
 	vec_fini(&lifecycle->classes);
 	map_fini(&lifecycle->class_index);
+	map_fini(&lifecycle->last_puts);
 	free(take(lifecycle->conduct));
 }

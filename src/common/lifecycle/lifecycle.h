@@ -120,6 +120,8 @@ struct lifecycle {
 	uint64_t events;		  /* OP_NEW to OP_FREE */
 	uint32_t objects;
 	struct map class_index;
+	/* Of objects that a forked child may have too: by address and type, 1 + the put's stack. */
+	struct map last_puts;
 	struct type_conduct *conduct;
 };
 

@@ -110,6 +110,10 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 	if (object->count <= 0 && !(object->flags & OBJECT_DEAD)) {
 		flags_change(tracker, object, OBJECT_FELL_TO_ZERO, 0);
 		conduct->falls_to_zero += !object->count;
+		if (op == OP_PUT && (tracker->has_forked || object->flags & OBJECT_INHERITED))
+			map_findnew(&tracker->lifecycle->last_puts,
+				    object_key(object->address, object->type))
+				->value = tracker->event.stack + 1ULL;
 	} else if (object->count > 0 && (object->flags & OBJECT_DEAD)) {
 		/* A guessed destructor may be a pool's release, so life may go on after it. */
 		if (object->flags & OBJECT_FREE_GUESSED ||

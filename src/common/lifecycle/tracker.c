@@ -334,7 +334,9 @@ static void on_free(struct tracker *tracker, struct object *object, const struct
 	if (object->flags & OBJECT_FREED)
 		return;
 
-	bool agrees = site->flags & SITE_NO_COUNT || row->count == object->count;
+	/* An object on a stack ended with its frame, long before the stack itself is freed. */
+	bool agrees = (site->flags & SITE_NO_COUNT || row->count == object->count) &&
+		      !(object->flags & OBJECT_ON_STACK && site->flags & SITE_ALLOCATOR);
 
 	if (site->flags & SITE_GUESSED) {
 		if (!guessed_free_stands(tracker, object))
@@ -521,12 +523,26 @@ static void survivor_apply(struct tracker *tracker, const struct trace_survivor 
 						    survivor->tag));
 }
 
-static enum fate object_fate(const struct trace_process *process, const struct heirs *heirs,
+/*
+ * Whether a forked child has kept a reference of its own on an object that it inherited. If it has
+ * no more than it found, it still has when its last put was one that killed the parent's or a
+ * sibling's copy: that put gave back the inherited reference.
+ */
+static bool child_has_kept(const struct tracker *tracker, const struct object *object)
+{
+	return object->count > object->first_count ||
+	       map_find(&tracker->lifecycle->last_puts,
+			object_key(object->address, object->type)) == object->last_stack + 1ULL;
+}
+
+static enum fate object_fate(const struct tracker *tracker, const struct heirs *heirs,
 			     const struct object *object)
 {
+	const struct trace_process *process = tracker_process(tracker);
+
 	if (object->flags & (OBJECT_DEAD | OBJECT_ON_STACK))
 		return FATE_FREED;
-	if (object->flags & OBJECT_INHERITED && object->count <= object->first_count)
+	if (object->flags & OBJECT_INHERITED && !child_has_kept(tracker, object))
 		return FATE_INHERITED;
 	if (object->flags & OBJECT_KEPT ||
 	    (object->flags & OBJECT_STATIC && object->flags & OBJECT_FOUND &&
@@ -556,7 +572,7 @@ void tracker_finish(struct tracker *tracker, const struct heirs *heirs)
 	for (size_t i = 0; i < tracker->objects.count; i++) {
 		struct object *object = &tracker->slabs.items[i / SLAB_OBJECTS][i % SLAB_OBJECTS];
 
-		object_end(tracker, object, object_fate(process, heirs, object));
+		object_end(tracker, object, object_fate(tracker, heirs, object));
 	}
 }
 

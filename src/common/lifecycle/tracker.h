@@ -29,6 +29,7 @@ struct tracker {
 	struct lifecycle *lifecycle;
 	const struct lifecycle_sink *sink;
 	uint32_t process;
+	bool has_forked;
 	struct map objects; /* the latest at each address, for each type */
 	VEC(struct object *) slabs;
 	size_t slab_left;
