@@ -1,8 +1,14 @@
 # Writes refcnt-schema(5) from the comments in the schema, and fails if one is missing:
 #
 #   awk -f man/schema_page.awk man/refcnt-schema.5 schema/tables.sql schema/views.sql
+#   awk -v section=BALANCES -f man/schema_page.awk man/refcnt-schema.5 schema/balances.sql
 #
-# The page's own text is kept, except between its DEFINITIONS heading and the next one.
+# The page's own text is kept, except in one section, by default DEFINITIONS.
+
+BEGIN {
+	if (section == "")
+		section = "DEFINITIONS"
+}
 
 function escaped(text) {
 	gsub(/\\/, "\\e", text)
@@ -38,8 +44,16 @@ FILENAME == ARGV[1] {
 		tail = tail $0 "\n"
 	else if (part == "")
 		print
-	if ($0 == ".SH DEFINITIONS")
+	if ($0 == ".SH " section)
 		part = "definitions"
+	next
+}
+
+# An indented line of a comment defines a term.
+/^--   [a-z]/ {
+	terms = terms ".TP\n.B " escaped($2) "\n"
+	sub(/^-- +[^ ]+ +/, "")
+	terms = terms filled($0) "\n"
 	next
 }
 
@@ -53,6 +67,8 @@ FILENAME == ARGV[1] {
 	if (comment == "")
 		undocumented($3)
 	printf ".SS \"%s (%s)\"\n%s\n", $3, tolower($2), filled(comment)
+	if (terms != "")
+		printf ".RS\n%s.RE\n", terms
 	in_columns = 1
 }
 
@@ -69,7 +85,7 @@ in_columns && /^  [a-z]/ {
 }
 
 {
-	comment = ""
+	comment = terms = ""
 }
 
 END {

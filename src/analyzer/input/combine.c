@@ -5,6 +5,7 @@
 
 #include "analyzer/db/embed.h"
 #include "analyzer/db/interrupt.h"
+#include "analyzer/db/schema.h"
 
 /* With .incbin. */
 EMBED(combined_tables, "schema/tables.sql");
@@ -32,6 +33,7 @@ static const struct {
 void combine_begin(struct database *whole)
 {
 	query_scalar(whole, combined_tables);
+	query_scalar(whole, schema_balances);
 	query_scalar(whole, "BEGIN");
 }
 

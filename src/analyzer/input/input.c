@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analyzer/db/embed.h"
 #include "analyzer/db/interrupt.h"
 #include "analyzer/input/cache.h"
 #include "analyzer/input/combine.h"
@@ -11,9 +10,6 @@
 #include "analyzer/input/working_tables.h"
 #include "common/base/map.h"
 #include "common/trace/format.h"
-
-/* With .incbin. */
-EMBED(from_version_1, "schema/from_version_1.sql");
 
 enum file_kind file_kind_of(const char *path)
 {
@@ -47,9 +43,11 @@ static int stored_open(struct database *database, const char *path)
 		return fail("%s is a database, but not one that refcnt-analyze load made", path);
 	if (version > SCHEMA_VERSION)
 		return fail("%s has schema version %ld, which needs a later refcnt", path, version);
-	if (version == 1)
-		query_scalar(database, from_version_1);
-	return database->has_failed ? -1 : 0;
+	if (version > 1)
+		return 0;
+	query_scalar(database, schema_from_version_1);
+	return database->has_failed ? -1
+				    : schema_create_temporary(database->handle, schema_balances);
 }
 
 static bool on_progress(void *context, const char *stage, uint64_t done, uint64_t total)

@@ -17,6 +17,7 @@ struct journal {
 	struct map claims; /* holder → the seq of its latest get */
 	uint64_t length;
 	size_t limit;
+	struct object_facts facts;
 };
 
 struct pass {
@@ -153,7 +154,7 @@ static void journal_store(struct pass *pass, const struct object *object,
 		vec_push(&pass->writer.filling.rows, *entry);
 	}
 	journal->entries.count = kept;
-	event_writer_end_part(&pass->writer, row ?: &unfinished);
+	event_writer_end_part(&pass->writer, row ?: &unfinished, &journal->facts);
 	pass->replay.has_failed = pass->writer.has_failed;
 }
 
@@ -170,11 +171,12 @@ static void journal_trim(struct pass *pass, const struct object *object)
 
 static void on_event(void *context, struct object *object, const struct event *event)
 {
+	struct pass *pass = context;
 	struct journal *journal = journal_of(object);
 
 	if (!journal) {
 		if ((event->op != OP_NEW && event->op != OP_FOUND) ||
-		    !is_selected(context, object, false))
+		    !is_selected(pass, object, false))
 			return;
 		journal = XCNEW(struct journal);
 		journal->limit = JOURNAL_PART;
@@ -187,6 +189,9 @@ static void on_event(void *context, struct object *object, const struct event *e
 			journal->entries.items[0].stack = event->stack;
 		}
 		return;
+	} else {
+		object_facts_note_event(&journal->facts, pass->replay.input->trace, object, event,
+					journal->length);
 	}
 	vec_push(&journal->entries, { .stamp = event->stamp,
 				      .seq = ++journal->length,
@@ -200,7 +205,14 @@ static void on_event(void *context, struct object *object, const struct event *e
 	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
 		journal_claim(journal, vec_last(&journal->entries), event->holder);
 	if (journal->entries.count >= journal->limit)
-		journal_trim(context, object);
+		journal_trim(pass, object);
+}
+
+static bool fault_stands(const struct blame *blame, uint32_t object)
+{
+	uint32_t subject = subject_find(blame, object);
+
+	return subject && subject_fault(&blame->subjects.items[subject]);
 }
 
 static void on_end(void *context, struct object *object, enum fate fate)
@@ -211,10 +223,16 @@ static void on_end(void *context, struct object *object, enum fate fate)
 	if (!journal)
 		return;
 	if (is_selected(pass, object, true)) {
+		const struct input *input = pass->replay.input;
+		const struct trace_process *process =
+			&input->trace->processes.items[pass->replay.process - input->process_base];
 		struct subject subject = replay_subject(&pass->replay, object, fate);
 		struct object_row row = object_row_of(pass->replay.load, &subject,
 						      replay_type(&pass->replay, object->class));
 
+		object_facts_note_end(&journal->facts, process, object, fate, journal->length,
+				      journal->facts.has_fault &&
+					      fault_stands(&pass->replay.load->blame, subject.id));
 		journal_store(pass, object, &row);
 	}
 	vec_fini(&journal->entries);

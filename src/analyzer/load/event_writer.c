@@ -10,7 +10,8 @@ void event_writer_init(struct event_writer *writer, sqlite3 *db)
 {
 	*writer = (struct event_writer){ .objects = { .db = db, .name = "objects" },
 					 .events = { .db = db, .name = "events" },
-					 .unseen = { .db = db, .name = "unseen_changes" } };
+					 .unseen = { .db = db, .name = "unseen_changes" },
+					 .facts = { .db = db, .name = "object_facts" } };
 }
 
 static void row_add(struct event_writer *writer, uint32_t object, const struct event_row *row)
@@ -40,8 +41,10 @@ static void *batch_write(void *context)
 
 		for (uint32_t i = 0; i < part->count; i++)
 			row_add(writer, part->object.id, &batch->rows.items[part->first + i]);
-		if (part->object.type)
-			object_row_add(&writer->objects, &part->object);
+		if (!part->object.type)
+			continue;
+		object_row_add(&writer->objects, &part->object);
+		object_facts_store(&writer->facts, part->object.id, &part->facts);
 	}
 	return NULL;
 }
@@ -65,14 +68,15 @@ static void batches_swap(struct event_writer *writer)
 	writer->filling.rows.count = writer->filling.parts.count = 0;
 }
 
-void event_writer_end_part(struct event_writer *writer, const struct object_row *object)
+void event_writer_end_part(struct event_writer *writer, const struct object_row *object,
+			   const struct object_facts *facts)
 {
 	struct event_batch *batch = &writer->filling;
 	uint32_t first = batch->parts.count
 				 ? vec_last(&batch->parts)->first + vec_last(&batch->parts)->count
 				 : 0;
 
-	vec_push(&batch->parts, { *object, first, batch->rows.count - first });
+	vec_push(&batch->parts, { *object, *facts, first, batch->rows.count - first });
 	if (batch->rows.count < MIN(BATCH_ROWS, FIRST_BATCH_ROWS + 2 * writer->writing.rows.count))
 		return;
 	batches_swap(writer);
@@ -90,5 +94,5 @@ int event_writer_close(struct event_writer *writer)
 	vec_fini(&writer->writing.rows);
 	vec_fini(&writer->writing.parts);
 	return table_close(&writer->objects) | table_close(&writer->events) |
-	       table_close(&writer->unseen);
+	       table_close(&writer->unseen) | table_close(&writer->facts);
 }

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include "analyzer/load/object_facts.h"
 #include "analyzer/load/state.h"
 
 struct event_row {
@@ -21,6 +22,7 @@ struct event_row {
 /* Some of one object's events. */
 struct event_part {
 	struct object_row object; /* without a type unless this is the last part */
+	struct object_facts facts; /* only with the last part */
 	uint32_t first, count;
 };
 
@@ -31,7 +33,7 @@ struct event_batch {
 
 struct event_writer {
 	struct event_batch filling, writing;
-	struct table objects, events, unseen;
+	struct table objects, events, unseen, facts;
 	pthread_t thread;
 	bool is_busy;
 	bool has_failed; /* as of the last batch that was finished */
@@ -39,6 +41,7 @@ struct event_writer {
 
 void event_writer_init(struct event_writer *writer, sqlite3 *db);
 /* Makes the rows that were pushed on `filling` since the last call a part of OBJECT. */
-void event_writer_end_part(struct event_writer *writer, const struct object_row *object);
+void event_writer_end_part(struct event_writer *writer, const struct object_row *object,
+			   const struct object_facts *facts);
 /* Writes what is pending. Returns 0, or -1 after reporting. */
 int event_writer_close(struct event_writer *writer);

@@ -13,12 +13,8 @@
 
 #include <sqlite3.h>
 
+#include "analyzer/db/schema.h"
 #include "common/binary/binary.h"
-
-enum {
-	SCHEMA_APPLICATION_ID = 0x52434e54,
-	SCHEMA_VERSION = 2,
-};
 
 enum load_detail {
 	/*

@@ -8,40 +8,12 @@
  */
 #include <regex.h>
 
-#include "analyzer/db/embed.h"
 #include "analyzer/load/state.h"
-
-/* With .incbin. */
-EMBED(schema_views, "schema/views.sql");
-EMBED(schema_settle, "schema/settle.sql");
 
 bool database_is_settled(sqlite3 *db)
 {
 	return !sqlite3_table_column_metadata(db, "main", "findings", NULL, NULL, NULL, NULL, NULL,
 					      NULL);
-}
-
-/* Runs each CREATE statement of SCRIPT in the temporary schema, in place of any earlier run. */
-static int temporary_copies_create(sqlite3 *db, const char *script)
-{
-	sqlite3_str *text = sqlite3_str_new(db);
-	char kind[8], name[64];
-
-	for (const char *at = script; (at = strstr(at, "\nCREATE "));) {
-		at += strlen("\nCREATE ");
-
-		const char *end = strstr(at, "\nCREATE ") ?: at + strlen(at);
-
-		if (sscanf(at, "%7s IF NOT EXISTS %63s", kind, name) == 2)
-			sqlite3_str_appendf(text, "\nDROP %s IF EXISTS temp.%s;", kind, name);
-		sqlite3_str_appendf(text, "\nCREATE TEMP %.*s", (int)(end - at), at);
-	}
-
-	char *sql = sqlite3_str_finish(text);
-	int result = sql_run(db, sql);
-
-	sqlite3_free(sql);
-	return result;
 }
 
 /* Completes a new database, and only then marks it as one of ours. */
@@ -50,7 +22,7 @@ static int stored_views_create(sqlite3 *db)
 	auto_free char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
 					  SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
 
-	return sql_run(db, schema_views) ?: sql_run(db, marks);
+	return sql_run(db, schema_views) ?: sql_run(db, schema_balances) ?: sql_run(db, marks);
 }
 
 static int64_t options_key(const struct settle_options *options)
@@ -157,7 +129,7 @@ int load_settle(sqlite3 *db, const struct settle_options *options)
 	auto_free char *skipped = options->skip ? skipped_functions(db, options->skip) : NULL;
 
 	if ((options->skip && !skipped) || sql_run(db, "SAVEPOINT settle") ||
-	    (database_is_settled(db) ? temporary_copies_create(db, schema_views)
+	    (database_is_settled(db) ? schema_create_temporary(db, schema_views)
 				     : stored_views_create(db)) ||
 	    excuses_store(db, options) || findings_make(db, options, skipped) ||
 	    key_store(db, options))
