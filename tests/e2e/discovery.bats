@@ -102,6 +102,38 @@ check_spellings() {
 	assert_contains "$(<listed.spec)" $'zero_atomic.refcount\nbias = 1\n'
 }
 
+@test "an object that a string instruction gives its first count is seen from then on" {
+	local flags
+	for flags in -Os '-O2 -mstringop-strategy=rep_byte' '-O0 -mstringop-strategy=rep_byte'; do
+		# shellcheck disable=SC2086
+		COMPILER=gcc compile prog discovery/blocks.c $flags
+		assert_contains "$(objdump -d prog)" 'rep movs'
+		refcnt-collect --check ./prog || die "$flags"
+		refcnt-collect ./prog unused
+		assert_equal "$flags $(report_json check '[.leaked, .unseen]')" \
+			"$flags "'[{"assigned":1,"sized":1,"zeroed":1},0]'
+	done
+}
+
+@test "a count that is a value in a map is named as not checked" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/detached.cc "${build#* }"
+		refcnt-collect ./prog
+		run refcnt-analyze check trace.zst
+		assert_contains "$build $output" 'the count that tree_put lowers'
+		assert_contains "$build $output" 'the count that hash_put lowers'
+	done
+}
+
+@test "code that frees at zero allows no clean verdict if no type fits its count" {
+	for build in "${BUILDS[@]}"; do
+		COMPILER=${build% *} compile prog discovery/ownerless.c "${build#* }"
+		refcnt-collect ./prog
+		run -3 refcnt-analyze check trace.zst
+		assert_contains "$build $output" 'text_put frees an object when its count runs out'
+	done
+}
+
 @test "a length or a statistic is no count, whatever its name" {
 	for build in "${BUILDS[@]}"; do
 		COMPILER=${build% *} compile prog discovery/lengths.c "${build#* }"

@@ -55,6 +55,21 @@ shapes_spec() {
 	assert_contains "$output" 'may be of a count cannot be probed: bump at'
 }
 
+@test "each of many four-byte functions that lie side by side is probed" {
+	compile prog probes/tiny.c -Os -fno-toplevel-reorder -fcf-protection=none
+	assert_equal "$(nm -S prog | grep -c ' 0*4 T get')" 16
+	run -0 refcnt-collect ./prog
+	assert_equal "$output" ''
+	assert_equal "$(query 'SELECT op, count(*) FROM events WHERE delta GROUP BY op ORDER BY op' | xargs)" \
+		'get|16 new|1 put|17'
+}
+
+@test "a jump table is not read on into the next" {
+	compile prog probes/tables.c "$FIXTURES/probes/tables.S" -O0
+	refcnt-collect ./prog
+	assert_equal "$(query 'SELECT op FROM events WHERE delta ORDER BY seq' | xargs)" 'new get put put'
+}
+
 @test "a function's returns are each seen once, among jumps that look like tail calls" {
 	printf '%s\n' '[token]' 'new = new_by_*' 'free = free_token' 'count = none' >token.spec
 	for COMPILER in gcc clang; do

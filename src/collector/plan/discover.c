@@ -241,6 +241,31 @@ static void gaps_note(struct planner *planner)
 				die_name(&put->function) ?: "a function");
 }
 
+/* Whether some increment may be of the integer that PUT lowers. */
+static bool has_increment_like(const struct survey *survey, const struct write *put)
+{
+	vec_for_each(write, &survey->writes)
+		if (write->delta == 1 && write->insn.store_width == put->insn.store_width &&
+		    (!write->counter || write->counter->is_declared_by_library))
+			return true;
+	return false;
+}
+
+/* A count that is the value in a hash table has no fixed place from which to find its object. */
+static void detached_counts_note(struct planner *planner)
+{
+	vec_for_each(put, &planner->survey.detached_puts) {
+		const struct write *write = &planner->survey.writes.items[put->write];
+
+		if (!(write->counter && (write->counter->type || write->counter->is_claimed)) &&
+		    has_increment_like(&planner->survey, write))
+			planner_gap(
+				planner, GAP_TYPE, false,
+				"the count that %s lowers, which is kept apart from what it frees; name its functions with --spec",
+				die_name(&put->function) ?: "a function");
+	}
+}
+
 void discover(struct planner *planner)
 {
 	vec_for_each(each, &planner->index.counters.all) {
@@ -255,4 +280,5 @@ void discover(struct planner *planner)
 			counter_track(planner, counter, name);
 	}
 	gaps_note(planner);
+	detached_counts_note(planner);
 }

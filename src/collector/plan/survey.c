@@ -126,6 +126,26 @@ void release_note(struct counter *counter, const struct release *release)
 	}
 }
 
+/* Whether the innermost function at VADDR, or with 0 the whole function, is the user's. */
+static bool is_users_code(struct pass *pass, uint32_t vaddr)
+{
+	Dwarf_Die *function = vec_last(&pass->typing.instances);
+
+	while (function > pass->typing.instances.items && dwarf_haspc(function, vaddr) <= 0)
+		function--;
+	return !die_is_of_library(&pass->typing.index->types.scopes, function);
+}
+
+/* Notes the put at INDEX, which is about to be added to the writes, if it frees something else. */
+static void detached_put_note(struct pass *pass, size_t index, const struct release *release)
+{
+	const struct insn *insn = &pass->typing.flow.insns.items[index];
+
+	if (release->frees_anything && insn->store_width && is_users_code(pass, insn->vaddr))
+		vec_push(&pass->survey->detached_puts,
+			 { pass->survey->writes.count, pass->typing.instances.items[0] });
+}
+
 /* Returns the put's bypass; see struct release. */
 static uint32_t put_study(struct pass *pass, size_t index, struct value address,
 			  struct counter *counter)
@@ -135,6 +155,9 @@ static uint32_t put_study(struct pass *pass, size_t index, struct value address,
 			      counter->puts.tested < FLAG_STUDIES);
 
 	release_note(counter, &release);
+	/* The value in a library's container, as in std::map<void *, int>. */
+	if (counter->is_declared_by_library && !counter->rank)
+		detached_put_note(pass, index, &release);
 	return release.bypass;
 }
 
@@ -197,16 +220,6 @@ static bool is_scratch_word(const struct counter *counter, struct value address)
 	return address.id == VALUE_FRAME && counter->layout.count_bits % 8;
 }
 
-/* Whether the innermost function at VADDR, or with 0 the whole function, is the user's. */
-static bool is_users_code(struct pass *pass, uint32_t vaddr)
-{
-	Dwarf_Die *function = vec_last(&pass->typing.instances);
-
-	while (function > pass->typing.instances.items && dwarf_haspc(function, vaddr) <= 0)
-		function--;
-	return !die_is_of_library(&pass->typing.index->types.scopes, function);
-}
-
 static bool is_wrapped(const struct scalar *scalar)
 {
 	return scalar->kind == SCALAR_WRAPPED ||
@@ -227,6 +240,8 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 		struct release release =
 			release_study(&pass->typing, index, address, write.insn.store_width, true);
 
+		if (!release.disposal)
+			detached_put_note(pass, index, &release);
 		if (release.is_zero_based)
 			write.bypass_at_zero = zero_test_bypass(flow, index, 0) ?: release.bypass;
 		if (release.disposal)
@@ -340,8 +355,11 @@ static void filled_block_note(struct pass *pass, size_t index)
 	const struct step *step = &flow->steps.items[index];
 	const char *name = code_callee_name(pass->typing.code, call);
 	Dwarf_Die *function = &pass->typing.instances.items[0];
-	struct filled_block block = { function_entry(function), call->flow != FLOW_CALL,
-				      !strcmp(name, "memcpy"), NULL };
+	struct filled_block block = { function_entry(function),
+				      call->flow != FLOW_CALL,
+				      !strcmp(name, "memcpy"),
+				      NULL,
+				      { .base = REG_RESULT } };
 	bool is_allocation = is_zeroing_allocator_name(name);
 
 	/* Both return their first argument. */
@@ -363,6 +381,34 @@ static void filled_block_note(struct pass *pass, size_t index)
 			block.type = typing_pointee(&pass->typing, step[1].registers[RAX], index);
 	}
 	if (block.type)
+		vec_push(&pass->survey->filled_blocks, block);
+}
+
+/* The same for a memcpy or memset that the compiler turned into one instruction. */
+static void block_write_note(struct pass *pass, size_t index)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct insn *insn = &flow->insns.items[index];
+	const struct step *step = &flow->steps.items[index];
+	struct value start = step->registers[insn->base], items = step->registers[insn->index];
+	int64_t size = (int64_t)items.addend * insn->immediate;
+	struct filled_block block = { .is_copy = insn->op == INSN_BLOCK_COPY,
+				      .object.base = BASE_NONE };
+
+	if (index + 1 == flow->insns.count || !flow_call_of(flow, start.id))
+		return;
+	block.vaddr = insn[1].vaddr;
+	block.type = typing_pointee(&pass->typing, start, index);
+	if (!block.type || (items.id == VALUE_CONSTANT && size < block.type->size))
+		return;
+	/* The instruction leaves its own register past the end of what it wrote. */
+	if (items.id == VALUE_CONSTANT && size <= INT32_MAX)
+		block.object =
+			(struct operand){ .base = insn->base, .offsets = { (int32_t)-size } };
+	for (unsigned reg = 0; reg < REG_COUNT; reg++)
+		if (flow_same(flow, step[1].registers[reg], start))
+			block.object = (struct operand){ .base = reg };
+	if (block.object.base != BASE_NONE)
 		vec_push(&pass->survey->filled_blocks, block);
 }
 
@@ -414,6 +460,8 @@ static void function_survey(struct pass *pass, Dwarf_Die *function)
 		}
 		if (insn->store_width)
 			store_survey(pass, i);
+		else if (insn->op == INSN_BLOCK_COPY || insn->op == INSN_BLOCK_FILL)
+			block_write_note(pass, i);
 		else if (flow_is_call(flow, i))
 			call_survey(pass, i);
 	}
@@ -470,5 +518,6 @@ void survey_fini(struct survey *survey)
 	vec_fini(&survey->untyped_puts);
 	vec_fini(&survey->untyped_births);
 	vec_fini(&survey->filled_blocks);
+	vec_fini(&survey->detached_puts);
 	map_fini(&survey->is_surveyed);
 }

@@ -56,17 +56,25 @@ struct untyped_birth {
 	Dwarf_Die function;
 };
 
-/* A call that fills a new block with zeros or a copy. An object may be born so, with no store. */
+/* Code that fills a new block with zeros or a copy. An object may be born so, with no store. */
 struct filled_block {
 	uint32_t vaddr; /* of the next instruction, or for a tail call of the function's entry */
 	bool is_tail_call, is_copy;
 	struct ctype *type;
+	struct operand object; /* where the block is by then */
+};
+
+/* A decrement, in the user's source, of an integer that is kept apart from what it frees. */
+struct detached_put {
+	size_t write; /* in the survey */
+	Dwarf_Die function;
 };
 
 struct survey {
 	VEC(struct untyped_put) untyped_puts;
 	VEC(struct untyped_birth) untyped_births;
 	VEC(struct filled_block) filled_blocks;
+	VEC(struct detached_put) detached_puts;
 	VEC(struct write) writes;
 	VEC(struct hint) hints;
 	struct map is_surveyed; /* by the start of a function */

@@ -91,7 +91,7 @@ static void filled_births_plan(struct planner *planner, const struct counter *co
 		struct probe probe = { .kind = is_birth ? PROBE_NEW : PROBE_HINT,
 				       .type = counter->type,
 				       .flags = is_birth ? SITE_GUESSED : 0,
-				       .subject.base = RAX,
+				       .subject = block->object,
 				       .value.base = BASE_NONE };
 
 		if ((!is_birth && !counter->has_cast_offset) ||

@@ -4,7 +4,6 @@
 #include "common/code/targets.h"
 
 enum {
-	MAX_TABLE_ENTRIES = 1 << 16,
 	MAX_PARTS = 8,
 };
 
@@ -190,67 +189,6 @@ bool code_is_frameless(const struct code *code, uint32_t vaddr)
 	struct unwind_rule rule = unwind_table_find(code->unwind, vaddr);
 
 	return rule.kind == RULE_END || (rule.kind == RSP && rule.cfa_offset == 8);
-}
-
-/* Whether TARGET is no entry of a jump table: it is not code, or is a pointer to a function. */
-static bool table_ends_at(const struct code *code, uint64_t target, unsigned width)
-{
-	const struct function *function = code_function_find(code, target);
-
-	return function ? width == 8 && function->start == target
-			: !code_function_find(code, target - 1);
-}
-
-/* Reads entries for as long as they lead into code. WIDTH 4 means offsets from the table. */
-static void table_read(const struct code *code, const insn_vec *insns, uint32_t table,
-		       unsigned width, u32_vec *targets)
-{
-	size_t size = 0;
-	const uint8_t *bytes = binary_bytes(code->binary, table, &size);
-
-	for (size_t at = 0; bytes && at + width <= MIN(size, (size_t)MAX_TABLE_ENTRIES * width);
-	     at += width) {
-		int32_t offset;
-		uint64_t target = 0;
-
-		memcpy(&offset, bytes + at, 4);
-		memcpy(&target, bytes + at, width);
-		if (width == 4)
-			target = table + (uint64_t)offset;
-		else
-			target = map_find(&code->pointers, table + at) ?: target;
-		if (insn_find(insns, target) >= 0)
-			vec_push(targets, target);
-		else if (table_ends_at(code, target, width))
-			return;
-	}
-}
-
-void code_indirect_targets(const struct code *code, const insn_vec *insns, u32_vec *targets)
-{
-	auto_map struct map tables = { 0 };
-	bool jumps_indirectly = false;
-
-	vec_for_each(insn, insns)
-		jumps_indirectly |=
-			insn->flow == FLOW_JUMP && !insn->target && insn->base != BASE_MODULE;
-	vec_for_each(insn, insns) {
-		bool is_address =
-			insn->has_memory &&
-			(insn->scale || (insn->op == INSN_LEA && insn->base == BASE_MODULE));
-		bool is_constant = insn->op == INSN_MOVE && insn->from.kind == PLACE_IMMEDIATE;
-		uint32_t address = is_constant ? insn->immediate : insn->displacement;
-
-		if (!is_address && !(is_constant && jumps_indirectly))
-			continue;
-		if (insn_find(insns, address) > 0) {
-			vec_push(targets, address);
-		} else if (jumps_indirectly && address >= 4096 &&
-			   !map_findnew(&tables, address)->value++) {
-			table_read(code, insns, address, 4, targets);
-			table_read(code, insns, address, 8, targets);
-		}
-	}
 }
 
 /*

@@ -53,11 +53,5 @@ bool code_continues(struct code *code, const struct insn *insn);
 /* Whether the jump leaves with nothing on the stack but the return address. */
 bool code_is_frameless(const struct code *code, uint32_t vaddr);
 
-/*
- * Appends the instructions of INSNS that jump tables and addresses of labels lead to. May name too
- * many.
- */
-void code_indirect_targets(const struct code *code, const insn_vec *insns, u32_vec *targets);
-
 /* Decodes the function that starts at ENTRY, with the cold parts that it jumps to, by address. */
 void code_decode_whole(const struct code *code, uint32_t entry, insn_vec *insns);

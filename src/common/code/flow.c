@@ -5,6 +5,8 @@
  */
 #include "common/code/flow.h"
 
+#include "common/code/jump_tables.h"
+
 enum {
 	LOCATIONS = 63, /* the registers, and then slots of the frame */
 	MAX_SLOTS = LOCATIONS - REG_COUNT,
@@ -252,7 +254,7 @@ static void blocks_link(struct solver *solver, const u32_vec *indirect)
 		if (code_continues(solver->code, last))
 			edge_add(solver, last->vaddr + last->size);
 		/* An interpreter has hundreds of each; the edges of the first will do for those. */
-		if (last->flow == FLOW_JUMP && !last->target && last->base != BASE_MODULE &&
+		if (insn_is_computed_jump(last) &&
 		    (!has_table_edges || solver->edges.count < 4 * solver->flow->insns.count)) {
 			has_table_edges = true;
 			vec_for_each(vaddr, indirect)
@@ -401,7 +403,7 @@ void flow_run(struct dataflow *flow, struct code *code, uint32_t entry)
 	map_fini(&flow->merges);
 	if (!flow->insns.count)
 		return;
-	code_indirect_targets(code, &flow->insns, &indirect);
+	jump_targets_list(code, &flow->insns, &indirect);
 	blocks_cut(&solver, &indirect, entry_index);
 	blocks_link(&solver, &indirect);
 	blocks_order(&solver, block_at(&solver, entry_index));

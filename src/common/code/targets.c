@@ -25,6 +25,8 @@
 
 #include <gelf.h>
 
+#include "common/code/jump_tables.h"
+
 enum mention_kind {
 	REFERENCE_JUMP,
 	REFERENCE_PAD, /* with basic-block sections, exception tables overlap and list false ones */
@@ -304,27 +306,18 @@ static bool is_fragment_end(const struct target_search *scan, uint64_t vaddr)
 }
 
 /* Reads what may be a jump table, for as long as its entries lead to instructions. */
-static void table_follow(struct target_search *scan, const struct reference *table, unsigned width,
-			 bool is_relative)
+static void table_follow(struct target_search *scan, const struct reference *table,
+			 struct jump_table_format format)
 {
 	const struct function *owner = code_function_find(scan->code, table->from);
-	size_t size = 0;
-	const uint8_t *bytes = binary_bytes(scan->code->binary, table->to, &size);
+	uint64_t target;
 
-	for (size_t at = 0; at + width <= size; at += width) {
-		uint64_t target = 0;
-
-		memcpy(&target, bytes + at, width);
-		if (is_relative)
-			target = table->to + (width == 4 ? (uint64_t)(int32_t)target : target);
-		else
-			target = map_find(&scan->code->pointers, table->to + at) ?: target;
-
+	for (size_t i = 0; jump_table_entry(scan->code, table->to, format, i, &target); i++) {
 		const struct function *function = code_function_find(scan->code, target);
 
 		if (!is_start(scan, target) || !function) {
 			if (is_start(scan, target) || is_fragment_end(scan, target) ||
-			    (!target && !is_relative && at < 8UL * UINT8_MAX))
+			    (!target && !format.is_relative && i < UINT8_MAX))
 				continue; /* A table of labels may have holes. */
 			return;
 		}
@@ -349,9 +342,8 @@ static void address_follow(struct target_search *scan, const struct reference *a
 		if (label_add(scan, address->to) && has_jumps && to)
 			families_join(scan->targets, from, to);
 	} else if (has_jumps) {
-		table_follow(scan, address, 4, true);
-		table_follow(scan, address, 8, true);
-		table_follow(scan, address, 8, false);
+		for (unsigned i = 0; i < JUMP_TABLE_FORMATS; i++)
+			table_follow(scan, address, jump_table_format(i));
 	}
 }
 

@@ -40,6 +40,10 @@ enum insn_op {
 	INSN_SHIFT_LEFT, /* by more than INSN_SCALE takes */
 	INSN_SHIFT_RIGHT,
 	INSN_MOVE_WIDE, /* of a constant whose upper half is in `displacement` */
+	/* These write as many items as register `index` says, of `immediate` bytes, from `base` on.
+	 */
+	INSN_BLOCK_COPY,
+	INSN_BLOCK_FILL,
 };
 
 enum place_kind {
@@ -91,6 +95,14 @@ bool insn_outline(const uint8_t *bytes, size_t size, uint32_t vaddr, struct outl
 /* The vaddr of the GOT slot through which the PLT stub in BYTES jumps, or 0 if it is no stub. */
 uint32_t insn_stub_slot(const uint8_t *bytes, size_t size, uint32_t vaddr);
 
+struct jump_table_format {
+	uint8_t width;	  /* of an entry, in bytes */
+	bool is_relative; /* an entry is a signed offset from the table, and not an address */
+};
+
+/* The ways in which compilers lay jump tables out. INDEX is below JUMP_TABLE_FORMATS. */
+struct jump_table_format jump_table_format(unsigned index);
+
 /* Orders instructions by address, for qsort. */
 int insn_compare(const void *a, const void *b);
 /* The index of the instruction at VADDR, or -1. INSNS are by address. */
@@ -99,6 +111,12 @@ ssize_t insn_find(const insn_vec *insns, uint64_t vaddr);
 static inline bool insn_falls_through(const struct insn *insn)
 {
 	return insn->flow < FLOW_JUMP;
+}
+
+/* A jump that may be a switch or a computed goto. One through a fixed slot is a tail call. */
+static inline bool insn_is_computed_jump(const struct insn *insn)
+{
+	return insn->flow == FLOW_JUMP && !insn->target && insn->base != BASE_MODULE;
 }
 
 /* Whether a return right after it would go to an address that it put on the stack. */

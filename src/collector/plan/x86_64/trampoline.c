@@ -534,8 +534,8 @@ static struct plan_array pages_append(byte_vec *image, const struct writer *writ
 		if (header.p_type != PT_LOAD)
 			continue;
 
-		uint64_t start = header.p_vaddr & -PATCH_PAGE;
-		uint64_t end = roundup(header.p_vaddr + header.p_memsz, PATCH_PAGE);
+		uint64_t start = header.p_vaddr & -PATCH_PAGE_SIZE;
+		uint64_t end = roundup(header.p_vaddr + header.p_memsz, PATCH_PAGE_SIZE);
 		size_t first = vec_partition(&writer->patches, it->vaddr + it->size <= start);
 		size_t after = vec_partition(&writer->patches, it->vaddr < end);
 
@@ -544,7 +544,7 @@ static struct plan_array pages_append(byte_vec *image, const struct writer *writ
 
 		const struct patch *last = &writer->patches.items[after - 1];
 
-		start = MAX(start, writer->patches.items[first].vaddr & -PATCH_PAGE);
+		start = MAX(start, writer->patches.items[first].vaddr & -PATCH_PAGE_SIZE);
 		end = MIN(end, last->vaddr + last->size);
 		vec_push(&runs, { start, end - start,
 				  (header.p_flags & PF_R ? PROT_READ : 0) |

@@ -27,6 +27,8 @@ enum {
 	NEAR_REACH = 4, /* instructions on either side; enough for nearly every site */
 	FAR_REACH = 48,
 	MAX_PADDING = 64,
+	EVICTED_SIZE =
+		48, /* bytes; a window's own jump takes five, so a wide one yields more room */
 	COST_REDIRECT = 3,
 	COST_PUSHED_RETURN = 200,
 	COST_NEVER = 1 << 20,
@@ -207,7 +209,7 @@ bool window_is_lone_call(const struct body *body, size_t head, size_t last)
 	const struct insn *insn = &body->insns.items[head];
 
 	return head == last && insn->flow == FLOW_CALL && insn->size >= JUMP_SIZE &&
-	       insn->size <= PATCH_MAX && insn->base != RSP;
+	       insn->size <= PATCH_SIZE_MAX && insn->base != RSP;
 }
 
 static uint32_t span_size(const struct body *body, struct span span)
@@ -371,28 +373,33 @@ static void site_cover(struct windows *windows, uint32_t vaddr)
 	insn_cover(windows, body, index);
 }
 
+/* The end of the bytes that the patch of the window around INDEX may overwrite. */
+static uint32_t patch_end(const struct body *body, size_t index)
+{
+	while (!(body->marks.items[index] & MARK_HEAD))
+		index--;
+	return body->insns.items[index].vaddr +
+	       (window_is_lone_call(body, index, window_last(body, index)) ? PATCH_SIZE_MAX
+									   : JUMP_SIZE);
+}
+
 /*
  * Claims the first run of JUMP_SIZE bytes of BODY in REACH that nothing runs or needs. 0 for none.
  */
 static uint32_t island_claim(struct windows *windows, const struct body *body,
 			     struct vaddr_range reach)
 {
-	uint32_t run = 0, head = 0;
+	uint32_t run = 0;
 
-	for (size_t i = vec_partition(&body->insns, it->vaddr < reach.start); i < body->insns.count;
-	     i++) {
+	for (size_t i = vec_partition(&body->insns, it->vaddr < reach.start);
+	     i < body->insns.count && body->insns.items[i].vaddr < reach.end + JUMP_SIZE; i++) {
 		const struct insn *insn = &body->insns.items[i];
 		unsigned marks = body->marks.items[i];
 
-		for (size_t back = i; marks & MARK_MOVED; back--) {
-			head = body->insns.items[back].vaddr;
-			if (body->marks.items[back] & MARK_HEAD)
-				break;
-		}
 		for (uint32_t at = insn->vaddr;
 		     at < insn->vaddr + insn->size && at < reach.end + JUMP_SIZE - 1; at++) {
 			bool is_spare =
-				marks & MARK_MOVED ? at >= head + PATCH_MAX : marks & MARK_UNUSED;
+				marks & MARK_MOVED ? at >= patch_end(body, i) : marks & MARK_UNUSED;
 
 			run = is_spare && !map_find(&windows->island_bytes, at) ? run + 1 : 0;
 			if (run < JUMP_SIZE)
@@ -403,6 +410,15 @@ static uint32_t island_claim(struct windows *windows, const struct body *body,
 		}
 	}
 	return 0;
+}
+
+/* Frees bytes near INDEX by moving code that has no probe, or by widening a window. */
+static bool code_evict(struct windows *windows, struct body *body, size_t index)
+{
+	return window_make(windows, body, index, EVICTED_SIZE, 4UL * NEAR_REACH,
+			   COST_PUSHED_RETURN) ||
+	       window_make(windows, body, index, 2 * JUMP_SIZE, 2UL * NEAR_REACH,
+			   COST_PUSHED_RETURN);
 }
 
 /* With MAY_EVICT, moves other code out of the way to make room. */
@@ -419,11 +435,9 @@ static uint32_t island_find(struct windows *windows, uint32_t head, bool may_evi
 
 		for (size_t i = vec_partition(&body->insns, it->vaddr < reach.start);
 		     may_evict && !island && i < body->insns.count &&
-		     body->insns.items[i].vaddr + PATCH_MAX < reach.end;
+		     body->insns.items[i].vaddr + JUMP_SIZE < reach.end;
 		     i++)
-			if (!(body->marks.items[i] & MARK_MOVED) &&
-			    window_make(windows, body, i, PATCH_MAX + JUMP_SIZE, 2UL * NEAR_REACH,
-					COST_PUSHED_RETURN))
+			if (code_evict(windows, body, i))
 				island = island_claim(windows, body, reach);
 		if (island)
 			return island;

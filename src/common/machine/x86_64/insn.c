@@ -230,6 +230,24 @@ static void idioms_reduce(ZydisMnemonic mnemonic, struct insn *insn)
 	}
 }
 
+/* `rep movs` and `rep stos` are what an inlined memcpy and memset may become. */
+static void block_write_reduce(const ZydisDecodedInstruction *decoded, struct insn *insn)
+{
+	enum {
+		OPCODE_MOVS = 0xa4,
+		OPCODE_STOS = 0xaa
+	}; /* of bytes; the next is of wider items */
+	unsigned opcode = decoded->opcode & ~1U;
+
+	if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_REP) ||
+	    (opcode != OPCODE_MOVS && opcode != OPCODE_STOS))
+		return;
+	insn->op = opcode == OPCODE_MOVS ? INSN_BLOCK_COPY : INSN_BLOCK_FILL;
+	insn->base = RDI;
+	insn->index = RCX;
+	insn->immediate = insn->to.width;
+}
+
 bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn *insn)
 {
 	ZydisDecoderContext context;
@@ -263,6 +281,7 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 			insn->from = place;
 	}
 	idioms_reduce(decoded.mnemonic, insn);
+	block_write_reduce(&decoded, insn);
 	return true;
 }
 
@@ -277,6 +296,17 @@ uint32_t insn_stub_slot(const uint8_t *bytes, size_t size, uint32_t vaddr)
 	    !insn_decode(bytes + insn.size, size - insn.size, vaddr + insn.size, &insn))
 		return 0;
 	return insn.flow == FLOW_JUMP ? insn_fixed_address(&insn) : 0;
+}
+
+struct jump_table_format jump_table_format(unsigned index)
+{
+	/* Position-independent code, the same in the large code model, and code at a fixed address.
+	 */
+	static const struct jump_table_format formats[JUMP_TABLE_FORMATS] = { { 4, true },
+									      { 8, true },
+									      { 8, false } };
+
+	return formats[index];
 }
 
 int insn_compare(const void *a, const void *b)

@@ -36,6 +36,7 @@ enum {
 	PATCH_SIZE_MIN = 2, /* bytes that a probe overwrites: a short jump */
 	PATCH_SIZE_MAX = 6, /* a call through the GOT */
 	PATCH_PAGE_SIZE = 4096,
+	JUMP_TABLE_FORMATS = 3,
 };
 
 #define MACHINE_NAME "x86-64"
