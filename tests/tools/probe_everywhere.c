@@ -14,7 +14,7 @@
 #include "collector/main.c"
 #include "collector/options.c"
 /* NOLINTEND(bugprone-suspicious-include) */
-#include "collector/plan/planner.h"
+#include "collector/plan/annotations.h"
 
 static unsigned long setting(const char *name)
 {

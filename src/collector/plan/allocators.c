@@ -2,9 +2,9 @@
  * Probes the functions that give out memory and take it back, in whichever module has them, so that
  * the agent can keep its map of the heap. Only their public contracts are relied on.
  */
-#include <fnmatch.h>
+#include "collector/plan/allocators.h"
 
-#include "collector/plan/planner.h"
+#include <fnmatch.h>
 
 enum {
 	NONE = BASE_NONE,

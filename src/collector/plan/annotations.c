@@ -1,9 +1,9 @@
 /*
  * Each macro of refcnt.h leaves a no-op in the code and an ELF note that says what it stands for.
  */
-#include <gelf.h>
+#include "collector/plan/annotations.h"
 
-#include "collector/plan/planner.h"
+#include <gelf.h>
 
 #define REFCNT_DISABLE
 #include "collector/refcnt.h"
@@ -40,7 +40,8 @@ static void annotation_plan(struct planner *planner, uint64_t vaddr, unsigned ki
 		[REFCNT_NOTE_KEEP] = PROBE_KEEP,   [REFCNT_NOTE_CHECKPOINT] = PROBE_CHECKPOINT,
 	};
 	bool has_holder = kind == REFCNT_NOTE_GET_FOR || kind == REFCNT_NOTE_PUT_FOR;
-	struct probe probe = { .subject.base = RDI, .value.base = has_holder ? RSI : BASE_NONE };
+	struct probe probe = { .subject.base = REG_NOTE_OBJECT,
+			       .value.base = has_holder ? REG_NOTE_HOLDER : BASE_NONE };
 
 	/* The notes of functions that the linker discarded point nowhere. */
 	if (!kind || kind >= ARRAY_SIZE(kinds) || !code_function_find(&planner->code, vaddr))

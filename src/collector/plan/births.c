@@ -2,7 +2,7 @@
  * Finds constructors that have no name, for `births = code`: a birth is where a function sets the
  * count to 1 in memory that a call has just given it.
  */
-#include "collector/plan/planner.h"
+#include "collector/plan/births.h"
 
 static bool is_fresh_count(const struct dataflow *flow, struct value address,
 			   const struct probe_type *layout)
@@ -30,9 +30,10 @@ static bool step_plan(struct planner *planner, const struct dataflow *flow, size
 
 		probe_write(planner, &write, type);
 	} else if (flow_is_call(flow, index) &&
-		   is_fresh_count(flow, step->registers[RDI], layout) &&
+		   is_fresh_count(flow, step->registers[REG_ARGUMENT_0], layout) &&
 		   is_count_initializer(code_callee_name(&planner->code, insn))) {
-		struct operand object = { .base = RDI, .offsets = { -layout->count_offset } };
+		struct operand object = { .base = REG_ARGUMENT_0,
+					  .offsets = { -layout->count_offset } };
 
 		probe_instruction(
 			planner, insn->vaddr, WHEN_BEFORE,

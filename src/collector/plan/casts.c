@@ -32,7 +32,7 @@ bool counter_may_lie_at(const struct counter *counter, int32_t offset)
 	    (place >= counter->record->size && place < counter->record->size + MAX_ALIGNMENT))
 		return true;
 	vec_for_each(member, &counter->record->members)
-		if (member->offset == place && member->type->kind >= CTYPE_RECORD)
+		if (member->offset == place && ctype_is_aggregate(member->type))
 			return true;
 	return false;
 }
@@ -56,7 +56,8 @@ static bool put_fits(const struct survey *survey, const struct untyped_put *put,
 static bool lacks_put(const struct counter *counter)
 {
 	return !counter->has_typed_put && !counter->has_stand_in && !counter->is_length &&
-	       (counter->stores_one || (counter->rank >= NAME_LIKELY && counter->has_typed_write));
+	       (counter->stores_one ||
+		(rank_says_references(counter->rank) && counter->has_typed_write));
 }
 
 static bool is_get_for(const struct write *get, const struct write *put)
@@ -129,7 +130,7 @@ static struct counter *unused_counter_find(struct survey *survey, struct debug_i
 		struct counter *counter =
 			scalar_find(&index->counters, record, put->release.distance).counter;
 
-		if (counter && counter->rank >= NAME_LIKELY && !counter->has_typed_write &&
+		if (counter && rank_says_references(counter->rank) && !counter->has_typed_write &&
 		    !counter->hints && put_fits(survey, put, counter))
 			return counter;
 	}
@@ -199,7 +200,7 @@ static void stand_in_share(struct counters *counters, const struct counter *base
 			continue;
 		counter->decrements++;
 		counter->is_destroyed_after_decrement = true;
-		counter->increments += counter->rank < NAME_LIKELY;
+		counter->increments += !rank_says_references(counter->rank);
 		counter->puts = base->puts;
 		counter->has_stand_in = true;
 	}

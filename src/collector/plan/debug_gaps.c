@@ -4,9 +4,9 @@
  * If that is the whole module, or a unit whose .dwo file is gone, the plan gets a `debug_obstacle`.
  * Single functions only get a note, since they may come from a static library or the toolchain.
  */
-#include <libiberty/demangle.h>
+#include "collector/plan/debug_gaps.h"
 
-#include "collector/plan/planner.h"
+#include <libiberty/demangle.h>
 
 typedef VEC(struct vaddr_range) range_vec;
 

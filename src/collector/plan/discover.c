@@ -2,9 +2,9 @@
  * Picks the counters that are reference counts, from their names and from what the code does with
  * them. A pick that rests on little is marked doubtful, and the analyzer holds it to its conduct.
  */
-#include <ctype.h>
+#include "collector/plan/discover.h"
 
-#include "collector/plan/planner.h"
+#include <ctype.h>
 
 /* Whether the name can hardly mean anything else. */
 static bool is_named_as_count(const struct counter *counter)
@@ -15,7 +15,7 @@ static bool is_named_as_count(const struct counter *counter)
 /* Code may index by a reference count, for statistics; but then it also destroys at zero. */
 static bool is_length(const struct counter *counter)
 {
-	if (counter->rank < NAME_LIKELY)
+	if (!rank_says_references(counter->rank))
 		return counter->is_length || is_length_name(counter->member);
 	return counter->is_length && !counter->is_wrapped &&
 	       !(counter->is_destroyed_after_decrement &&
@@ -25,8 +25,8 @@ static bool is_length(const struct counter *counter)
 /* Whether it is an array of counts, whose objects are known by their index. */
 static bool is_table(const struct counter *counter)
 {
-	return counter->record->is_box && counter->is_indexed && counter->rank >= NAME_LIKELY &&
-	       counter->puts.tested && counter->increments;
+	return counter->record->is_box && counter->is_indexed &&
+	       rank_says_references(counter->rank) && counter->puts.tested && counter->increments;
 }
 
 /* Whether the code shows an object's life to end with its count. No run can refute that. */
@@ -34,7 +34,7 @@ static bool ends_at_zero(const struct counter *counter)
 {
 	if (counter->puts.final || (counter->hints && counter->is_destroyed_after_decrement))
 		return true;
-	return counter->rank >= NAME_LIKELY && counter->puts.tested &&
+	return rank_says_references(counter->rank) && counter->puts.tested &&
 	       (counter->starts_at_one || counter->layout.count_bias);
 }
 
@@ -134,7 +134,7 @@ static void guess_add(struct planner *planner, const struct counter *counter, en
 	    (role == ROLE_FREE && changes_count(planner, counter, entry)))
 		return;
 	probe.kind = role == ROLE_NEW ? PROBE_NEW : PROBE_FREE;
-	probe.subject.base = role == ROLE_NEW ? RAX : BASE_ARGUMENT;
+	probe.subject.base = role == ROLE_NEW ? REG_RESULT : BASE_ARGUMENT;
 	if (role == ROLE_NEW)
 		probe_returns(planner, entry, &probe, 1);
 	else
@@ -217,7 +217,7 @@ static void gaps_note(struct planner *planner)
 		if (counter_is_of_library(counter)) {
 			/* One note serves all instances of a template. */
 			if (is_count(counter) ||
-			    (counter->rank >= NAME_LIKELY && !is_length(counter)) ||
+			    (rank_says_references(counter->rank) && !is_length(counter)) ||
 			    (counter->hints && counter->is_wrapped))
 				planner_gap(planner, GAP_COUNT, false,
 					    "the count %.*s.%s, which belongs to a library",

@@ -2,6 +2,8 @@
  * The agent learns of libraries, exec, exit and unmapping through probes in libc and the loader.
  * Unlike interposed symbols, those also see the calls that libc makes to itself.
  */
+#include "collector/plan/hooks.h"
+
 #include "collector/plan/system_calls.h"
 
 static const struct {

@@ -3,7 +3,7 @@
  * may be reached without entering it, so the probe goes on its first store or call, which the
  * compiler cannot have made speculative, and only if DWARF has the object in a register there.
  */
-#include "collector/plan/planner.h"
+#include "collector/plan/inlined_free.h"
 
 static bool is_same_die(Dwarf_Die *instance, Dwarf_Die *abstract)
 {
@@ -61,7 +61,7 @@ void inlined_frees_find(struct typing *typing, void *context)
 			const struct operand *object = &inlined->call->subject;
 			Dwarf_Die parameter;
 
-			if (inlined->call->role != ROLE_FREE || object->base < BASE_ARGUMENT ||
+			if (inlined->call->role != ROLE_FREE || !base_is_argument(object->base) ||
 			    object->loads || object->offsets[0] ||
 			    inlined->call->conditions[0].comparison)
 				continue;

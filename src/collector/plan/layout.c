@@ -2,7 +2,7 @@
  * Works out where a section's count is in this module: from DWARF, from what the get and put
  * functions are seen to write, or from the offset that the spec gives, in that order of trust.
  */
-#include "collector/plan/planner.h"
+#include "collector/plan/layout.h"
 
 static bool moves_count(const struct write *write, int sign)
 {
@@ -100,7 +100,7 @@ static struct ctype *object_record(struct planner *planner, const struct spec_ca
 {
 	const struct operand *object = &call->subject;
 
-	if ((call->role != ROLE_GET && call->role != ROLE_PUT) || object->base < BASE_ARGUMENT ||
+	if ((call->role != ROLE_GET && call->role != ROLE_PUT) || !base_is_argument(object->base) ||
 	    object->loads || object->offsets[0])
 		return NULL;
 	return parameter_pointee(&planner->index, function, object->base - BASE_ARGUMENT);
@@ -147,7 +147,7 @@ static struct counter *counter_of_inlined(struct planner *planner, struct sectio
 
 			if (counter &&
 			    ((counter->increments && counter->decrements) || counter->hints) &&
-			    (counter->rank >= NAME_LIKELY ||
+			    (rank_says_references(counter->rank) ||
 			     counter->is_destroyed_after_decrement) &&
 			    (!best.counter || counter->rank > best.counter->rank))
 				best = scalar;

@@ -1,10 +1,10 @@
 /*
  * Finds the functions that the spec names among a module's symbols, imports and inlined functions.
  */
+#include "collector/plan/match.h"
+
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
-
-#include "collector/plan/planner.h"
 
 struct pattern {
 	struct section *section;

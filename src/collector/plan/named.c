@@ -3,7 +3,10 @@
  * the events, and a get or put function is probed only to catch calls on dead objects. Otherwise
  * its calls are the events.
  */
-#include "collector/plan/planner.h"
+#include "collector/plan/named.h"
+
+#include "collector/plan/births.h"
+#include "collector/plan/layout.h"
 
 static struct probe probe_of(const struct spec_call *call, enum probe_kind kind, uint16_t type)
 {
@@ -15,18 +18,28 @@ static struct probe probe_of(const struct spec_call *call, enum probe_kind kind,
 	return probe;
 }
 
+static bool role_is_birth(unsigned role)
+{
+	return role == ROLE_NEW || role == ROLE_INIT;
+}
+
+static bool role_changes_count(unsigned role)
+{
+	return role_is_birth(role) || role == ROLE_GET || role == ROLE_PUT;
+}
+
 static bool uses_result(const struct spec_call *call)
 {
 	for (int i = 0; i < MAX_CONDITIONS; i++)
-		if (call->conditions[i].comparison && call->conditions[i].tested.base == RAX)
+		if (call->conditions[i].comparison && call->conditions[i].tested.base == REG_RESULT)
 			return true;
-	return call->subject.base == RAX;
+	return call->subject.base == REG_RESULT;
 }
 
 static void call_probe(struct planner *planner, const struct match *match,
 		       const struct probe *probes, size_t count)
 {
-	if (match->call->role <= ROLE_INIT || uses_result(match->call))
+	if (role_is_birth(match->call->role) || uses_result(match->call))
 		probe_returns(planner, match->symbol->vaddr, probes, count);
 	else
 		for (size_t i = 0; i < count; i++)
@@ -141,11 +154,11 @@ static bool clone_is_faithful(struct planner *planner, const struct match *match
 		  parameter;
 
 	/* A .part is the rest of a call that has begun elsewhere, and .isra may drop the result. */
-	if (match->call->role == ROLE_NEW && object->base == RAX)
+	if (match->call->role == ROLE_NEW && object->base == REG_RESULT)
 		return !strstr(match->symbol->name, ".isra") && !match->call->given_facts;
 	if (strstr(match->symbol->name, ".part") && match->call->role != ROLE_FREE)
 		return false;
-	return object->base >= BASE_ARGUMENT &&
+	return base_is_argument(object->base) &&
 	       parameter_find(function, object->base - BASE_ARGUMENT, &parameter) &&
 	       variable_register(&parameter, match->symbol->vaddr) ==
 		       argument_register(object->base - BASE_ARGUMENT);
@@ -166,7 +179,7 @@ static void function_add(struct planner *planner, const struct section *section,
 static void copy_note(struct planner *planner, const struct section *section,
 		      const struct spec_call *call, const char *what)
 {
-	if (!planner_layout(planner, section->type)->count_width && call->role <= ROLE_PUT)
+	if (!planner_layout(planner, section->type)->count_width && role_changes_count(call->role))
 		planner_note(
 			planner, true,
 			"%s:%d: %s is %s, and without the count of %s such copies cannot be seen; give `count = struct NAME.MEMBER`",

@@ -1,7 +1,18 @@
 /* Runs the steps of planning in order, and describes the result. */
 #include <gelf.h>
 
+#include "collector/plan/allocators.h"
+#include "collector/plan/annotations.h"
+#include "collector/plan/debug_gaps.h"
+#include "collector/plan/discover.h"
+#include "collector/plan/hooks.h"
+#include "collector/plan/inlined_free.h"
+#include "collector/plan/match.h"
+#include "collector/plan/named.h"
 #include "collector/plan/planner.h"
+#include "collector/plan/site_report.h"
+#include "collector/plan/untracked.h"
+#include "collector/plan/writes.h"
 
 static struct vaddr_range extent_of(Elf *elf, unsigned flags)
 {

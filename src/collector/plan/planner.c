@@ -52,17 +52,19 @@ void probe_instruction(struct planner *planner, uint32_t vaddr, enum when when, 
 	site_add(planner, vaddr, when, probe);
 }
 
-/* The function's own address names the frame, and its caller's is on top of the stack. */
+/*
+ * For a probe that fires while the stack is as on entry. Its events name FUNCTION as their frame.
+ */
 static struct probe at_function(uint32_t function, struct probe probe)
 {
 	probe.vaddr = function;
-	probe.rule = (struct unwind_rule){ .kind = RSP, .cfa_offset = 8 };
+	probe.rule = unwind_rule_at_entry();
 	return probe;
 }
 
 static void argument_to_register(uint8_t *base)
 {
-	if (*base >= BASE_ARGUMENT)
+	if (base_is_argument(*base))
 		*base = argument_register(*base - BASE_ARGUMENT);
 }
 
@@ -80,34 +82,38 @@ void probe_callers(struct planner *planner, uint32_t function, struct probe prob
 	}
 }
 
+/* Whether FIRST is all of an empty function, with neither room for a patch nor padding after it. */
+static bool is_too_short(const struct code *code, const struct insn *first)
+{
+	const struct function *next = code_function_find(code, first->vaddr + first->size);
+
+	return first->flow == FLOW_RETURN && first->size < PATCH_SIZE_MIN && next &&
+	       next != code_function_find(code, first->vaddr);
+}
+
 void probe_entry(struct planner *planner, uint32_t function, struct probe probe)
 {
 	struct operand *operands[] = { &probe.subject, &probe.value, &probe.conditions[0].tested,
 				       &probe.conditions[1].tested };
-	auto_vec insn_vec first = { 0 };
+	struct insn first;
+	bool is_decoded = binary_insn_at(planner->code.binary, function, &first);
 
 	for (size_t i = 0; i < ARRAY_SIZE(operands); i++) {
 		argument_to_register(&operands[i]->base);
 		argument_to_register(&operands[i]->index);
 	}
-	code_decode(&planner->code, function, function + 4, &first);
-	/* An empty function is one byte, and no jump is so short. */
-	if (first.count && first.items[0].flow == FLOW_RETURN &&
-	    code_function_find(&planner->code, function + 1) !=
-		    code_function_find(&planner->code, function) &&
-	    code_function_find(&planner->code, function + 1)) {
+	if (is_decoded && is_too_short(&planner->code, &first))
 		probe_callers(planner, function, probe);
-		return;
-	}
-	site_add(planner,
-		 first.count && first.items[0].op == INSN_LANDING ? function + 4 : function,
-		 WHEN_BEFORE, at_function(function, probe));
+	else
+		site_add(planner,
+			 is_decoded && first.op == INSN_LANDING ? function + first.size : function,
+			 WHEN_BEFORE, at_function(function, probe));
 }
 
 static bool uses_arguments(const struct operand *operand)
 {
-	return operand->base >= BASE_ARGUMENT ||
-	       (operand->scale && operand->index >= BASE_ARGUMENT);
+	return base_is_argument(operand->base) ||
+	       (operand->scale && base_is_argument(operand->index));
 }
 
 /* An indirect jump may be a switch instead. Its trampoline tells which, each time. */
@@ -234,8 +240,8 @@ void probe_write(struct planner *planner, const struct write *write, uint16_t ty
 			       .width = width,
 			       .subject = insn_address(insn),
 			       .is_derived = write->shape == SHAPE_STEP && !write->skip };
-	bool loses_address = (insn->base < REG_COUNT && insn->written >> insn->base & 1) ||
-			     (insn->scale && insn->written >> insn->index & 1);
+	bool loses_address =
+		insn_writes(insn, insn->base) || (insn->scale && insn_writes(insn, insn->index));
 
 	if (map_findnew(&planner->probed_writes,
 			(uint64_t)insn->vaddr << 16 | (uint16_t)write->skip)

@@ -71,32 +71,3 @@ void probe_returns(struct planner *planner, uint32_t function, const struct prob
 		   size_t count);
 /* With type 0, it fires for whichever count lies there. A write is probed only once. */
 void probe_write(struct planner *planner, const struct write *write, uint16_t type);
-
-/* match.c: finds the functions that the spec names, by symbol and then in the debug index. */
-void sections_match_symbols(struct planner *planner);
-void sections_match_inlined(struct planner *planner);
-/* hooks.c: the agent's own, in libc and the loader. */
-void hooks_plan(struct planner *planner);
-/* allocators.c: on malloc, free and their kin. */
-void allocators_plan(struct planner *planner);
-/* annotations.c: those of refcnt.h. */
-void annotations_plan(struct planner *planner);
-/* inlined_free.c: a visitor for the survey, which finds where destructors were inlined. */
-void inlined_frees_find(struct typing *typing, void *context);
-/* layout.c: works out where a section's count is, and returns the counter that DWARF has for it. */
-struct counter *section_layout(struct planner *planner, struct section *section,
-			       struct probe_type *layout);
-/* births.c: probes where TYPE gets its first count, in any function. False if there is no place. */
-bool births_plan(struct planner *planner, uint16_t type);
-/* named.c */
-void sections_plan(struct planner *planner);
-/* discover.c */
-void discover(struct planner *planner);
-/* debug_gaps.c: says which code has no types in the debug info. */
-void debug_gaps_find(struct planner *planner);
-/* untracked.c: after the sites have been chosen. */
-void untracked_find(struct planner *planner);
-/* writes.c: probes what the survey found, for the types that are now known. */
-void writes_plan(struct planner *planner);
-/* site_report.c: after the sites have been placed. */
-void sites_describe(struct planner *planner);

@@ -19,7 +19,6 @@ enum {
 	MAX_FORKS = 12,
 	MAX_NESTING = 3,
 	MAX_CELLS = 16,
-	MAX_INSN_SIZE = 15,
 };
 
 enum datum_kind {
@@ -51,7 +50,7 @@ struct machine {
 	} flags;
 	struct {
 		uint32_t vaddr; /* to return to */
-		struct datum sp, bp;
+		struct datum sp, fp;
 	} callers[MAX_NESTING];
 	size_t nesting;
 	uint32_t pc;
@@ -64,7 +63,19 @@ struct machine {
 
 static bool is_number(struct datum datum)
 {
-	return datum.kind >= DATUM_CONSTANT && datum.kind <= DATUM_TRUTH;
+	return datum.kind == DATUM_CONSTANT || datum.kind == DATUM_COUNT ||
+	       datum.kind == DATUM_TRUTH;
+}
+
+static bool is_address(struct datum datum)
+{
+	return datum.kind == DATUM_COUNT_ADDRESS || datum.kind == DATUM_FRAME_ADDRESS;
+}
+
+/* The kind of what is computed from two numbers: the one that says more about the count. */
+static enum datum_kind kinds_combine(struct datum a, struct datum b)
+{
+	return MAX(a.kind, b.kind);
 }
 
 static uint64_t bits_cut(uint64_t bits, unsigned width)
@@ -115,7 +126,7 @@ static struct datum datum_of(const struct scene *scene, struct value value)
 static struct datum register_read(const struct scene *scene, const struct machine *machine,
 				  unsigned reg)
 {
-	if (reg >= REG_COUNT)
+	if (!base_is_register(reg))
 		return (struct datum){ 0, reg == BASE_NONE ? DATUM_CONSTANT : DATUM_UNKNOWN };
 	if (machine->step && !machine->registers[reg].kind)
 		return datum_of(scene, machine->step->registers[reg]);
@@ -134,7 +145,7 @@ static struct datum address_compute(const struct scene *scene, const struct mach
 			return machine->step ? datum_of(scene, machine->step->address)
 					     : (struct datum){ 0 };
 		base = (struct datum){ base.bits + index.bits * insn->scale,
-				       MAX(base.kind, index.kind) };
+				       kinds_combine(base, index) };
 	}
 	base.bits += (uint64_t)(int64_t)insn->displacement;
 	return base;
@@ -211,9 +222,10 @@ static uint64_t operation_result(const struct insn *insn, uint64_t left, uint64_
 	case INSN_SHIFT_LEFT:
 		return left << right % 64;
 	case INSN_SHIFT_RIGHT:
-		return insn->extends_sign ? (uint64_t)((int64_t)bits_extend(left, insn->to.width) >>
-						       right % 64)
-					  : left >> right % 64;
+		return insn->extends_sign
+			       ? (uint64_t)((int64_t)bits_extend(left, insn->left.width) >>
+					    right % 64)
+			       : left >> right % 64;
 	default:
 		return left - right;
 	}
@@ -226,10 +238,10 @@ static struct datum operation_apply(struct machine *machine, struct datum left, 
 	bool adds = insn->op == INSN_ADD || insn->op == INSN_EXCHANGE_ADD;
 	bool subtracts =
 		insn->op == INSN_SUBTRACT || insn->op == INSN_COMPARE || insn->op == INSN_NEGATE;
-	unsigned width = insn->to.width;
+	unsigned width = insn->left.width;
 
 	machine->flags.kind = DATUM_UNKNOWN;
-	if (left.kind >= DATUM_COUNT_ADDRESS && is_number(right) && (adds || subtracts))
+	if (is_address(left) && is_number(right) && (adds || subtracts))
 		return (struct datum){ operation_result(insn, left.bits, right.bits), left.kind };
 	if (!is_number(left) || !is_number(right) || !width || width > 8)
 		return (struct datum){ 0 };
@@ -237,7 +249,7 @@ static struct datum operation_apply(struct machine *machine, struct datum left, 
 	uint64_t a = left.bits, b = bits_cut(right.bits, width), top = 1ULL << (width * 8 - 1);
 	uint64_t result = bits_cut(operation_result(insn, a, b), width);
 
-	machine->flags.kind = MAX(left.kind, right.kind);
+	machine->flags.kind = kinds_combine(left, right);
 	machine->flags.zero = !result;
 	machine->flags.sign = result & top;
 	machine->flags.carry = adds ? result < a : subtracts && a < b;
@@ -270,7 +282,7 @@ static struct datum result_compute(const struct scene *scene, struct machine *ma
 		return from;
 	case INSN_NEGATE:
 		return operation_apply(machine, (struct datum){ 0, DATUM_CONSTANT },
-				       place_read(scene, machine, insn->to));
+				       place_read(scene, machine, insn->left));
 	case INSN_SCALE:
 		return operation_apply(machine, from,
 				       (struct datum){ insn->immediate, DATUM_CONSTANT });
@@ -278,8 +290,13 @@ static struct datum result_compute(const struct scene *scene, struct machine *ma
 	case INSN_SUBTRACT:
 	case INSN_EXCHANGE_ADD:
 	case INSN_COMPARE:
-	case INSN_AND ... INSN_SHIFT_RIGHT:
-		return operation_apply(machine, place_read(scene, machine, insn->to), from);
+	case INSN_AND:
+	case INSN_OR:
+	case INSN_XOR:
+	case INSN_TEST:
+	case INSN_SHIFT_LEFT:
+	case INSN_SHIFT_RIGHT:
+		return operation_apply(machine, place_read(scene, machine, insn->left), from);
 	default:
 		machine->flags.kind = insn->writes_flags ? DATUM_UNKNOWN : machine->flags.kind;
 		return (struct datum){ 0 };
@@ -290,16 +307,16 @@ static struct datum result_compute(const struct scene *scene, struct machine *ma
 static bool condition_decide(struct machine *machine, struct outcome *outcome)
 {
 	bool is_less = machine->flags.sign != machine->flags.overflow;
-	const bool conditions[] = { machine->flags.overflow,
-				    machine->flags.carry,
-				    machine->flags.zero,
-				    machine->flags.carry || machine->flags.zero,
-				    machine->flags.sign,
-				    false, /* parity */
-				    is_less,
-				    is_less || machine->flags.zero };
-	bool holds = conditions[machine->insn.condition / 2] != machine->insn.condition % 2;
-
+	const bool conditions[] = {
+		[CONDITION_OVERFLOW] = machine->flags.overflow,
+		[CONDITION_EQUAL] = machine->flags.zero,
+		[CONDITION_NEGATIVE] = machine->flags.sign,
+		[CONDITION_BELOW] = machine->flags.carry,
+		[CONDITION_BELOW_OR_EQUAL] = machine->flags.carry || machine->flags.zero,
+		[CONDITION_LESS] = is_less,
+		[CONDITION_LESS_OR_EQUAL] = is_less || machine->flags.zero,
+	};
+	bool holds = conditions[machine->insn.condition] != machine->insn.is_negated;
 	if (machine->flags.kind != DATUM_CONSTANT) {
 		outcome->decisions = hash_bytes(&holds, 1, outcome->decisions + machine->pc) | 1;
 		machine->has_decided = true;
@@ -314,22 +331,22 @@ static bool insn_play(const struct scene *scene, struct machine *machine, struct
 	struct datum address =
 		insn->store_width ? address_compute(scene, machine) : (struct datum){ 0 };
 	struct datum old = place_read(scene, machine, insn->to),
-		     sp = register_read(scene, machine, RSP);
+		     sp = register_read(scene, machine, REG_STACK);
 	struct datum result = result_compute(scene, machine);
 
 	if (insn->op == INSN_SET_IF && machine->flags.kind)
 		result = (struct datum){ condition_decide(machine, outcome),
 					 machine->flags.kind == DATUM_CONSTANT ? DATUM_CONSTANT
 									       : DATUM_TRUTH };
-	for (unsigned left = insn->written; left; left &= left - 1)
+	for (register_set left = insn->written; left; left &= left - 1)
 		if (insn->op != INSN_COMPARE_SWAP)
 			machine->registers[__builtin_ctz(left)] = (struct datum){ 0 };
 	if (insn->op == INSN_PUSH || insn->op == INSN_POP) {
-		sp.bits += insn->op == INSN_PUSH ? -8 : 8;
-		machine->registers[RSP] = sp;
+		sp.bits += (uint64_t)(int64_t)insn->stack_change;
+		machine->registers[REG_STACK] = sp;
 	} else if (insn->op == INSN_EXCHANGE_ADD) {
 		register_write(machine, insn->from, old);
-	} else if (insn->to.kind == PLACE_REGISTER && insn->written >> insn->to.reg & 1) {
+	} else if (insn->to.kind == PLACE_REGISTER && insn_writes(insn, insn->to.reg)) {
 		register_write(machine, insn->to, result);
 	}
 	if (!memory_write(scene, machine, address, datum_cut(result, insn->store_width)))
@@ -348,15 +365,15 @@ static bool helper_enter(const struct scene *scene, struct machine *machine)
 
 	if (!callee || machine->has_stored || machine->has_decided ||
 	    machine->nesting == MAX_NESTING ||
-	    (register_read(scene, machine, RDI).kind != DATUM_COUNT_ADDRESS &&
-	     register_read(scene, machine, RSI).kind != DATUM_COUNT_ADDRESS))
+	    (register_read(scene, machine, REG_ARGUMENT_0).kind != DATUM_COUNT_ADDRESS &&
+	     register_read(scene, machine, REG_ARGUMENT_1).kind != DATUM_COUNT_ADDRESS))
 		return false;
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
 		machine->registers[reg] = register_read(scene, machine, reg);
 	machine->callers[machine->nesting++] =
-		(typeof(machine->callers[0])){ machine->pc, machine->registers[RSP],
-					       machine->registers[RBP] };
-	machine->registers[RSP].bits -= 8;
+		(typeof(machine->callers[0])){ machine->pc, machine->registers[REG_STACK],
+					       machine->registers[REG_FRAME] };
+	machine->registers[REG_STACK].bits -= ENTRY_CFA_OFFSET;
 	machine->pc = callee;
 	return true;
 }
@@ -368,7 +385,7 @@ static void call_note(const struct scene *scene, const struct machine *machine,
 		return;
 
 	uint32_t index = machine->step - scene->flow->steps.items;
-	struct datum argument = register_read(scene, machine, RDI);
+	struct datum argument = register_read(scene, machine, REG_ARGUMENT_0);
 
 	for (size_t i = 0; i < outcome->call_count; i++)
 		if (outcome->calls[i].index == index &&
@@ -389,7 +406,7 @@ static bool call_play(const struct scene *scene, struct machine *machine, struct
 	/* The put is over, so a later test of the count belongs to another. */
 	if (machine->has_stored && machine->has_decided)
 		machine->word = (struct datum){ 0 };
-	for (unsigned left = CALL_CLOBBERS; left; left &= left - 1)
+	for (register_set left = CALL_CLOBBERS; left; left &= left - 1)
 		machine->registers[__builtin_ctz(left)] = (struct datum){ 0 };
 	machine->flags.kind = DATUM_UNKNOWN;
 	return code_continues(scene->code, &machine->insn);
@@ -398,16 +415,16 @@ static bool call_play(const struct scene *scene, struct machine *machine, struct
 static bool return_play(struct machine *machine, struct outcome *outcome)
 {
 	if (!machine->nesting) {
-		if (machine->registers[RAX].kind == DATUM_TRUTH) {
+		if (machine->registers[REG_RESULT].kind == DATUM_TRUTH) {
 			outcome->returns_truth = true;
-			outcome->truth = machine->registers[RAX].bits;
+			outcome->truth = machine->registers[REG_RESULT].bits;
 		}
 		return false;
 	}
 	machine->nesting--;
 	machine->pc = machine->callers[machine->nesting].vaddr;
-	machine->registers[RSP] = machine->callers[machine->nesting].sp;
-	machine->registers[RBP] = machine->callers[machine->nesting].bp;
+	machine->registers[REG_STACK] = machine->callers[machine->nesting].sp;
+	machine->registers[REG_FRAME] = machine->callers[machine->nesting].fp;
 	return true;
 }
 
@@ -430,15 +447,9 @@ static bool jump_play(const struct scene *scene, struct machine *machine, struct
 static bool insn_fetch(const struct scene *scene, struct machine *machine)
 {
 	if (machine->nesting) {
-		auto_vec insn_vec insns = { 0 };
-		const struct function *helper = code_function_find(scene->code, machine->pc);
-
-		if (helper)
-			code_decode(scene->code, machine->pc,
-				    MIN(machine->pc + MAX_INSN_SIZE, helper->end), &insns);
-		if (!insns.count)
+		if (!code_function_find(scene->code, machine->pc) ||
+		    !binary_insn_at(scene->code->binary, machine->pc, &machine->insn))
 			return false;
-		machine->insn = insns.items[0];
 		machine->step = NULL;
 	} else {
 		ssize_t index = insn_find(&scene->flow->insns, machine->pc);

@@ -52,7 +52,8 @@ static bool frees_argument(struct typing *typing, const struct insn *call, int d
 	flow_run(&flow, typing->code, entry);
 	for (size_t i = 0; i < flow.insns.count && !frees; i++)
 		frees = flow_is_call(&flow, i) &&
-			flow.steps.items[i].registers[RDI].id == VALUE_ENTRY + RDI &&
+			flow.steps.items[i].registers[REG_ARGUMENT_0].id ==
+				VALUE_ENTRY + REG_ARGUMENT_0 &&
 			(call_disposal(typing, &flow.insns.items[i]) == DISPOSAL_ALLOCATOR ||
 			 (depth < MAX_CALL_DEPTH &&
 			  frees_argument(typing, &flow.insns.items[i], depth + 1)));
@@ -64,7 +65,7 @@ static bool frees_argument(struct typing *typing, const struct insn *call, int d
 /* Whether CALL is given the object that has the count, perhaps in a virtual base. */
 static bool takes_object(const struct scene *scene, const struct rehearsed_call *call)
 {
-	struct value pointer = scene->flow->steps.items[call->index].registers[RDI];
+	struct value pointer = scene->flow->steps.items[call->index].registers[REG_ARGUMENT_0];
 	const struct sum *sum = flow_sum_of(scene->flow, scene->address.id);
 
 	/* Only a count in a header lies before the pointer that the code has. */
@@ -217,10 +218,10 @@ static size_t predecessor_find(const struct scene *scene, size_t index)
 
 /* Where paths meet, value numbering may give a register a new number although it has not changed.
  */
-static bool has_same_operand(const struct insn *read, const struct insn *put, unsigned written)
+static bool has_same_operand(const struct insn *read, const struct insn *put, register_set written)
 {
 	return read->has_memory && put->has_memory && read->op != INSN_LEA && !read->scale &&
-	       !put->scale && read->base == put->base && read->base < REG_COUNT &&
+	       !put->scale && read->base == put->base && base_is_register(read->base) &&
 	       !(written >> read->base & 1) && read->displacement == put->displacement;
 }
 
@@ -242,7 +243,7 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 	struct release release = scene_study(typing, &scene, wants_flags);
 	size_t at = scene.start;
 	const struct insn *put = &flow->insns.items[index];
-	unsigned written = at == index ? 0 : UINT16_MAX; /* registers, since `at` */
+	register_set written = at == index ? 0 : ALL_REGISTERS; /* registers, since `at` */
 
 	/* The test may come first, with a read of its own: if (o->refs > 1) o->refs--; else ... */
 	for (int steps = 0; steps < READ_REACH; steps++) {
@@ -252,7 +253,7 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 
 		const struct insn *insn = &flow->insns.items[at];
 
-		written |= insn->written | (insn->flow == FLOW_CALL ? CALL_CLOBBERS : 0);
+		written |= insn_clobbers(insn);
 		if (has_same_operand(insn, put, written))
 			scene.address = flow->steps.items[at].address;
 		if (!reads_count(&scene, at))

@@ -1,5 +1,6 @@
 /* Tells the plan which probes were placed, and notes those that could not be. */
-#include "collector/plan/planner.h"
+#include "collector/plan/site_report.h"
+
 #include "common/code/targets.h"
 
 enum {
@@ -34,6 +35,12 @@ static enum action action_of(const struct probe *probe)
 	default:
 		return 0;
 	}
+}
+
+/* The kinds of probe on a write come first in enum probe_kind. */
+static bool fires_at_write(const struct probe *probe)
+{
+	return probe->kind <= PROBE_WRITTEN;
 }
 
 static const char *function_name(const struct planner *planner, uint32_t vaddr)
@@ -127,7 +134,7 @@ void sites_describe(struct planner *planner)
 		const struct probe *probe = &site->probe;
 		const struct symbol *symbol =
 			binary_symbol_find(planner->code.binary, probe->vaddr);
-		bool is_weak = !probe->type && probe->kind <= PROBE_WRITTEN;
+		bool is_weak = !probe->type && fires_at_write(probe);
 		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
 
 		if (site->is_placed) {

@@ -58,7 +58,7 @@ static void destruction_find(struct pass *pass, size_t index, struct value objec
 		const struct insn *insn = &flow->insns.items[at];
 
 		if (flow_is_call(flow, at) &&
-		    flow_same(flow, flow->steps.items[at].registers[RDI], object) &&
+		    flow_same(flow, flow->steps.items[at].registers[REG_ARGUMENT_0], object) &&
 		    destruction_note(pass, insn, counter))
 			continue;
 		if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
@@ -84,7 +84,7 @@ static void destruction_find_after(struct pass *pass, size_t index, struct value
 		}
 		return;
 	}
-	while (++index < flow->insns.count && flow->insns.items[index].flow <= FLOW_CALL)
+	while (++index < flow->insns.count && insn_is_sequential(&flow->insns.items[index]))
 		;
 	if (index < flow->insns.count && flow->insns.items[index].flow == FLOW_BRANCH)
 		destruction_find(pass, index, object, counter);
@@ -118,8 +118,8 @@ void release_note(struct counter *counter, const struct release *release)
 		counter->puts.flags_from = release->shift + release->bits;
 	counter->puts.zero_based += release->is_zero_based;
 	/* A struct that goes when a list in it is empty does not make the list a counted type. */
-	if (release->disposal &&
-	    (release->distance == counter->layout.count_offset || counter->rank >= NAME_LIKELY)) {
+	if (release->disposal && (release->distance == counter->layout.count_offset ||
+				  rank_says_references(counter->rank))) {
 		counter->puts.final++;
 		counter->is_destroyed_after_decrement = true;
 		counter->is_freed_after_decrement |= release->disposal == DISPOSAL_ALLOCATOR;
@@ -179,7 +179,8 @@ static void use_note(struct pass *pass, size_t index, struct write *write)
 		/* A put that masks, or whose paths meet before its store, looks like this too. */
 		if (write->is_constant || !counter->rank)
 			return;
-	} else if (delta == -1 || (write->shape != SHAPE_STEP && counter->rank >= NAME_LIKELY)) {
+	} else if (delta == -1 ||
+		   (write->shape != SHAPE_STEP && rank_says_references(counter->rank))) {
 		destruction_find_after(pass, index, object_of(address, counter), counter);
 	}
 	if (write->skip || delta > 0 || (!delta && !counter->rank))
@@ -206,7 +207,7 @@ struct write write_describe(const struct dataflow *flow, size_t index)
 
 static bool is_count_like(const struct dataflow *flow, size_t index, const struct write *write)
 {
-	if (flow->steps.items[index].address.id <= VALUE_MODULE)
+	if (value_is_fixed(flow->steps.items[index].address))
 		return false;
 	if (write->shape == SHAPE_STEP)
 		return write->delta >= -MAX_STEP && write->delta <= MAX_STEP &&
@@ -274,7 +275,7 @@ static void store_survey(struct pass *pass, size_t index)
 		write.counter = scalar.counter;
 		write.skip = (int16_t)(at - start);
 		write.is_count_like = !at && (is_count_like(flow, index, &write) ||
-					      (is_wrapped(&scalar) && address.id > VALUE_MODULE));
+					      (is_wrapped(&scalar) && !value_is_fixed(address)));
 		if (scalar.counter && !is_scratch_word(scalar.counter, address)) {
 			if (write.shape == SHAPE_STEP && write.delta == -1 && !write.skip)
 				write.guard = zero_test_guard(flow, pass->typing.code, index);
@@ -334,7 +335,8 @@ static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
 				   const struct step *call)
 {
 	struct ctype *type = ctype_target(types, ctype_of(types, function));
-	struct value count = call->registers[RDI], size = call->registers[RSI];
+	struct value count = call->registers[REG_ARGUMENT_0],
+		     size = call->registers[REG_ARGUMENT_1];
 
 	if (type || count.id != VALUE_CONSTANT || size.id != VALUE_CONSTANT)
 		return type;
@@ -364,21 +366,23 @@ static void filled_block_note(struct pass *pass, size_t index)
 
 	/* Both return their first argument. */
 	if (block.is_copy || !strcmp(name, "memset")) {
-		if (flow_call_of(flow, step->registers[RDI].id))
-			block.type = typing_pointee(&pass->typing, step->registers[RDI], index);
-		if (block.type && step->registers[RDX].id == VALUE_CONSTANT &&
-		    (uint32_t)step->registers[RDX].addend < block.type->size)
+		if (flow_call_of(flow, step->registers[REG_ARGUMENT_0].id))
+			block.type = typing_pointee(&pass->typing, step->registers[REG_ARGUMENT_0],
+						    index);
+		if (block.type && step->registers[REG_ARGUMENT_2].id == VALUE_CONSTANT &&
+		    (uint32_t)step->registers[REG_ARGUMENT_2].addend < block.type->size)
 			return;
 	} else if (is_allocation && block.is_tail_call) {
 		block.type = returned_type(&pass->typing.index->types, function, step);
 	}
 	if (!block.is_tail_call) {
 		if (index + 1 == flow->insns.count ||
-		    flow_call_of(flow, step[1].registers[RAX].id) != call)
+		    flow_call_of(flow, step[1].registers[REG_RESULT].id) != call)
 			return;
 		block.vaddr = call[1].vaddr;
 		if (is_allocation)
-			block.type = typing_pointee(&pass->typing, step[1].registers[RAX], index);
+			block.type =
+				typing_pointee(&pass->typing, step[1].registers[REG_RESULT], index);
 	}
 	if (block.type)
 		vec_push(&pass->survey->filled_blocks, block);

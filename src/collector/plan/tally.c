@@ -42,7 +42,7 @@ void lengths_note(struct typing *typing)
 	for (size_t i = 0; i < flow->insns.count; i++) {
 		const struct insn *insn = &flow->insns.items[i];
 		const struct step *step = &flow->steps.items[i];
-		uint32_t raised = operand_id(step, insn->to);
+		uint32_t raised = operand_id(step, insn->left);
 
 		if (insn->has_memory && insn->op != INSN_LEA &&
 		    flow_sum_of(flow, step->address.id) &&
@@ -54,7 +54,7 @@ void lengths_note(struct typing *typing)
 	}
 	for (size_t i = 0; i < flow->insns.count && is_loop_variable.count; i++) {
 		const struct insn *insn = &flow->insns.items[i];
-		uint32_t left = operand_id(&flow->steps.items[i], insn->to),
+		uint32_t left = operand_id(&flow->steps.items[i], insn->left),
 			 right = operand_id(&flow->steps.items[i], insn->from);
 
 		if (insn->op != INSN_COMPARE || !left || !right)

@@ -94,7 +94,7 @@ void trail_follow(struct code *code, uint32_t entry, const struct operand *objec
 	auto_vec visit_vec visits = { 0 };
 	struct dataflow flow = { 0 };
 
-	if (object->base >= BASE_ARGUMENT && !object->scale)
+	if (base_is_argument(object->base) && !object->scale)
 		vec_push(&visits, { entry, *object, 0 });
 	for (size_t next = 0; next < MIN(visits.count, MAX_FUNCTIONS); next++) {
 		flow.insns.count = 0;

@@ -6,11 +6,12 @@
  * two. It does not wait for a call of av_packet_unref, since a program that leaks may have none.
  * These names only ever withhold a clean verdict; they give no finding.
  */
+#include "collector/plan/untracked.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
 
-#include "collector/plan/planner.h"
 #include "common/code/provenance.h"
 
 enum {

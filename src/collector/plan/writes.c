@@ -3,8 +3,9 @@
  * always. Those that merely could be are weak: the agent drops them unless a count lies at the
  * address.
  */
+#include "collector/plan/writes.h"
+
 #include "collector/plan/casts.h"
-#include "collector/plan/planner.h"
 
 static bool may_write(const struct planner *planner, const struct write *write, uint16_t type)
 {
@@ -13,7 +14,7 @@ static bool may_write(const struct planner *planner, const struct write *write, 
 	if (layout->count_width != write->insn.store_width || write->skip)
 		return false;
 	if (write->counter)
-		return write->shape != SHAPE_SET && write->counter->rank >= NAME_LIKELY &&
+		return write->shape != SHAPE_SET && rank_says_references(write->counter->rank) &&
 		       write->counter->layout.count_offset == layout->count_offset;
 	if (write->insn.is_locked || write->target == SCALAR_WRAPPED)
 		return true;
@@ -30,8 +31,9 @@ static bool may_be_foreign_count(const struct planner *planner, const struct wri
 
 	if (!counter || write->skip || counter->layout.count_width != write->insn.store_width)
 		return false;
-	return counter->is_claimed || (planner->request->should_discover &&
-				       counter->rank >= NAME_LIKELY && write->shape == SHAPE_STEP);
+	return counter->is_claimed ||
+	       (planner->request->should_discover && rank_says_references(counter->rank) &&
+		write->shape == SHAPE_STEP);
 }
 
 /* Through a pointer to one of the object's members, or to what follows its header. */

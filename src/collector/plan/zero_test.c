@@ -33,11 +33,13 @@ static bool is_tainted(const struct dataflow *flow, const struct taint *taint, s
 static void taint_result(const struct dataflow *flow, struct taint *taint, size_t index,
 			 struct place place)
 {
-	uint32_t id = flow->steps.items[index + 1].registers[place.reg % REG_COUNT].id;
+	if (place.kind != PLACE_REGISTER || !insn_writes(&flow->insns.items[index], place.reg))
+		return;
 
-	if (place.kind == PLACE_REGISTER && flow->insns.items[index].written >> place.reg & 1 &&
-	    id > VALUE_MODULE)
-		taint->ids[taint->count++] = id;
+	struct value result = flow->steps.items[index + 1].registers[place.reg];
+
+	if (!value_is_fixed(result))
+		taint->ids[taint->count++] = result.id;
 }
 
 /*
@@ -46,7 +48,7 @@ static void taint_result(const struct dataflow *flow, struct taint *taint, size_
  */
 static bool is_taken_at_zero(const struct insn *branch)
 {
-	return branch->condition % 2 == 0;
+	return !branch->is_negated;
 }
 
 bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, struct zero_test *test)
@@ -65,14 +67,14 @@ bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, stru
 	 * store.
 	 */
 	while (!load && flow->insns.items[index].op == INSN_MOVE && start &&
-	       index - start < CARRIED_REACH && flow->insns.items[start - 1].flow <= FLOW_BRANCH &&
-	       flow->insns.items[start - 1].flow != FLOW_CALL)
+	       index - start < CARRIED_REACH &&
+	       insn_may_step_to_next(&flow->insns.items[start - 1]))
 		start--;
 	for (size_t at = start; at + 1 < MIN(flow->insns.count, start + TEST_REACH); at++) {
 		const struct insn *insn = &flow->insns.items[at];
 		bool reads_count =
 			is_tainted(flow, &taint, at, insn->from) ||
-			(insn->op != INSN_MOVE && is_tainted(flow, &taint, at, insn->to));
+			(insn->op != INSN_MOVE && is_tainted(flow, &taint, at, insn->left));
 
 		if (insn->flow == FLOW_BRANCH && is_in_flags && !skipped--) {
 			ssize_t target = insn_find(&flow->insns, insn->target);
@@ -86,7 +88,7 @@ bool zero_test_find(const struct dataflow *flow, size_t index, int skipped, stru
 			return true;
 		}
 		/* The result may be tested only once a lock has been released. */
-		if (insn->flow > FLOW_BRANCH || (insn->flow == FLOW_CALL && at < index))
+		if (!insn_falls_through(insn) || (insn->flow == FLOW_CALL && at < index))
 			return false;
 		is_in_flags &= insn->flow != FLOW_CALL;
 		if (insn->op == INSN_SET_IF && is_in_flags) {
@@ -115,7 +117,7 @@ bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *te
 		if (insn->flow == FLOW_JUMP)
 			at = insn_find(&flow->insns, insn->target);
 		else
-			at = insn->flow <= FLOW_CALL ? at + 1 : SIZE_MAX;
+			at = insn_is_sequential(insn) ? at + 1 : SIZE_MAX;
 	}
 	return at == test->branch;
 }
@@ -133,8 +135,7 @@ static bool is_written_after(const struct dataflow *flow, size_t from, struct va
 		if (insn->store_width && flow_same(flow, flow->steps.items[at].address, address) &&
 		    flow_shape(flow, at, &delta) != SHAPE_SET)
 			return true;
-		if (insn->flow <= FLOW_BRANCH && insn->flow != FLOW_CALL &&
-		    at + 1 < flow->insns.count)
+		if (insn_may_step_to_next(insn) && at + 1 < flow->insns.count)
 			vec_push(&pending, at + 1);
 		if (insn->target && !flow_is_call(flow, at))
 			vec_push(&pending, insn_find(&flow->insns, insn->target));
@@ -144,7 +145,7 @@ static bool is_written_after(const struct dataflow *flow, size_t from, struct va
 
 static bool has_same_register(const struct step *a, const struct step *b, unsigned reg)
 {
-	return reg >= REG_COUNT ||
+	return !base_is_register(reg) ||
 	       !memcmp(&a->registers[reg], &b->registers[reg], sizeof(struct value));
 }
 
@@ -163,13 +164,19 @@ static bool is_test_for_last(const struct dataflow *flow, size_t branch, int32_t
 				  ? compare->immediate
 				  : 0;
 
-	if (compare->to.kind != PLACE_REGISTER)
+	if (compare->left.kind != PLACE_REGISTER)
 		return against == last;
 
 	/* A count above other bits is shifted down or masked once it has been decremented. */
-	size_t step = compare->op == INSN_OTHER || compare->op >= INSN_AND ? at : at + 1;
+	size_t step =
+		compare->op == INSN_OTHER || compare->op == INSN_COMPARE || insn_is_bitwise(compare)
+			? at
+			: at + 1;
 
-	return against - flow->steps.items[step].registers[compare->to.reg].addend == last;
+	return against - flow->steps.items[step]
+				 .registers[step == at ? compare->left.reg : compare->to.reg]
+				 .addend ==
+	       last;
 }
 
 uint32_t zero_test_bypass(const struct dataflow *flow, size_t index, int32_t last)

@@ -24,7 +24,7 @@ typedef VEC(struct symbol) symbol_vec;
 
 struct binary;
 
-/* SEARCH may be NULL. Returns NULL, without a message, if PATH is no readable x86-64 ELF file. */
+/* SEARCH may be NULL. NULL, without a message, if PATH is no ELF file for this processor. */
 struct binary *binary_open(const char *path, const struct binary_search *search);
 /*
  * Opens the file with this ID that was once at PATH: the store's copy, the file itself, or one that

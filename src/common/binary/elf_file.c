@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/map.h"
+#include "common/machine/machine.h"
 
 static void identify(struct elf_file *file)
 {
@@ -45,7 +46,7 @@ bool elf_file_open(struct elf_file *file, const char *path)
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	const Elf64_Ehdr *header = elf64_getehdr(elf);
 
-	if (!header || header->e_machine != EM_X86_64) {
+	if (!header || header->e_machine != MACHINE_ELF) {
 		elf_end(elf);
 		return false;
 	}

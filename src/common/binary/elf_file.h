@@ -1,4 +1,4 @@
-/* One mapped x86-64 ELF file: a program, a library or a file of debug info. */
+/* One mapped ELF file for this processor: a program, a library or a file of debug info. */
 #pragma once
 
 #include <gelf.h>

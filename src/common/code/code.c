@@ -188,7 +188,8 @@ bool code_is_frameless(const struct code *code, uint32_t vaddr)
 {
 	struct unwind_rule rule = unwind_table_find(code->unwind, vaddr);
 
-	return rule.kind == RULE_END || (rule.kind == RSP && rule.cfa_offset == 8);
+	return rule.kind == RULE_END ||
+	       (rule.kind == REG_STACK && rule.cfa_offset == ENTRY_CFA_OFFSET);
 }
 
 /*

@@ -50,7 +50,9 @@ const char *code_callee_name(struct code *code, const struct insn *insn);
 uint32_t code_callee(struct code *code, const struct insn *insn);
 /* False for a call of abort and its like. */
 bool code_continues(struct code *code, const struct insn *insn);
-/* Whether the jump leaves with nothing on the stack but the return address. */
+/*
+ * Whether the stack at VADDR is as it was on entry, so that a jump from there may be a tail call.
+ */
 bool code_is_frameless(const struct code *code, uint32_t vaddr);
 
 /* Decodes the function that starts at ENTRY, with the cold parts that it jumps to, by address. */

@@ -173,11 +173,10 @@ static struct ctype *pointee_describe(struct counters *counters, const struct pa
 /* Each element of `int refcounts[N]` counts for an object that is kept elsewhere. */
 static struct counter *element_describe(struct counters *counters, const struct path *path)
 {
-	struct ctype *box =
-		path->depth && count_name_rank(path->steps[path->depth - 1].member->name) >=
-					NAME_LIKELY
-			? box_new(counters, path, path->leaf)
-			: NULL;
+	struct ctype *box = path->depth && rank_says_references(count_name_rank(
+						   path->steps[path->depth - 1].member->name))
+				    ? box_new(counters, path, path->leaf)
+				    : NULL;
 	struct path inner;
 
 	return ctype_descend(counters->types, box, 0, NULL, &inner)
@@ -190,7 +189,7 @@ struct ctype *global_type_box(struct counters *counters, Dwarf_Die *variable, st
 	struct ctype *box = map_find_pointer(&counters->types->by_die, die_key(variable));
 
 	if (box || (type->kind != CTYPE_ARRAY && type->kind != CTYPE_POINTER) ||
-	    count_name_rank(die_name(variable)) < NAME_LIKELY)
+	    !rank_says_references(count_name_rank(die_name(variable))))
 		return box ?: type;
 	box = ctype_box(
 		counters->types, variable,

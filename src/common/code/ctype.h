@@ -71,6 +71,11 @@ struct path {
 	bool is_element; /* the leaf itself is an element of an array */
 };
 
+static inline bool ctype_is_aggregate(const struct ctype *type)
+{
+	return type->kind == CTYPE_RECORD || type->kind == CTYPE_ARRAY;
+}
+
 void ctypes_fini(struct ctypes *types);
 
 /* The type that DIE describes. NULL for void. */

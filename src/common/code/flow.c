@@ -10,6 +10,7 @@
 enum {
 	LOCATIONS = 63, /* the registers, and then slots of the frame */
 	MAX_SLOTS = LOCATIONS - REG_COUNT,
+	ID_OPAQUE = REG_STACK, /* for a value in no place that is followed */
 	ID_LOADED = LOCATIONS,
 	ID_MERGED = 64,
 	IDS_PER_INSN = 128,
@@ -19,6 +20,8 @@ enum {
 	MAX_SUM_DEPTH = 6,
 	UNSET = VALUE_ENTRY + REG_COUNT, /* a slot that has been neither read nor written */
 };
+
+_Static_assert((int)REG_COUNT < LOCATIONS, "there must be locations left for the frame");
 
 struct state {
 	struct value at[LOCATIONS];
@@ -85,7 +88,7 @@ static struct value address_of(struct dataflow *flow, const struct state *state,
 {
 	struct value base = { insn->base == BASE_MODULE ? VALUE_MODULE : VALUE_CONSTANT, 0 };
 
-	if (insn->base < REG_COUNT)
+	if (base_is_register(insn->base))
 		base = state->at[insn->base];
 	base = value_plus(base, insn->displacement);
 	return insn->scale ? value_sum(flow, base, state->at[insn->index], insn->scale) : base;
@@ -127,7 +130,7 @@ static struct value place_value(struct solver *solver, struct state *state, size
 		return (struct value){ VALUE_CONSTANT, solver->flow->insns.items[index].immediate };
 	if (place.kind == PLACE_MEMORY)
 		return solver->flow->steps.items[index].moved = load(solver, state, index);
-	return value_new(index, RSP);
+	return value_new(index, ID_OPAQUE);
 }
 
 /* What the instruction leaves in its first operand. */
@@ -139,7 +142,7 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 	if (insn->op == INSN_MOVE || insn->op == INSN_EXCHANGE)
 		return place_value(solver, state, index, insn->from);
 	if (insn->op == INSN_LEA && insn->has_memory) {
-		if (insn->to.reg != RSP && insn->to.reg != RBP)
+		if (insn->to.reg != REG_STACK && insn->to.reg != REG_FRAME)
 			solver->escaped |= 1ULL << slot_findnew(solver, address);
 		return address;
 	}
@@ -147,12 +150,12 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 		return value_sum(solver->flow, (struct value){ VALUE_CONSTANT, 0 },
 				 place_value(solver, state, index, insn->from), insn->immediate);
 	if (insn->op == INSN_COMPARE)
-		place_value(solver, state, index, insn->to);
-	if (insn->op == INSN_NEGATE && insn->to.kind == PLACE_REGISTER &&
-	    state->at[insn->to.reg].id == VALUE_CONSTANT)
-		return value_plus((struct value){ 0 }, -(uint32_t)state->at[insn->to.reg].addend);
+		place_value(solver, state, index, insn->left);
+	if (insn->op == INSN_NEGATE && insn->left.kind == PLACE_REGISTER &&
+	    state->at[insn->left.reg].id == VALUE_CONSTANT)
+		return value_plus((struct value){ 0 }, -(uint32_t)state->at[insn->left.reg].addend);
 	if (insn->op == INSN_ADD || insn->op == INSN_SUBTRACT) {
-		struct value left = place_value(solver, state, index, insn->to);
+		struct value left = place_value(solver, state, index, insn->left);
 		struct value right = place_value(solver, state, index, insn->from);
 
 		if (insn->op == INSN_ADD)
@@ -163,36 +166,35 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 		if (flow_sum_of(solver->flow, left.id))
 			return value_sum(solver->flow, left, right, -1);
 	}
-	return value_new(index, insn->to.kind == PLACE_REGISTER ? insn->to.reg : RSP);
+	return value_new(index, insn->to.kind == PLACE_REGISTER ? insn->to.reg : ID_OPAQUE);
 }
 
 static void insn_apply(struct solver *solver, struct state *state, size_t index)
 {
 	const struct insn *insn = &solver->flow->insns.items[index];
 	struct step *step = &solver->flow->steps.items[index];
-	struct value sp = state->at[RSP];
+	struct value sp = state->at[REG_STACK];
 
 	memcpy(step->registers, state->at, sizeof(step->registers));
-	step->address =
-		insn->has_memory ? address_of(solver->flow, state, insn) : value_new(index, RSP);
+	step->address = insn->has_memory ? address_of(solver->flow, state, insn)
+					 : value_new(index, ID_OPAQUE);
 	step->moved = value_new(index, ID_LOADED);
 
 	struct value result = result_of(solver, state, index);
 
-	for (unsigned left = insn->written | (insn->flow == FLOW_CALL ? CALL_CLOBBERS : 0); left;
-	     left &= left - 1)
+	for (register_set left = insn_clobbers(insn); left; left &= left - 1)
 		state->at[__builtin_ctz(left)] = value_new(index, __builtin_ctz(left));
 	if (insn->flow == FLOW_CALL) {
-		state->at[RSP] = sp;
+		state->at[REG_STACK] = sp;
 	} else if (insn->op == INSN_PUSH || insn->op == INSN_POP) {
-		state->at[RSP] = value_plus(sp, insn->op == INSN_PUSH ? -8 : 8);
+		state->at[REG_STACK] = value_plus(sp, insn->stack_change);
 	} else if (insn->store_width) {
 		unsigned slot = slot_findnew(solver, step->address);
 
 		step->moved = result;
 		if (slot)
 			state->at[slot] = result;
-	} else if (insn->to.kind == PLACE_REGISTER && insn->written >> insn->to.reg & 1) {
+	} else if (insn->to.kind == PLACE_REGISTER && insn_writes(insn, insn->to.reg)) {
 		state->at[insn->to.reg] = result;
 	}
 }
@@ -357,10 +359,10 @@ static void block_enter(struct solver *solver, struct basic_block *block, bool i
 			block->in.at[at] =
 				(struct value){ at < REG_COUNT ? VALUE_ENTRY + at : UNSET, 0 };
 	}
-	if (rule.kind < REG_COUNT)
+	if (unwind_rule_has_register(rule))
 		block->in.at[rule.kind] = (struct value){ VALUE_FRAME, -rule.cfa_offset };
 	else if (is_entry)
-		block->in.at[RSP] = (struct value){ VALUE_FRAME, -8 };
+		block->in.at[REG_STACK] = (struct value){ VALUE_FRAME, -ENTRY_CFA_OFFSET };
 }
 
 static void round_run(struct solver *solver)
@@ -442,7 +444,7 @@ const struct step *flow_load_of(const struct dataflow *flow, uint32_t id)
 
 const struct insn *flow_call_of(const struct dataflow *flow, uint32_t id)
 {
-	ssize_t index = maker_of(id, RAX);
+	ssize_t index = maker_of(id, REG_RESULT);
 
 	return index < 0 || flow->insns.items[index].flow != FLOW_CALL ? NULL
 								       : &flow->insns.items[index];
@@ -529,9 +531,10 @@ enum shape flow_shape(const struct dataflow *flow, size_t index, int32_t *delta)
 				 : operand.addend;
 		return SHAPE_STEP;
 	case INSN_COMPARE_SWAP:
-		if (operand.id != step->registers[RAX].id)
+		if (operand.id != step->registers[insn->expected].id)
 			return SHAPE_CHANGE;
-		*delta = value_plus(operand, -(uint32_t)step->registers[RAX].addend).addend;
+		*delta = value_plus(operand, -(uint32_t)step->registers[insn->expected].addend)
+				 .addend;
 		return SHAPE_STEP;
 	case INSN_MOVE:
 		if (flow_is_merged(step->moved.id) &&

@@ -19,10 +19,11 @@ enum {
 	VALUE_ENTRY,  /* + a register: what that held on entry */
 };
 
-enum {
-	CALL_CLOBBERS = 1 << RAX | 1 << RDX | 1 << RCX | 1 << RSI | 1 << RDI | 1 << R8 | 1 << R9 |
-			1 << R10 | 1 << R11
-};
+/* Whether the value is a constant, or an address in the frame or among the module's globals. */
+static inline bool value_is_fixed(struct value value)
+{
+	return value.id == VALUE_CONSTANT || value.id == VALUE_FRAME || value.id == VALUE_MODULE;
+}
 
 struct step {
 	struct value registers[REG_COUNT]; /* before the instruction */

@@ -4,11 +4,8 @@
 #include <gelf.h>
 
 #include "common/base/map.h"
+#include "common/machine/cfi.h"
 #include "common/trace/fields.h"
-
-enum {
-	DWARF_RETURN_ADDRESS = 16
-};
 
 /* Bytes of the module, and the vaddr of the first. */
 struct mapped {
@@ -187,41 +184,6 @@ void landing_pads_list(const struct binary *binary, const struct function *funct
 	}
 }
 
-static int16_t rbp_offset_of(Dwarf_Frame *frame)
-{
-	Dwarf_Op room[3], *ops;
-	size_t count;
-
-	if (dwarf_frame_register(frame, RBP, room, &ops, &count) || count != 2 ||
-	    ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst)
-		return 0;
-	return (int16_t)ops[1].number;
-}
-
-static struct unwind_rule rule_of(Dwarf_Frame *frame, bool is_signal)
-{
-	struct unwind_rule rule = { .kind = is_signal ? RULE_SIGNAL : RULE_END };
-	Dwarf_Op room[3], *ops;
-	size_t count;
-
-	if (is_signal || dwarf_frame_register(frame, DWARF_RETURN_ADDRESS, room, &ops, &count) ||
-	    count != 2 || (int64_t)ops[1].number != -8 || dwarf_frame_cfa(frame, &ops, &count))
-		return rule;
-	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < REG_COUNT)
-		return (struct unwind_rule){ (int32_t)ops[0].number2, rbp_offset_of(frame),
-					     ops[0].number, 0 };
-	if (count == 2 && ops[0].atom == DW_OP_breg6 && ops[1].atom == DW_OP_deref)
-		return (struct unwind_rule){ .cfa_offset = (int32_t)ops[0].number,
-					     .kind = RULE_SAVED_CFA };
-	/*
-	 * The linker describes a whole PLT by one expression. Only its first jump is taken once
-	 * bound.
-	 */
-	if (count > 2 && ops[0].atom == DW_OP_breg7 && ops[1].atom == DW_OP_breg16)
-		return (struct unwind_rule){ .cfa_offset = 8, .kind = RSP };
-	return rule;
-}
-
 static void row_add(byte_vec *table, uint32_t vaddr, struct unwind_rule rule)
 {
 	struct unwind_table *rows = (struct unwind_table *)table->items;
@@ -248,7 +210,7 @@ static bool function_rows_add(Dwarf_CFI *cfi, const struct function *function, b
 		if (!cfi || dwarf_cfi_addrframe(cfi, at, &frame) ||
 		    dwarf_frame_info(frame, NULL, &end, &is_signal) < 0)
 			return at > function->start;
-		row_add(table, at, rule_of(frame, is_signal));
+		row_add(table, at, unwind_rule_from_cfi(frame, is_signal));
 	}
 	return true;
 }

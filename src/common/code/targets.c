@@ -27,7 +27,7 @@
 
 #include "common/code/jump_tables.h"
 
-enum mention_kind {
+enum reference_kind {
 	REFERENCE_JUMP,
 	REFERENCE_PAD, /* with basic-block sections, exception tables overlap and list false ones */
 	REFERENCE_ADDRESS, /* of code or of a table */
@@ -37,7 +37,7 @@ enum mention_kind {
 
 struct reference {
 	uint32_t from, to;
-	enum mention_kind kind;
+	enum reference_kind kind;
 };
 
 struct target_search {
@@ -117,7 +117,7 @@ static void entry_add(struct target_search *scan, uint32_t vaddr)
 }
 
 static void address_note(struct target_search *scan, uint32_t from, uint64_t address,
-			 enum mention_kind kind)
+			 enum reference_kind kind)
 {
 	if (address && address < INT32_MAX)
 		vec_push(&scan->references, { from, address, kind });
@@ -156,7 +156,7 @@ static void unknown_code_scan(struct target_search *scan, uint32_t start, uint32
 	struct outline outline;
 
 	size = MIN(size, end - start);
-	for (size_t at = 0; at < size; at++) {
+	for (size_t at = 0; at < size; at += INSN_ALIGNMENT) {
 		start_add(scan, start + at);
 		if (!insn_outline(bytes + at, size - at, start + at, &outline))
 			continue;
@@ -166,12 +166,11 @@ static void unknown_code_scan(struct target_search *scan, uint32_t start, uint32
 	}
 }
 
-static bool sets_return_address(const struct code *code, uint32_t vaddr, uint32_t end)
+static bool sets_return_address(const struct code *code, uint32_t vaddr)
 {
-	auto_vec insn_vec insns = { 0 };
+	struct insn insn;
 
-	code_decode(code, vaddr, end, &insns);
-	return insns.count && insn_sets_stack_top(insns.items);
+	return binary_insn_at(code->binary, vaddr, &insn) && insn_sets_return_address(&insn);
 }
 
 /* Notes what the instructions of RANGE refer to, and returns the vaddr at which decoding ends. */
@@ -188,7 +187,7 @@ static uint32_t range_scan(struct target_search *scan, struct vaddr_range range,
 	     at < size && insn_outline(bytes + at, size - at, range.start + at, &outline);
 	     previous = insn->vaddr, at += insn->size) {
 		bool is_thunk = insn->flow == FLOW_RETURN && previous &&
-				sets_return_address(scan->code, previous, insn->vaddr);
+				sets_return_address(scan->code, previous);
 		const struct function *callee =
 			insn->flow == FLOW_CALL ? code_function_find(scan->code, insn->target)
 						: NULL;
@@ -233,7 +232,8 @@ static void gaps_scan(struct target_search *scan, struct vaddr_range text)
 		uint32_t end = is_last ? text.end : MIN(functions->items[next].start, text.end);
 
 		while (at < end)
-			at = range_scan(scan, (struct vaddr_range){ at, end }, NULL) + 1;
+			at = range_scan(scan, (struct vaddr_range){ at, end }, NULL) +
+			     INSN_ALIGNMENT;
 		at = is_last ? text.end : functions->items[next].end;
 	}
 }

@@ -18,7 +18,7 @@ struct readings {
 
 static void sighting_add(struct typing *typing, struct value value, struct ctype *pointee)
 {
-	if (value.id <= VALUE_MODULE || !pointee)
+	if (value_is_fixed(value) || !pointee)
 		return;
 
 	struct map_entry *entry = map_findnew(&typing->sightings_of, value.id);
@@ -59,7 +59,7 @@ static void local_add(struct typing *typing, struct vaddr_range range, unsigned 
 	size_t first = vec_partition(&flow->insns, it->vaddr < range.start);
 	size_t end = vec_partition(&flow->insns, it->vaddr < range.end);
 
-	if (reg < REG_COUNT) {
+	if (base_is_register(reg)) {
 		/* In the middle of a scope, the prologue is over and the epilogue has not begun. */
 		struct value base = first < end
 					    ? flow->steps.items[(first + end) / 2].registers[reg]
@@ -89,7 +89,7 @@ static void location_add(struct typing *typing, struct vaddr_range range, const 
 		register_sight(typing, range, from, (int32_t)ops[0].number, pointee);
 	else if (count == 1 && ops[0].atom == DW_OP_fbreg)
 		local_add(typing, range, typing->frame_base, (int32_t)ops[0].number, type);
-	else if (count == 1 && (from == RSP || from == RBP))
+	else if (count == 1 && (from == REG_STACK || from == REG_FRAME))
 		local_add(typing, range, from, (int32_t)ops[0].number, type);
 }
 
@@ -117,7 +117,7 @@ static void variable_add(struct typing *typing, Dwarf_Die *variable, struct vadd
 				     ? ctype_of(&typing->index->types, variable)
 				     : NULL;
 
-	if (!type || type->kind < CTYPE_POINTER)
+	if (!type || (type->kind != CTYPE_POINTER && !ctype_is_aggregate(type)))
 		return;
 
 	/* A smart pointer in a register is the pointer that it begins with. */
@@ -246,7 +246,7 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
 	struct value incoming;
 	bool is_looping;
 
-	if (address.id <= VALUE_MODULE)
+	if (value_is_fixed(address))
 		fixed_readings_add(typing, address, index, stride, readings);
 	for (uint32_t at = map_find(&typing->sightings_of, address.id); at;
 	     at = typing->sightings.items[at - 1].next) {
@@ -301,8 +301,8 @@ static void moves_sight(struct typing *typing)
 		const struct step *step = &typing->flow.steps.items[i];
 		struct readings readings = { .count = 0 };
 
-		if (insn->op != INSN_MOVE || !insn->has_memory || insn->to.width != 8 ||
-		    step->moved.id <= VALUE_MODULE ||
+		if (insn->op != INSN_MOVE || !insn->has_memory ||
+		    insn->to.width != sizeof(void *) || value_is_fixed(step->moved) ||
 		    (!insn->store_width && step->address.id != VALUE_FRAME))
 			continue;
 		readings_add(typing, step->address, i, 0, 0, &readings);
@@ -322,7 +322,8 @@ static void result_sight(struct typing *typing, Dwarf_Die *function)
 
 	for (size_t i = 0; pointee && i < typing->flow.insns.count; i++)
 		if (typing->flow.insns.items[i].flow == FLOW_RETURN)
-			sighting_add(typing, typing->flow.steps.items[i].registers[RAX], pointee);
+			sighting_add(typing, typing->flow.steps.items[i].registers[REG_RESULT],
+				     pointee);
 }
 
 static int range_compare(const void *a, const void *b)

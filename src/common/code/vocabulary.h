@@ -28,6 +28,12 @@ enum name_rank {
 	NAME_SURE,     /* refcnt, use_count */
 };
 
+/* Whether a name of this rank speaks of references, and not just of counting. */
+static inline bool rank_says_references(enum name_rank rank)
+{
+	return rank == NAME_LIKELY || rank == NAME_SURE;
+}
+
 /* Each takes NULL, and snake_case and CamelCase alike. */
 enum name_rank count_name_rank(const char *member);
 bool is_count_name(const char *member);

@@ -1,6 +1,8 @@
 /* How to work out a value from the registers of a running program. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/machine/machine.h"
 
 /* What an operand can start from, apart from a register. */
@@ -28,3 +30,14 @@ struct operand {
 enum {
 	SCALE_PRODUCT = 255
 };
+
+/* BASE is an operand's base or index. */
+static inline bool base_is_register(unsigned base)
+{
+	return base < REG_COUNT;
+}
+
+static inline bool base_is_argument(unsigned base)
+{
+	return base >= BASE_ARGUMENT;
+}

@@ -1,24 +1,29 @@
 /* How to find the caller of any instruction of a module. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/machine/machine.h"
 
 enum rule_kind {
-	/* Below REG_COUNT: the frame's CFA is that register plus cfa_offset. */
-	RULE_SAVED_CFA = REG_COUNT, /* a realigned stack: the CFA is saved at rbp + cfa_offset */
+	/* Below REG_COUNT, the CFA (the caller's stack pointer) is that register + cfa_offset. */
+	RULE_SAVED_CFA = REG_COUNT, /* a realigned stack: it is saved at REG_FRAME + cfa_offset */
 	RULE_SIGNAL,		    /* the kernel's signal frame */
 	RULE_END,		    /* the outermost frame, or one that nothing describes */
 };
 
-/* How to get from a frame to its caller. The return address is just below the CFA. */
-struct unwind_rule {
-	int32_t cfa_offset;
-	int16_t rbp_offset; /* from the CFA to the caller's rbp; 0 if rbp is unchanged */
-	uint8_t kind;
-	uint8_t padding;
-};
+/* The rule at the first instruction of any function, and at its return. */
+static inline struct unwind_rule unwind_rule_at_entry(void)
+{
+	return (struct unwind_rule){ .cfa_offset = ENTRY_CFA_OFFSET, .kind = REG_STACK };
+}
+
+/* Whether the CFA is a register plus cfa_offset. The rule's kind is then that register. */
+static inline bool unwind_rule_has_register(struct unwind_rule rule)
+{
+	return rule.kind < REG_COUNT;
+}
 
 /* Each rule holds from its vaddr to the next. */
 struct unwind_table {

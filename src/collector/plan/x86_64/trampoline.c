@@ -3,10 +3,8 @@
  * between them, and the patches that lead there. No trampoline ever holds a return address, so
  * exceptions, longjmp and debuggers find the stack as it would be without them.
  */
-#include <gelf.h>
-#include <sys/mman.h>
+#include "collector/plan/trampoline.h"
 
-#include "collector/plan/site.h"
 #include "collector/plan/x86_64/window.h"
 
 enum {
@@ -35,15 +33,10 @@ struct detour {
 struct writer {
 	struct windows windows;
 	site_vec *sites;
-	byte_vec code;
-	u32_vec fixups;
+	struct trampolines out;
 	VEC(struct link) links;
-	VEC(struct patch) patches;
-	VEC(struct origin) origins;
 	struct map copies; /* the vaddr of a moved instruction to its offset in the code */
 	uint32_t detours, detour_bits; /* the table's offset in the code; the width of a hash */
-	uint32_t probe_count;
-	bool pushes_returns;
 };
 
 #define emit(writer, ...)                                    \
@@ -52,7 +45,7 @@ struct writer {
 
 static void emit_bytes(struct writer *writer, const void *bytes, size_t size)
 {
-	vec_append(&writer->code, bytes, size);
+	vec_append(&writer->out.code, bytes, size);
 }
 
 static void displacement_set(uint8_t *field, uint32_t target, uint32_t next)
@@ -66,19 +59,19 @@ static void displacement_set(uint8_t *field, uint32_t target, uint32_t next)
 static void emit_local(struct writer *writer, uint32_t target)
 {
 	emit(writer, 0, 0, 0, 0);
-	displacement_set(vec_last(&writer->code) - 3, target, writer->code.count);
+	displacement_set(vec_last(&writer->out.code) - 3, target, writer->out.code.count);
 }
 
 /* The same for a vaddr in the module. */
 static void emit_far(struct writer *writer, uint32_t vaddr)
 {
-	vec_push(&writer->fixups, writer->code.count);
+	vec_push(&writer->out.fixups, writer->out.code.count);
 	emit_local(writer, vaddr);
 }
 
 static void emit_link(struct writer *writer, uint32_t vaddr)
 {
-	vec_push(&writer->links, { writer->code.count, vaddr });
+	vec_push(&writer->links, { writer->out.code.count, vaddr });
 	emit(writer, 0, 0, 0, 0);
 }
 
@@ -90,9 +83,10 @@ static void emit_jump(struct writer *writer, uint32_t vaddr)
 
 static void origin_set(struct writer *writer, uint32_t vaddr)
 {
-	if (writer->origins.count && vec_last(&writer->origins)->offset == writer->code.count)
-		writer->origins.count--;
-	vec_push(&writer->origins, { writer->code.count, vaddr });
+	if (writer->out.origins.count &&
+	    vec_last(&writer->out.origins)->offset == writer->out.code.count)
+		writer->out.origins.count--;
+	vec_push(&writer->out.origins, { writer->out.code.count, vaddr });
 }
 
 /* The first site of this moment, or NULL. */
@@ -111,7 +105,7 @@ static void emit_probes(struct writer *writer, uint32_t vaddr, enum when when, u
 {
 	const struct site *site = site_find(writer, vaddr, when);
 	uint32_t first =
-		sizeof(struct trampoline_header) + writer->probe_count * sizeof(struct probe);
+		sizeof(struct trampoline_header) + writer->out.probe_count * sizeof(struct probe);
 	bool waits_for_tracking = true;
 
 	if (!site)
@@ -124,8 +118,8 @@ static void emit_probes(struct writer *writer, uint32_t vaddr, enum when when, u
 		probe.has_next = has_next;
 		probe.sp_adjust = sp_adjust;
 		waits_for_tracking &= probe.kind >= HOOK_FREE && probe.kind < HOOK_ALWAYS;
-		memcpy(writer->code.items + sizeof(struct trampoline_header) +
-			       writer->probe_count++ * sizeof(probe),
+		memcpy(writer->out.code.items + sizeof(struct trampoline_header) +
+			       writer->out.probe_count++ * sizeof(probe),
 		       &probe, sizeof(probe));
 	}
 	origin_set(writer, 0);
@@ -150,17 +144,17 @@ static const uint8_t *original_bytes(const struct writer *writer, uint32_t vaddr
 
 static void emit_copy(struct writer *writer, const struct insn *insn)
 {
-	uint32_t start = writer->code.count, displacement;
+	uint32_t start = writer->out.code.count, displacement;
 
 	emit_bytes(writer, original_bytes(writer, insn->vaddr), insn->size);
-	if (!insn->relative_at)
+	if (!insn->encoding.relative_at)
 		return;
 
-	uint8_t *field = writer->code.items + start + insn->relative_at;
+	uint8_t *field = writer->out.code.items + start + insn->encoding.relative_at;
 
 	memcpy(&displacement, field, sizeof(displacement));
 	displacement_set(field, insn->vaddr + displacement, start);
-	vec_push(&writer->fixups, start + insn->relative_at);
+	vec_push(&writer->out.fixups, start + insn->encoding.relative_at);
 }
 
 /* A jump to where a call or jump leads. */
@@ -172,7 +166,8 @@ static void emit_as_jump(struct writer *writer, const struct insn *insn)
 	}
 	emit_copy(writer, insn);
 
-	uint8_t *modrm = writer->code.items + writer->code.count - insn->size + insn->modrm_at;
+	uint8_t *modrm = writer->out.code.items + writer->out.code.count - insn->size +
+			 insn->encoding.modrm_at;
 
 	*modrm = (*modrm & ~MODRM_OPERATION) | MODRM_JUMP;
 }
@@ -181,12 +176,12 @@ static void emit_as_jump(struct writer *writer, const struct insn *insn)
 static size_t emit_short_jump(struct writer *writer, uint8_t opcode)
 {
 	emit(writer, opcode, 0);
-	return writer->code.count;
+	return writer->out.code.count;
 }
 
 static void short_jump_land(struct writer *writer, size_t from)
 {
-	writer->code.items[from - 1] = writer->code.count - from;
+	writer->out.code.items[from - 1] = writer->out.code.count - from;
 }
 
 /* The layout that tail_call in the agent expects. */
@@ -212,12 +207,12 @@ static void emit_taken(struct writer *writer, const struct insn *insn)
 static void emit_branch(struct writer *writer, const struct insn *insn)
 {
 	const uint8_t *bytes = original_bytes(writer, insn->vaddr);
-	uint8_t opcode = bytes[insn->relative_at - 1];
+	uint8_t opcode = bytes[insn->encoding.relative_at - 1];
 	size_t not_taken;
 
 	if ((opcode & 0xf0) == 0xe0) {
 		/* jrcxz and loop have no long form and no inverse. */
-		emit_bytes(writer, bytes, insn->relative_at);
+		emit_bytes(writer, bytes, insn->encoding.relative_at);
 		emit(writer, SHORT_JUMP_SIZE);
 		not_taken = emit_short_jump(writer, OPCODE_SHORT_JUMP);
 	} else if (site_find(writer, insn->vaddr, WHEN_CALLED) ||
@@ -234,7 +229,7 @@ static void emit_branch(struct writer *writer, const struct insn *insn)
 
 static void emit_pushed_call(struct writer *writer, const struct insn *insn)
 {
-	writer->pushes_returns = true;
+	writer->out.pushes_returns = true;
 	origin_set(writer, 0);
 	emit(writer, 0x50, 0x50, 0x48, 0x8d,
 	     0x05); /* push rax; push rax; lea rax, [rip + the return] */
@@ -309,17 +304,17 @@ static void emit_guard(struct writer *writer, const struct insn *jump)
 	emit_local(writer, writer->detours - sizeof(struct detour));
 	emit(writer, 0x48, 0x8d, 0x14, 0xd6); /* lea rdx, [rsi + rdx * 8] */
 
-	size_t search = writer->code.count;
+	size_t search = writer->out.code.count;
 
 	emit(writer, 0x48, 0x83, 0xc2, 0x08); /* add rdx, 8 */
 	emit(writer, 0x8b, 0x32, 0x85, 0xf6); /* mov esi, [rdx]; test esi, esi */
 
 	size_t absent = emit_short_jump(writer, 0x74); /* jz */
 
-	emit(writer, 0x48, 0x39, 0xce);			     /* cmp rsi, rcx */
-	emit(writer, 0x75, search - writer->code.count - 2); /* jne search */
-	emit(writer, 0x48, 0x63, 0x72, 0x04);		     /* movsxd rsi, [rdx + 4] */
-	emit(writer, 0x48, 0x01, 0xd6, 0x3e, 0xff, 0xe6);    /* add rsi, rdx; notrack jmp rsi */
+	emit(writer, 0x48, 0x39, 0xce);				 /* cmp rsi, rcx */
+	emit(writer, 0x75, search - writer->out.code.count - 2); /* jne search */
+	emit(writer, 0x48, 0x63, 0x72, 0x04);			 /* movsxd rsi, [rdx + 4] */
+	emit(writer, 0x48, 0x01, 0xd6, 0x3e, 0xff, 0xe6);	 /* add rsi, rdx; notrack jmp rsi */
 	short_jump_land(writer, absent);
 	emit_guard_leave(writer, red_zone);
 }
@@ -353,7 +348,7 @@ static void emit_jump_if_inside(struct writer *writer, const struct insn *jump)
 
 static void emit_insn(struct writer *writer, const struct insn *insn, bool is_guarded)
 {
-	map_findnew(&writer->copies, insn->vaddr)->value = writer->code.count;
+	map_findnew(&writer->copies, insn->vaddr)->value = writer->out.code.count;
 	emit_probes(writer, insn->vaddr, WHEN_BEFORE, 0);
 	if (is_guarded)
 		emit_guard(writer, insn);
@@ -378,8 +373,8 @@ static struct patch *patch_add(struct writer *writer, uint32_t vaddr, size_t siz
 
 	memcpy(patch.original, original_bytes(writer, vaddr), size);
 	memset(patch.bytes, OPCODE_NOP, size);
-	vec_push(&writer->patches, patch);
-	return vec_last(&writer->patches);
+	vec_push(&writer->out.patches, patch);
+	return vec_last(&writer->out.patches);
 }
 
 /*
@@ -401,7 +396,7 @@ static void window_write(struct writer *writer, const struct body *body, size_t 
 {
 	size_t last = window_last(body, head);
 	const struct insn *first = &body->insns.items[head], *final = &body->insns.items[last];
-	uint32_t start = writer->code.count, end = final->vaddr + final->size;
+	uint32_t start = writer->out.code.count, end = final->vaddr + final->size;
 	uint32_t island = end - first->vaddr < JUMP_SIZE
 				  ? map_find(&writer->windows.islands, first->vaddr)
 				  : 0;
@@ -440,7 +435,7 @@ static void body_write(struct writer *writer, const struct body *body)
 
 		if (window_displaces(body, *branch >> 32) &&
 		    !(body->marks.items[(uint32_t)*branch] & MARK_MOVED))
-			patch_far(writer, source->vaddr + source->relative_at, 4, 0,
+			patch_far(writer, source->vaddr + source->encoding.relative_at, 4, 0,
 				  map_find(&writer->copies, source->target));
 	}
 }
@@ -448,11 +443,11 @@ static void body_write(struct writer *writer, const struct body *body)
 static void detour_add(struct writer *writer, uint32_t vaddr)
 {
 	uint32_t hash = vaddr * DETOUR_MULTIPLIER >> (32 - writer->detour_bits);
-	struct detour *slot = (struct detour *)(writer->code.items + writer->detours) + hash;
+	struct detour *slot = (struct detour *)(writer->out.code.items + writer->detours) + hash;
 
 	while (slot->vaddr)
 		slot++;
-	*slot = (struct detour){ vaddr, (int32_t)(writer->code.items + writer->code.count -
+	*slot = (struct detour){ vaddr, (int32_t)(writer->out.code.items + writer->out.code.count -
 						  (uint8_t *)slot) };
 	emit_guard_leave(writer, RED_ZONE);
 	emit_jump(writer, vaddr);
@@ -474,9 +469,9 @@ static void detours_write(struct writer *writer)
 	writer->detour_bits = 1;
 	while (1UL << writer->detour_bits < displaced.count * DETOUR_SLOTS_EACH)
 		writer->detour_bits++;
-	writer->detours = roundup(writer->code.count, sizeof(struct detour));
+	writer->detours = roundup(writer->out.code.count, sizeof(struct detour));
 	/* A search never wraps around: there is room for every entry to run past the last hash. */
-	vec_resize(&writer->code,
+	vec_resize(&writer->out.code,
 		   writer->detours + ((1UL << writer->detour_bits) + displaced.count) *
 					     sizeof(struct detour));
 	vec_for_each(vaddr, &displaced)
@@ -488,70 +483,11 @@ static void links_resolve(struct writer *writer)
 	vec_for_each(link, &writer->links) {
 		uint32_t copy = map_find(&writer->copies, link->target);
 
-		displacement_set(writer->code.items + link->offset, copy ?: link->target,
+		displacement_set(writer->out.code.items + link->offset, copy ?: link->target,
 				 link->offset + 4);
 		if (!copy)
-			vec_push(&writer->fixups, link->offset);
+			vec_push(&writer->out.fixups, link->offset);
 	}
-}
-
-static int site_compare(const void *left, const void *right)
-{
-	const struct site *a = left, *b = right;
-
-	return compare(a->vaddr, b->vaddr) ?: compare(a->when, b->when) ?: compare(a->order, b->order);
-}
-
-static int patch_compare(const void *a, const void *b)
-{
-	return compare(((const struct patch *)a)->vaddr, ((const struct patch *)b)->vaddr);
-}
-
-static struct plan_array image_append(byte_vec *image, const void *items, size_t count, size_t size)
-{
-	vec_resize(image, roundup(image->count, 8));
-
-	struct plan_array array = { image->count, count };
-
-	vec_append(image, items, count * size);
-	return array;
-}
-
-#define image_append_vec(image, vec) \
-	image_append(image, (vec)->items, (vec)->count, vec_item_size(vec))
-
-/*
- * Lists the runs of pages that the patches touch, with the protection that the loader gave them.
- * Segments are mapped in order, so a page that two share has the later one's.
- */
-static struct plan_array pages_append(byte_vec *image, const struct writer *writer)
-{
-	auto_vec VEC(struct page_run) runs = { 0 };
-	Elf *elf = binary_elf(writer->windows.code->binary);
-	GElf_Phdr header;
-
-	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type != PT_LOAD)
-			continue;
-
-		uint64_t start = header.p_vaddr & -PATCH_PAGE_SIZE;
-		uint64_t end = roundup(header.p_vaddr + header.p_memsz, PATCH_PAGE_SIZE);
-		size_t first = vec_partition(&writer->patches, it->vaddr + it->size <= start);
-		size_t after = vec_partition(&writer->patches, it->vaddr < end);
-
-		if (first >= after)
-			continue;
-
-		const struct patch *last = &writer->patches.items[after - 1];
-
-		start = MAX(start, writer->patches.items[first].vaddr & -PATCH_PAGE_SIZE);
-		end = MIN(end, last->vaddr + last->size);
-		vec_push(&runs, { start, end - start,
-				  (header.p_flags & PF_R ? PROT_READ : 0) |
-					  (header.p_flags & PF_W ? PROT_WRITE : 0) |
-					  (header.p_flags & PF_X ? PROT_EXEC : 0) });
-	}
-	return image_append_vec(image, &runs);
 }
 
 static void sites_cover(struct windows *windows, site_vec *sites)
@@ -569,15 +505,13 @@ static void sites_cover(struct windows *windows, site_vec *sites)
 	}
 }
 
-void sites_place(struct code *code, site_vec *sites, const struct vaddr_range *constructors,
-		 size_t constructor_count, byte_vec *image)
+void trampolines_write(struct code *code, site_vec *sites, struct trampolines *out)
 {
 	struct writer writer = { .sites = sites };
 
-	vec_sort(sites, site_compare);
 	windows_init(&writer.windows, code);
 	sites_cover(&writer.windows, sites);
-	vec_resize(&writer.code,
+	vec_resize(&writer.out.code,
 		   sizeof(struct trampoline_header) + sites->count * sizeof(struct probe));
 	detours_write(&writer);
 	vec_for_each(function, &code->functions)
@@ -585,26 +519,8 @@ void sites_place(struct code *code, site_vec *sites, const struct vaddr_range *c
 			body_write(&writer,
 				   map_find_pointer(&writer.windows.bodies, function->start));
 	links_resolve(&writer);
-	vec_sort(&writer.patches, patch_compare);
-
-	struct plan_image header = { .probe_count = writer.probe_count,
-				     .pushes_returns = writer.pushes_returns };
-
-	vec_resize(image, sizeof(header));
-	header.code = image_append_vec(image, &writer.code);
-	header.fixups = image_append_vec(image, &writer.fixups);
-	header.patches = image_append_vec(image, &writer.patches);
-	header.pages = pages_append(image, &writer);
-	header.origins = image_append_vec(image, &writer.origins);
-	header.constructors =
-		image_append(image, constructors, constructor_count, sizeof(*constructors));
-	memcpy(image->items, &header, sizeof(header));
-
+	*out = writer.out;
 	windows_fini(&writer.windows);
-	vec_fini(&writer.code);
-	vec_fini(&writer.fixups);
 	vec_fini(&writer.links);
-	vec_fini(&writer.patches);
-	vec_fini(&writer.origins);
 	map_fini(&writer.copies);
 }

@@ -21,7 +21,6 @@
  * or in the tail of another window.
  */
 #include "collector/plan/x86_64/window.h"
-#include "collector/protocol/plan_image.h"
 
 enum {
 	NEAR_REACH = 4, /* instructions on either side; enough for nearly every site */
@@ -231,7 +230,7 @@ static int redirect_cost(const struct body *body, struct span span, size_t index
 		if ((source >= span.first && source <= span.last) ||
 		    body->marks.items[source] & MARK_MOVED)
 			continue;
-		if (body->insns.items[source].relative_size != 4 ||
+		if (body->insns.items[source].encoding.relative_size != 4 ||
 		    body->insns.items[source].op == INSN_PINNED)
 			return COST_NEVER;
 		cost += COST_REDIRECT;
@@ -319,7 +318,7 @@ static void sources_move(struct windows *windows, struct body *body, size_t inde
 		size_t source = (uint32_t)body->branches.items[at];
 
 		if (!(body->marks.items[source] & MARK_MOVED) &&
-		    body->insns.items[source].relative_size != 4)
+		    body->insns.items[source].encoding.relative_size != 4)
 			window_make(windows, body, source, JUMP_SIZE, NEAR_REACH,
 				    COST_PUSHED_RETURN);
 	}

@@ -1,3 +1,4 @@
+/* Decodes x86-64 with Zydis, and reduces each instruction to the terms of insn.h. */
 #include "common/machine/insn.h"
 
 #include <Zydis/Zydis.h>
@@ -115,8 +116,8 @@ static bool flow_decode(const uint8_t *bytes, size_t size, uint32_t vaddr,
 	};
 	if (decoded->raw.imm[0].is_relative) {
 		insn->target = vaddr + decoded->length + decoded->raw.imm[0].value.s;
-		insn->relative_at = decoded->raw.imm[0].offset;
-		insn->relative_size = decoded->raw.imm[0].size / 8;
+		insn->encoding.relative_at = decoded->raw.imm[0].offset;
+		insn->encoding.relative_size = decoded->raw.imm[0].size / 8;
 	}
 	return true;
 }
@@ -149,8 +150,8 @@ static enum place_kind memory_reduce(const ZydisDecodedInstruction *decoded,
 	bool is_relative = operand->mem.base == ZYDIS_REGISTER_RIP;
 
 	if (is_relative) {
-		insn->relative_at = decoded->raw.disp.offset;
-		insn->relative_size = 4;
+		insn->encoding.relative_at = decoded->raw.disp.offset;
+		insn->encoding.relative_size = 4;
 	}
 	if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN ||
 	    decoded->address_width != 64 || operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
@@ -230,6 +231,18 @@ static void idioms_reduce(ZydisMnemonic mnemonic, struct insn *insn)
 	}
 }
 
+/* The low four bits of a jcc's or setcc's opcode are its condition. An odd one is a negation. */
+static void condition_reduce(uint8_t opcode, struct insn *insn)
+{
+	static const uint8_t conditions[] = { CONDITION_OVERFLOW, CONDITION_BELOW,
+					      CONDITION_EQUAL,	  CONDITION_BELOW_OR_EQUAL,
+					      CONDITION_NEGATIVE, CONDITION_OTHER /* parity */,
+					      CONDITION_LESS,	  CONDITION_LESS_OR_EQUAL };
+
+	insn->condition = conditions[(opcode & 0x0f) / 2];
+	insn->is_negated = opcode & 1;
+}
+
 /* `rep movs` and `rep stos` are what an inlined memcpy and memset may become. */
 static void block_write_reduce(const ZydisDecodedInstruction *decoded, struct insn *insn)
 {
@@ -258,7 +271,10 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 		return false;
 	insn->op = decoded.meta.category == ZYDIS_CATEGORY_SETCC ? INSN_SET_IF
 								 : op_of(decoded.mnemonic);
-	insn->condition = decoded.opcode & 0x0f;
+	condition_reduce(decoded.opcode, insn);
+	insn->expected = RAX;
+	if (insn->op == INSN_PUSH || insn->op == INSN_POP)
+		insn->stack_change = insn->op == INSN_PUSH ? -8 : 8;
 	insn->writes_flags =
 		decoded.cpu_flags &&
 		(decoded.cpu_flags->modified | decoded.cpu_flags->undefined) & ZYDIS_CPUFLAG_ZF;
@@ -271,7 +287,7 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 	insn->is_locked = decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK;
 	insn->extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_SAR ||
 			     (insn->op == INSN_MOVE && decoded.mnemonic != ZYDIS_MNEMONIC_MOVZX);
-	insn->modrm_at = decoded.raw.modrm.offset;
+	insn->encoding.modrm_at = decoded.raw.modrm.offset;
 	for (unsigned i = 0; i < decoded.operand_count; i++) {
 		struct place place = place_reduce(&decoded, &operands[i], insn);
 
@@ -282,6 +298,7 @@ bool insn_decode(const uint8_t *bytes, size_t size, uint32_t vaddr, struct insn 
 	}
 	idioms_reduce(decoded.mnemonic, insn);
 	block_write_reduce(&decoded, insn);
+	insn->left = insn->to;
 	return true;
 }
 
@@ -309,14 +326,9 @@ struct jump_table_format jump_table_format(unsigned index)
 	return formats[index];
 }
 
-int insn_compare(const void *a, const void *b)
+bool insn_sets_return_address(const struct insn *insn)
 {
-	return compare(((const struct insn *)a)->vaddr, ((const struct insn *)b)->vaddr);
-}
-
-ssize_t insn_find(const insn_vec *insns, uint64_t vaddr)
-{
-	size_t at = vec_partition(insns, it->vaddr < vaddr);
-
-	return at < insns->count && insns->items[at].vaddr == vaddr ? (ssize_t)at : -1;
+	return insn->op == INSN_PUSH ||
+	       (insn->store_width == sizeof(uint64_t) && insn->base == RSP && !insn->scale &&
+		!insn->displacement && insn->op == INSN_MOVE);
 }

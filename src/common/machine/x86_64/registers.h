@@ -27,20 +27,30 @@ enum reg {
 	REG_STACK = RSP,
 	REG_FRAME = RBP,
 	REG_RESULT = RAX,
+	REG_ARGUMENT_0 = RDI,
+	REG_ARGUMENT_1 = RSI,
+	REG_ARGUMENT_2 = RDX,
+	REG_SYSCALL_NUMBER = RAX,
+	REG_SYSCALL_ARGUMENT_0 = RDI,
+	REG_NOTE_OBJECT = RDI, /* where the macros of refcnt.h put their operands */
+	REG_NOTE_HOLDER = RSI,
 	REG_SWAP_EXPECTED = RAX, /* what a compare-and-swap expects to find */
 };
 
+/* A bit for each register. */
+typedef uint16_t register_set;
+
+#define ALL_REGISTERS ((register_set)0xffff)
+/* Those that a called function need not preserve. */
+#define CALL_CLOBBERS                                                                              \
+	((register_set)(1 << RAX | 1 << RDX | 1 << RCX | 1 << RSI | 1 << RDI | 1 << R8 | 1 << R9 | \
+			1 << R10 | 1 << R11))
+
 enum {
 	ARGUMENT_REGISTERS = 6,
-	RED_ZONE = 128,	    /* bytes below the stack pointer that a function may use */
-	PATCH_SIZE_MIN = 2, /* bytes that a probe overwrites: a short jump */
-	PATCH_SIZE_MAX = 6, /* a call through the GOT */
-	PATCH_PAGE_SIZE = 4096,
-	JUMP_TABLE_FORMATS = 3,
+	RED_ZONE = 128,	      /* bytes below the stack pointer that a function may use */
+	ENTRY_CFA_OFFSET = 8, /* from the stack pointer to the CFA on entry: what a call pushes */
 };
-
-#define MACHINE_NAME "x86-64"
-#define MACHINE_ELF EM_X86_64 /* the e_machine of an ELF header; needs <elf.h> */
 
 static inline enum reg argument_register(unsigned index)
 {

@@ -10,15 +10,14 @@
  *     mov $59, %eax      <- after this
  *     syscall
  */
+#include "collector/plan/system_calls.h"
+
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include "collector/plan/system_calls.h"
-
-#define SYSCALL_BYTES "\x0f\x05"
-
 enum {
-	UNKNOWN = -1
+	UNKNOWN = -1,
+	SYSCALL_SIZE = sizeof(SYSCALL_BYTES) - 1,
 };
 
 /* What the last move before instruction INDEX, in the order of addresses, has left in REG. */
@@ -27,9 +26,9 @@ static long constant_find(const insn_vec *insns, size_t index, unsigned reg)
 	while (index--) {
 		const struct insn *insn = &insns->items[index];
 
-		if (insn->flow == FLOW_CALL && reg == RAX)
+		if (insn->flow == FLOW_CALL && reg == REG_SYSCALL_NUMBER)
 			break;
-		if (!(insn->written >> reg & 1))
+		if (!insn_writes(insn, reg))
 			continue;
 		if (insn->op == INSN_MOVE && insn->from.kind == PLACE_IMMEDIATE)
 			return insn->immediate;
@@ -72,15 +71,19 @@ static void ways_probe(struct planner *planner, const insn_vec *insns, const str
 
 static bool is_followed(long number)
 {
-	return number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
-	       number == SYS_clone3 || number == SYS_mlockall || number == SYS_prctl ||
-	       number == SYS_seccomp;
+#ifdef SYS_fork /* Newer processors have only clone. */
+	if (number == SYS_fork || number == SYS_vfork)
+		return true;
+#endif
+	return number == SYS_clone || number == SYS_clone3 || number == SYS_mlockall ||
+	       number == SYS_prctl || number == SYS_seccomp;
 }
 
 /* libc's other calls are hooked by name, where their arguments may be changed. */
 static void libc_call_plan(struct planner *planner, const insn_vec *insns, size_t index)
 {
-	long number = constant_find(insns, index, RAX), flags = constant_find(insns, index, RDI);
+	long number = constant_find(insns, index, REG_SYSCALL_NUMBER),
+	     flags = constant_find(insns, index, REG_SYSCALL_ARGUMENT_0);
 
 	if (number == SYS_clone && flags != UNKNOWN && !(flags & CLONE_VM) &&
 	    index + 1 < insns->count)
@@ -94,7 +97,7 @@ static void libc_call_plan(struct planner *planner, const insn_vec *insns, size_
 static void call_plan(struct planner *planner, const insn_vec *insns, size_t index)
 {
 	const struct insn *call = &insns->items[index];
-	long number = constant_find(insns, index, RAX);
+	long number = constant_find(insns, index, REG_SYSCALL_NUMBER);
 	bool may_exec = number == UNKNOWN || mentions_exec(insns);
 
 	if (!may_exec && !is_followed(number) && number != SYS_exit_group)
@@ -116,12 +119,14 @@ static void stretch_plan(struct planner *planner, uint32_t start, uint32_t end)
 	const uint8_t *bytes = binary_bytes(planner->code.binary, start, &size);
 	auto_vec insn_vec insns = { 0 };
 
-	if (!bytes || end <= start || !memmem(bytes, MIN(size, end - start), SYSCALL_BYTES, 2))
+	if (!bytes || end <= start ||
+	    !memmem(bytes, MIN(size, end - start), SYSCALL_BYTES, SYSCALL_SIZE))
 		return;
 	code_decode(&planner->code, start, end, &insns);
 	for (size_t i = 0; i < insns.count; i++) {
-		if (insns.items[i].size != 2 ||
-		    memcmp(bytes + (insns.items[i].vaddr - start), SYSCALL_BYTES, 2) != 0)
+		if (insns.items[i].size != SYSCALL_SIZE ||
+		    memcmp(bytes + (insns.items[i].vaddr - start), SYSCALL_BYTES, SYSCALL_SIZE) !=
+			    0)
 			continue;
 		if (planner->code.is_libc)
 			libc_call_plan(planner, &insns, i);
