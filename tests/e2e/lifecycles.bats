@@ -62,7 +62,7 @@ twins() {
 
 @test "a forked child answers for its own gets, and not for what it inherited" {
 	twins child
-	twins shared-cleanup -O0
+	twins shared-cleanup
 }
 
 @test "a daemon takes over the references of the process that started it" {

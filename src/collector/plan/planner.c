@@ -263,6 +263,8 @@ void probe_write(struct planner *planner, const struct write *write, uint16_t ty
 		probe.kind = PROBE_LAST_PUT;
 		probe.value = (struct operand){ .base = BASE_NONE, .offsets = { -write->delta } };
 		probe_instruction(planner, write->bypass, WHEN_BEFORE, probe);
+		/* It stands for the store, so that one put in the source has one stack. */
+		vec_last(&planner->sites)->probe.vaddr = insn->vaddr;
 	}
 	if (probe.kind == PROBE_SWAP)
 		probe_instruction(planner, insn->vaddr, WHEN_AFTER,

@@ -105,22 +105,6 @@ static void disposal_find(struct typing *typing, const struct scene *scene,
 	}
 }
 
-/* Whether only the LAST put calls a deallocator or a destructor, whatever it passes to that. */
-static bool last_put_frees(struct typing *typing, const struct outcome *last,
-			   const struct outcome *other)
-{
-	for (size_t i = 0; i < last->call_count; i++) {
-		const struct insn *call = &typing->flow.insns.items[last->calls[i].index];
-		bool is_shared = false;
-
-		for (size_t j = 0; j < other->call_count; j++)
-			is_shared |= other->calls[j].index == last->calls[i].index;
-		if (!is_shared && *call_name(typing, call) && call_disposal(typing, call))
-			return true;
-	}
-	return false;
-}
-
 /* Whether the code treats WORD in one way, and the same with more references in another. */
 static bool is_singled_out(const struct scene *scene, uint64_t word, uint64_t step)
 {
@@ -186,7 +170,6 @@ static struct release scene_study(struct typing *typing, const struct scene *sce
 	if (!release.is_tested)
 		return release;
 	release.shift = __builtin_ctzll(step);
-	release.frees_anything = last_put_frees(typing, &one, &other);
 	if (wants_flags)
 		flags_find(scene, step, &release);
 	return release;

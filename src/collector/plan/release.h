@@ -11,11 +11,10 @@ enum disposal {
 };
 
 struct release {
-	bool is_tested;	     /* the code acts on the last reference; if not, the rest is 0 */
-	bool is_zero_based;  /* the last put finds 0, where most counts have 1 */
-	uint8_t shift;	     /* one reference is 1 << shift */
-	uint8_t bits;	     /* the test ignores a flag this far above that; 0 if it ignores none */
-	bool frees_anything; /* only the last put calls a function that frees or destroys */
+	bool is_tested;	    /* the code acts on the last reference; if not, the rest is 0 */
+	bool is_zero_based; /* the last put finds 0, where most counts have 1 */
+	uint8_t shift;	    /* one reference is 1 << shift */
+	uint8_t bits;	    /* the test ignores a flag this far above that; 0 if it ignores none */
 	enum disposal disposal;
 	uint32_t call; /* the vaddr of the call that does so */
 	/* For a zero-based count, the vaddr of a comparison that skips the last decrement, or 0. */

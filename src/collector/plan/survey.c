@@ -40,13 +40,29 @@ static bool destruction_note(struct pass *pass, const struct insn *call, struct 
 	return counter->is_destroyed_after_decrement = true;
 }
 
-/* Looks for a call on the object, from the instruction at INDEX on. */
-static void destruction_find(struct pass *pass, size_t index, struct value object,
+/* Appends the indexes of the instructions that may run right after the one at INDEX. */
+static void successors_add(struct pass *pass, size_t index, u32_vec *pending)
+{
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct insn *insn = &flow->insns.items[index];
+
+	if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
+		vec_push(pending, index + 1);
+	if (insn->target && !flow_is_call(flow, index))
+		vec_push(pending, insn_find(&flow->insns, insn->target));
+}
+
+/*
+ * Looks for calls that destroy OBJECT, from the instruction at INDEX on, and notes them in COUNTER.
+ * Without a counter, it only tells whether there is a call that destroys anything at all.
+ */
+static bool destruction_find(struct pass *pass, size_t index, struct value object,
 			     struct counter *counter)
 {
 	const struct dataflow *flow = &pass->typing.flow;
 	auto_vec u32_vec pending = { 0 };
 	auto_map struct map is_seen = { 0 };
+	bool is_found = false;
 
 	vec_push(&pending, index);
 	for (size_t next = 0; next < MIN(pending.count, DESTRUCTION_REACH); next++) {
@@ -56,16 +72,20 @@ static void destruction_find(struct pass *pass, size_t index, struct value objec
 			continue;
 
 		const struct insn *insn = &flow->insns.items[at];
+		bool destroys = flow_is_call(flow, at);
 
-		if (flow_is_call(flow, at) &&
-		    flow_same(flow, flow->steps.items[at].registers[REG_ARGUMENT_0], object) &&
-		    destruction_note(pass, insn, counter))
-			continue;
-		if (insn->flow != FLOW_JUMP && code_continues(pass->typing.code, insn))
-			vec_push(&pending, at + 1);
-		if (insn->target && !flow_is_call(flow, at))
-			vec_push(&pending, insn_find(&flow->insns, insn->target));
+		if (destroys && counter)
+			destroys = flow_same(flow, flow->steps.items[at].registers[REG_ARGUMENT_0],
+					     object) &&
+				   destruction_note(pass, insn, counter);
+		else if (destroys)
+			destroys = *call_name(&pass->typing, insn) &&
+				   call_disposal(&pass->typing, insn);
+		is_found |= destroys;
+		if (!destroys)
+			successors_add(pass, at, &pending);
 	}
+	return is_found;
 }
 
 /* A swap's or a helper's test of the count cannot be told from its other tests, so any will do. */
@@ -136,12 +156,21 @@ static bool is_users_code(struct pass *pass, uint32_t vaddr)
 	return !die_is_of_library(&pass->typing.index->types.scopes, function);
 }
 
-/* Notes the put at INDEX, which is about to be added to the writes, if it frees something else. */
-static void detached_put_note(struct pass *pass, size_t index, const struct release *release)
+/*
+ * Notes the put at INDEX, which is about to be added to the writes, if it is in the user's code and
+ * something is destroyed only when its count has run out.
+ */
+static void detached_put_note(struct pass *pass, size_t index)
 {
-	const struct insn *insn = &pass->typing.flow.insns.items[index];
+	const struct dataflow *flow = &pass->typing.flow;
+	const struct insn *insn = &flow->insns.items[index];
+	struct value anything = { 0 };
+	struct zero_test test;
 
-	if (release->frees_anything && insn->store_width && is_users_code(pass, insn->vaddr))
+	if (insn->store_width && zero_test_find(flow, index, 0, &test) &&
+	    destruction_find(pass, test.if_zero, anything, NULL) &&
+	    !destruction_find(pass, test.otherwise, anything, NULL) &&
+	    is_users_code(pass, insn->vaddr))
 		vec_push(&pass->survey->detached_puts,
 			 { pass->survey->writes.count, pass->typing.instances.items[0] });
 }
@@ -156,8 +185,8 @@ static uint32_t put_study(struct pass *pass, size_t index, struct value address,
 
 	release_note(counter, &release);
 	/* The value in a library's container, as in std::map<void *, int>. */
-	if (counter->is_declared_by_library && !counter->rank)
-		detached_put_note(pass, index, &release);
+	if (counter->is_declared_by_library && !counter->rank && release.is_tested)
+		detached_put_note(pass, index);
 	return release.bypass;
 }
 
@@ -241,8 +270,8 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 		struct release release =
 			release_study(&pass->typing, index, address, write.insn.store_width, true);
 
-		if (!release.disposal)
-			detached_put_note(pass, index, &release);
+		if (!release.disposal && release.is_tested)
+			detached_put_note(pass, index);
 		if (release.is_zero_based)
 			write.bypass_at_zero = zero_test_bypass(flow, index, 0) ?: release.bypass;
 		if (release.disposal)

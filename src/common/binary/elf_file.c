@@ -46,7 +46,9 @@ bool elf_file_open(struct elf_file *file, const char *path)
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	const Elf64_Ehdr *header = elf64_getehdr(elf);
 
-	if (!header || header->e_machine != MACHINE_ELF) {
+	/* libelf hands out pointers into the mapping, so the tables must be aligned. */
+	if (!header || header->e_machine != MACHINE_ELF || header->e_phoff % _Alignof(Elf64_Phdr) ||
+	    header->e_shoff % _Alignof(Elf64_Shdr)) {
 		elf_end(elf);
 		return false;
 	}
