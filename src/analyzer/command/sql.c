@@ -6,6 +6,8 @@
 
 #include "analyzer/command/command.h"
 #include "analyzer/db/interrupt.h"
+#include "analyzer/db/sandbox.h"
+#include "analyzer/input/query_need.h"
 #include "analyzer/render/table.h"
 #include "common/base/text_file.h"
 
@@ -18,46 +20,6 @@ struct script {
 	const char *name; /* for messages */
 	const char *text;
 };
-
-static bool pragma_only_reads(const char *name)
-{
-	static const char *const names[] = {
-		"table_info",  "table_xinfo",	"table_list",	   "index_list",  "index_info",
-		"index_xinfo", "function_list", "integrity_check", "quick_check",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!strcasecmp(name, names[i]))
-			return true;
-	return false;
-}
-
-static int authorize(void *context, int action, const char *first, const char *second,
-		     const char *schema, const char *trigger)
-{
-	(void)context;
-	(void)trigger;
-	switch (action) {
-	case SQLITE_SELECT:
-	case SQLITE_READ:
-	case SQLITE_FUNCTION:
-	case SQLITE_RECURSIVE:
-	case SQLITE_TRANSACTION:
-		return SQLITE_OK;
-	case SQLITE_PRAGMA:
-		return pragma_only_reads(first) || (!second && !strcasecmp(first, "user_version"))
-			       ? SQLITE_OK
-			       : SQLITE_DENY;
-	case SQLITE_UPDATE:
-		/*
-		 * Asked on the first use of json_each and its kin. Defensive mode guards the table.
-		 */
-		if (!strcmp(first, "sqlite_master"))
-			return SQLITE_OK;
-		break;
-	}
-	return schema && !strcmp(schema, "temp") ? SQLITE_OK : SQLITE_DENY;
-}
 
 /* Points at AT, in the script's text, as a compiler would. */
 static int fail_at(const struct script *script, const char *at, const char *message)
@@ -119,10 +81,7 @@ static int script_run(const struct script *script, struct database *database, st
 {
 	bool is_empty = true;
 
-	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
-	sqlite3_limit(database->handle, SQLITE_LIMIT_ATTACHED, 0);
-	sqlite3_set_authorizer(database->handle, authorize, NULL);
+	sandbox_enter(database->handle);
 	database->name = script->name;
 	for (const char *at = script->text, *next; *at && !database->has_failed; at = next) {
 		auto_query struct query query = { .database = database };
@@ -199,7 +158,16 @@ static const char *operand_query(const struct options *options)
 	return last;
 }
 
-static enum status sql_run(const struct options *options, struct output *out)
+/* One database is simply opened. Several are renumbered, and get the same ids only when whole. */
+static bool request_has_database(const struct request *request)
+{
+	for (size_t i = 0; i < request->path_count; i++)
+		if (file_kind_of(request->paths[i]) == FILE_DATABASE)
+			return true;
+	return false;
+}
+
+static enum status sql_command_run(const struct options *options, struct output *out)
 {
 	const char *operand = operand_query(options);
 	const char *file = option_value(options, OPTION_FILE);
@@ -213,8 +181,11 @@ static enum status sql_run(const struct options *options, struct output *out)
 	auto_free char *text = file ? text_file_read(file, SQL_MAX_FILE_SIZE) : NULL;
 	struct script script = { file ?: "query", file ? text : operand };
 
-	if ((file && !text) || (!script.text && shell_check(options)) ||
-	    input_open(&input, options, &request))
+	if ((file && !text) || (!script.text && shell_check(options)))
+		return STATUS_ERROR;
+	if (script.text && !request_has_database(&request))
+		request.need = query_need(script.text);
+	if (input_open(&input, options, &request))
 		return STATUS_ERROR;
 	if (!script.text)
 		return shell_run(&input);
@@ -232,5 +203,5 @@ const struct command sql_command = {
 		   "and views.",
 	.formats = TABLE_FORMATS,
 	.options = COMMON_OPTIONS | FINDING_OPTIONS | BIT(OPTION_FILE),
-	.run = sql_run,
+	.run = sql_command_run,
 };

@@ -133,12 +133,17 @@ struct query query_open(struct database *database, const char *report)
 	return query;
 }
 
-int query_run(struct database *database, const char *report)
+int query_run_sql(struct database *database, const char *sql)
 {
-	struct query query = query_open(database, report);
+	struct query query = query_open_sql(database, sql);
 
 	query_close(&query);
 	return database->has_failed ? -1 : 0;
+}
+
+int query_run(struct database *database, const char *report)
+{
+	return query_run_sql(database, report_text(report));
 }
 
 int64_t query_scalar(struct database *database, const char *sql)

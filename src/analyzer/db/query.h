@@ -45,7 +45,8 @@ struct query {
 struct query query_open_sql(struct database *database, const char *sql);
 /* The same for schema/reports/REPORT.sql. */
 struct query query_open(struct database *database, const char *report);
-/* Runs a report that gives no rows. */
+/* Both run statements for their effect, up to the first that would give rows. */
+int query_run_sql(struct database *database, const char *sql);
 int query_run(struct database *database, const char *report);
 /* The first column of the first row, or 0. */
 int64_t query_scalar(struct database *database, const char *sql);

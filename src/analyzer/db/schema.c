@@ -4,10 +4,16 @@
 #include "analyzer/db/table.h"
 
 /* With .incbin. */
+EMBED(tables_sql, "schema/tables.sql");
 EMBED(schema_views, "schema/views.sql");
 EMBED(schema_balances, "schema/balances.sql");
 EMBED(schema_settle, "schema/settle.sql");
 EMBED(schema_from_version_1, "schema/from_version_1.sql");
+
+int schema_create_tables(struct database *database)
+{
+	return query_run_sql(database, tables_sql) ?: query_run_sql(database, schema_balances);
+}
 
 int schema_create_temporary(sqlite3 *db, const char *script)
 {

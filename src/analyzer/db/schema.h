@@ -1,7 +1,7 @@
 /* The files at the top of schema/, which are built into the program. */
 #pragma once
 
-#include <sqlite3.h>
+#include "analyzer/db/query.h"
 
 enum {
 	SCHEMA_APPLICATION_ID = 0x52434e54, /* "RCNT" */
@@ -9,6 +9,9 @@ enum {
 };
 
 extern const char schema_views[], schema_balances[], schema_settle[], schema_from_version_1[];
+
+/* Makes the tables that a load fills, in an empty database. Returns 0, or -1 after reporting. */
+int schema_create_tables(struct database *database);
 
 /*
  * Runs each CREATE statement of SCRIPT in the temporary schema, in place of any earlier run. What

@@ -3,12 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "analyzer/db/embed.h"
 #include "analyzer/db/interrupt.h"
 #include "analyzer/db/schema.h"
-
-/* With .incbin. */
-EMBED(combined_tables, "schema/tables.sql");
 
 static const struct {
 	const char *column; /* a glob */
@@ -32,9 +28,8 @@ static const struct {
 
 void combine_begin(struct database *whole)
 {
-	query_scalar(whole, combined_tables);
-	query_scalar(whole, schema_balances);
-	query_scalar(whole, "BEGIN");
+	schema_create_tables(whole);
+	query_run_sql(whole, "BEGIN");
 }
 
 /* The last id in WHOLE of the rows that COLUMN refers to; 0 if it holds no ids. */
@@ -92,6 +87,6 @@ int combine_add(struct database *whole, struct database *part, bool with_events)
 int combine_end(struct database *whole)
 {
 	query_run(whole, "combine");
-	query_scalar(whole, "COMMIT");
+	query_run_sql(whole, "COMMIT");
 	return whole->has_failed ? -1 : 0;
 }

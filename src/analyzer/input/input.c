@@ -45,7 +45,7 @@ static int stored_open(struct database *database, const char *path)
 		return fail("%s has schema version %ld, which needs a later refcnt", path, version);
 	if (version > 1)
 		return 0;
-	query_scalar(database, schema_from_version_1);
+	query_run_sql(database, schema_from_version_1);
 	return database->has_failed ? -1
 				    : schema_create_temporary(database->handle, schema_balances);
 }
@@ -142,7 +142,7 @@ static int part_add(struct input *input, const struct request *request, char *pa
 	struct options options = { 0 };
 	auto_input struct input part = { .options = &options };
 	/* Any of its sites may be on a line that leaks in another part. */
-	enum need need = request->events ? NEED_EVENTS : MAX(request->need, NEED_SITES);
+	enum need need = request->events ? NEED_EVENTS : need_at_least(request->need, NEED_SITES);
 
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
 		options.values[kept[i]] = input->options->values[kept[i]];
@@ -207,7 +207,7 @@ int input_open(struct input *input, const struct options *options, const struct 
 	    selection_read_rules(options, &input->rules))
 		return -1;
 	if (option_is_set(options, OPTION_SKIP) || option_is_set(options, OPTION_FUNCTION))
-		full.need = MAX(full.need, NEED_SITES);
+		full.need = need_at_least(full.need, NEED_SITES);
 	if (!input->has_stored)
 		return traces_open(input, &full);
 	if (input->paths.count > 1 || request->file

@@ -8,12 +8,22 @@
 
 #define DEFAULT_TRACE "trace.zst"
 
-/* How much a command needs. A stored database has everything. */
+/* How much of a trace a command needs. Each level has all that those before it have. */
 enum need {
-	NEED_VERDICT = 1,
-	NEED_SITES,
-	NEED_EVENTS,
+	NEED_VERDICT = 1, /* the findings and totals; see DETAIL_VERDICT */
+	NEED_SITES,	  /* every stack, the timeline and the checkpoints */
+	NEED_EVENTS,	  /* every object and event, as a stored database has them */
 };
+
+static inline bool need_covers(enum need level, enum need wanted)
+{
+	return level >= wanted;
+}
+
+static inline enum need need_at_least(enum need level, enum need wanted)
+{
+	return need_covers(level, wanted) ? level : wanted;
+}
 
 struct request {
 	char *const *paths; /* none for the default trace */

@@ -22,7 +22,7 @@ static void statements_run(struct database *database, const char *generator_sql)
 
 	query_strings(database, generator_sql, &statements);
 	vec_for_each(statement, &statements)
-		query_scalar(database, *statement);
+		query_run_sql(database, *statement);
 	string_vec_fini(&statements);
 }
 
