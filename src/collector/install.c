@@ -1,3 +1,7 @@
+/*
+ * Each file lies either beside the program, as in the build directory, or under the prefix whose
+ * bin/ has the program. No path is compiled in, so an installed tree can be moved.
+ */
 #include "collector/install.h"
 
 #include <limits.h>

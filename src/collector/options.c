@@ -1,3 +1,4 @@
+/* Options end at the first word that is none, so those of the command are left alone. */
 #include "collector/options.h"
 
 #include <getopt.h>

@@ -3,12 +3,6 @@
 
 #include "common/base/vec.h"
 
-enum {
-	EXIT_OWN_FAILURE = 125,
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-};
-
 struct options {
 	char **command;
 	const char *output; /* a pattern */

@@ -6,5 +6,3 @@
 
 int spec_gather(struct spec *spec, const struct options *options);
 int presets_print(void);
-/* The suppressions that come with a preset, malloc'd, or NULL if it has none. */
-char *preset_suppressions(const struct spec_file *preset);

@@ -46,6 +46,12 @@ enum message {
 	MESSAGE_CHECKPOINT,
 };
 
+/* Whether the sender waits for an answer in the same chunk, and then frees the chunk itself. */
+static inline bool message_has_answer(enum message message)
+{
+	return message >= MESSAGE_MODULES;
+}
+
 /* Apart from its chunk, so that looking at every chunk touches few pages. */
 struct chunk_header {
 	_Alignas(64) _Atomic uint32_t rows; /* committed; their definitions were before them */

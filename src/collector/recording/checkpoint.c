@@ -1,11 +1,12 @@
 /*
- * --checkpoint: a second refcnt-collect finds the channel in the trace, and asks the first for a
- * mark.
+ * The trace's first record has the id of the channel. A second refcnt-collect attaches by that, and
+ * sends a message as an agent would. It is answered once the file has every event before the mark.
  */
+#include "collector/recording/checkpoint.h"
+
 #include <sys/shm.h>
 
 #include "collector/protocol/chunk.h"
-#include "collector/recording/run.h"
 #include "common/trace/trace.h"
 
 int checkpoint_request(const char *path, const char *name)
@@ -40,15 +41,15 @@ int checkpoint_request(const char *path, const char *name)
 	return is_answered ? 0 : fail("the run that was writing %s has just ended", path);
 }
 
-void checkpoint_record(struct run *run, const struct checkpoint_message *message)
+void checkpoint_record(struct channel *channel, struct trace_writer *writer,
+		       const run_process_vec *living, const struct checkpoint_message *message)
 {
 	auto_free char *name = xstrndup(message->name, TRACE_MAX_NAME);
 
-	vec_for_each(process, &run->living) {
-		run->channel->slots[(*process)->slot].cuts++;
-		record_begin(&run->output, (*process)->id,
-			     run->channel->slots[(*process)->slot].stamp);
-		record_string(&run->output, name);
-		record_finish(&run->output, RECORD_CHECKPOINT);
+	vec_for_each(process, living) {
+		channel->slots[(*process)->slot].cuts++;
+		record_begin(writer, (*process)->id, channel->slots[(*process)->slot].stamp);
+		record_string(writer, name);
+		record_finish(writer, RECORD_CHECKPOINT);
 	}
 }

@@ -1,7 +1,7 @@
-/* --list: what the modules of a program would have tracked, and why, written as a spec. */
-#include <ctype.h>
+/* Names come from the program's debug info, so control characters are kept off the terminal. */
+#include "collector/recording/listing.h"
 
-#include "collector/recording/run.h"
+#include <ctype.h>
 
 static void line_print(const char *prefix, const char *text, const char *suffix)
 {
@@ -11,37 +11,38 @@ static void line_print(const char *prefix, const char *text, const char *suffix)
 	puts(suffix);
 }
 
-static void presets_list(const struct run *run)
+static void presets_list(const struct spec *spec, const struct type_table *types)
 {
-	vec_for_each(file, &run->spec.files) {
-		if (!file->preset || !map_find(&run->known, (uintptr_t)file))
+	vec_for_each(file, &spec->files) {
+		if (!file->preset || !type_table_uses_file(types, file))
 			continue;
 		fputs("# The program loads the library that has", stdout);
-		vec_for_each(type, &run->types)
+		vec_for_each(type, type_table_list(types))
 			if (type->spec && type->spec->file == file->path)
 				printf(" %s", type->plan->name);
 		printf(".\ninclude = %s\n\n", file->preset);
 	}
 }
 
-static bool is_listed_earlier(const struct run *run, const struct run_type *type)
+static bool is_listed_earlier(const struct type_table *types, const struct run_type *type)
 {
-	for (const struct run_type *other = run->types.items + 1; other < type; other++)
+	for (const struct run_type *other = type_table_list(types)->items + 1; other < type;
+	     other++)
 		if (!strcmp(other->plan->name, type->plan->name))
 			return true;
 	return false;
 }
 
-void listing_print(const struct run *run)
+void listing_print(const struct spec *spec, const struct type_table *types)
 {
-	presets_list(run);
-	vec_for_each(type, &run->types) {
+	presets_list(spec, types);
+	vec_for_each(type, type_table_list(types)) {
 		if (!type->plan || type->layout.flags & TYPE_PRESET)
 			continue;
 		line_print("# ", type->plan->origin, "");
 		if (type->layout.flags & TYPE_DOUBTFUL)
 			puts("# Doubtful: it gives no finding unless its count behaves as one. In a spec, it is trusted.");
-		if (!*type->plan->listing || is_listed_earlier(run, type)) {
+		if (!*type->plan->listing || is_listed_earlier(types, type)) {
 			line_print("# [", type->plan->name, "]\n");
 			continue;
 		}

@@ -1,3 +1,4 @@
+/* Any of these files may vanish with its process, so each answer has a value for "unknown". */
 #include "collector/recording/proc.h"
 
 #include <dirent.h>

@@ -1,394 +1,285 @@
 /*
- * refcnt-collect's end of the channel. It sleeps on the doorbell, handles what was posted in the
- * order it was claimed, and now and then looks for the dead and saves rows that are still unposted,
- * so that a trace can be read while it is being recorded.
+ * One thread serves every agent. It sleeps on the channel's doorbell, and each pass does up to
+ * three things:
+ *
+ *	always			handles the posted chunks, in the order in which they were claimed
+ *	every 50 ms, or SIGCHLD	finds the processes that have died, and records their end
+ *	every 500 ms		saves the rows of chunks that are still open, and flushes the file
+ *
+ * The third lets a trace be read while it is being recorded. Order matters in the last two, because
+ * agents keep posting meanwhile. Both first list what they will work on, then handle what has been
+ * posted, and only then act on the list. Say that a thread fills chunk A, posts it, goes on in
+ *chunk B, and is killed. Once the death has been seen, A is sure to be posted, so A is written
+ *before B.
+ *
+ * When the command has ended, the loop waits a while for the processes that outlive it, such as a
+ * daemon that it started. Any that still runs after that is recorded as running.
  */
-#include <errno.h>
-#include <poll.h>
-#include <stdarg.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/shm.h>
-#include <sys/wait.h>
+#include "collector/recording/server.h"
+
+#include <signal.h>
 
 #include "collector/protocol/chunk.h"
-#include "collector/protocol/preload.h"
+#include "collector/recording/checkpoint.h"
+#include "collector/recording/coverage.h"
+#include "collector/recording/exits.h"
+#include "collector/recording/loads.h"
 #include "collector/recording/proc.h"
-#include "collector/recording/run.h"
-#include "collector/scan/survivors.h"
+#include "collector/recording/signals.h"
 
 enum {
-	PLAN_ROOM = 512 << 20,
-	LEAST_PLAN_ROOM = 16 << 20,
 	TICK_NS = 50000000,
 	SAVE_EVERY_NS = 500000000,
-	LINGER_TICK_NS = 500000,
+	FIRST_LINGER_TICK_NS = 500000,
 };
 
-struct posting {
-	uint64_t ticket;
-	uint32_t chunk;
+struct server {
+	const struct server_parts *parts;
+	u32_vec checkpoints;  /* chunks whose answer waits until the trace is up to date */
+	bool tracks_own_code; /* some process has the user's code and something to track */
 };
 
-typedef VEC(struct posting) posting_vec;
-
-void run_gap(struct run *run, const struct run_process *process, enum gap gap, bool is_loss,
-	     const char *format, ...)
+static void on_hello(const struct server_parts *parts, uint32_t serial,
+		     const struct hello_message *hello)
 {
-	va_list args;
+	const struct run_process *parent;
+	const struct run_process *process =
+		process_table_add(parts->processes, serial, hello, &parent);
 
-	va_start(args, format);
-	auto_free char *text = xvasprintf(format, args);
-	va_end(args);
-
-	if (!run_is_first(run, hash_string(text, RECORD_NOTE)))
-		return;
-	warn_user("%s", text);
-	record_begin(&run->output, process ? process->id : 0, is_loss);
-	record_string(&run->output, text);
-	record_begin(&run->output, gap);
-	record_finish(&run->output, RECORD_NOTE);
+	if (process && parts->stepper)
+		stepper_add_process(parts->stepper, process, parent);
 }
 
-static size_t segment_size(const struct run *run)
+static void on_modules(struct server *server, struct run_process *process,
+		       struct modules_message *message)
 {
-	return run->chunks_offset + (size_t)run->chunk_count * CHUNK_SIZE;
+	const struct server_parts *parts = server->parts;
+
+	loads_read(parts->modules, parts->writer, process, message);
+	coverage_note_process(parts->notes, parts->request, process);
+	server->tracks_own_code |= process->is_tracking && process->has_own_code;
+	/* Nothing of the program has run yet, and with --list nothing will. */
+	if (parts->request->should_list)
+		kill(parts->child->pid, SIGKILL);
+	else
+		loads_answer(parts->modules, process, message);
 }
 
-/*
- * The channel costs address space, not memory. Under a limit on that it takes an eighth, half for
- * plans and half for chunks. Where the system allows no segment so large, it shrinks until it fits.
- */
-static int segment_create(struct run *run)
+static void on_exec(const struct server_parts *parts, uint32_t chunk)
 {
-	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+	const struct exec_message *exec = segment_chunk(parts->segment, chunk);
+	const struct run_process *parent = process_table_find(parts->processes, exec->parent);
 
-	getrlimit(RLIMIT_AS, &limit);
-	run->channel_used = roundup(sizeof(struct channel), PAGE);
-	for (size_t half = MIN(limit.rlim_cur / 16, (size_t)MAX_CHUNKS * CHUNK_SIZE);; half /= 2) {
-		run->chunks_offset = run->channel_used + MIN(half / PAGE * PAGE, PLAN_ROOM);
-		run->chunk_count = MAX(half / CHUNK_SIZE / 64 * 64, 64);
-		run->channel_id = shmget(IPC_PRIVATE, segment_size(run), SHM_NORESERVE | 0600);
-		if (run->channel_id >= 0)
-			return 0;
-		if (errno != EINVAL && errno != ENOSPC && errno != ENOMEM)
-			return fail_errno(
-				"this system refuses System V shared memory, through which the agent reports");
-		if (half <= LEAST_PLAN_ROOM)
-			return fail_errno(
-				"cannot create %zu MiB of System V shared memory, which %s must allow",
-				(segment_size(run) >> 20) + 1,
-				errno == EINVAL	  ? "kernel.shmmax"
-				: errno == ENOSPC ? "kernel.shmall and kernel.shmmni"
-						  : "vm.overcommit_memory");
-	}
+	exec_table_announce(parts->execs, chunk, parent ? parent->id : 0);
 }
 
-int channel_open(struct run *run)
+static void chunk_handle(struct server *server, uint32_t chunk)
 {
-	pthread_mutexattr_t attributes;
-
-	if (strpbrk(run->agent_path, ": ") ||
-	    strlen(run->agent_path) >= sizeof(run->channel->agent_path))
-		return fail(
-			"the loader cannot preload %s: install refcnt in a short path without spaces or colons",
-			run->agent_path);
-	if (segment_create(run))
-		return -1;
-
-	struct channel *channel = shmat(run->channel_id, NULL, 0);
-
-	if ((intptr_t)channel == -1)
-		warn_errno("cannot attach System V shared memory");
-	/* Linux lets a removed segment be attached until its last user has gone. */
-	shmctl(run->channel_id, IPC_RMID, NULL);
-	if ((intptr_t)channel == -1)
-		return -1;
-	/* The witness of signals must not count as a process that could still record. */
-	madvise(channel, segment_size(run), MADV_DONTFORK);
-	channel->magic = CHANNEL_MAGIC;
-	channel->id = run->channel_id;
-	channel->chunk_count = run->chunk_count;
-	channel->chunks_offset = run->chunks_offset;
-	channel->pid_namespace = proc_namespace("/proc/self/ns/pid");
-	channel->ipc_namespace = proc_namespace("/proc/self/ns/ipc");
-	channel->has_avx = __builtin_cpu_supports("avx");
-	channel->is_stepping = run->stepper;
-	channel->types[0].immortal_min = 1;
-	snprintf(channel->variable, sizeof(channel->variable), CHANNEL_VARIABLE "=%d",
-		 run->channel_id);
-	snprintf(channel->agent_path, sizeof(channel->agent_path), "%s", run->agent_path);
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&channel->presence, &attributes);
-	pthread_mutex_lock(&channel->presence);
-	run->channel = channel;
-	return 0;
-}
-
-uint64_t channel_publish(struct run *run, const byte_vec *bytes)
-{
-	uint64_t offset = run->channel_used;
-
-	if (bytes->count > run->chunks_offset - offset)
-		return 0;
-	memcpy((char *)run->channel + offset, bytes->items, bytes->count);
-	run->channel_used += roundup(bytes->count, 64);
-	return offset;
-}
-
-static void exit_serve(struct run *run, const struct run_process *process, uint32_t chunk)
-{
-	struct exiting_process exiting = { .channel = run->channel,
-					   .chunk = chunk,
-					   .message = run_chunk(run, chunk),
-					   .writer = &run->output };
-
-	if (process) {
-		exiting.id = process->id;
-		exiting.pidfd = process->pidfd;
-		vec_for_each(loaded, &process->loaded) {
-			const struct run_module *module = loaded->module;
-
-			vec_push(&exiting.modules,
-				 { module->id, module->path, loaded->bias, module->plan.extent,
-				   module->is_agent ? (struct vaddr_range){ 0 }
-						    : module->plan.data });
-		}
-		vec_for_each(type, &run->types)
-			vec_push(&exiting.types,
-				 { type->layout, type->plan ? type->plan->size : 0,
-				   type->spec ? type->spec->kept_bit : 0,
-				   type->spec ? type->spec->leaf
-					      : (struct condition){ .comparison = IF_ALWAYS } });
-		survivors_record(&exiting);
-	}
-	exiting.message->command = EXIT_DONE;
-	vec_fini(&exiting.modules);
-	vec_fini(&exiting.types);
-}
-
-static void chunk_handle(struct run *run, uint32_t chunk)
-{
-	const struct chunk_header *header = &run->channel->headers[chunk];
-	struct run_process *process = map_find_pointer(&run->processes, header->process);
-	uint32_t message = header->message;
-	void *data = run_chunk(run, chunk);
+	const struct server_parts *parts = server->parts;
+	struct channel *channel = parts->segment->channel;
+	uint32_t serial = channel->headers[chunk].process,
+		 message = channel->headers[chunk].message;
+	struct run_process *process = process_table_find(parts->processes, serial);
+	void *data = segment_chunk(parts->segment, chunk);
 
 	if (process && process->has_ended)
 		process = NULL;
 	if (message == MESSAGE_EVENTS && process)
-		events_save(run, process, chunk, true);
+		events_save_finished(parts->saver, process, chunk);
 	else if (message == MESSAGE_HELLO)
-		process_hello(run, header->process, data);
+		on_hello(parts, serial, data);
 	else if (message == MESSAGE_PATCH_FAILED && process)
-		patch_failed(run, process, data);
+		loads_note_failure(parts->notes, parts->modules, process, data);
 	else if (message == MESSAGE_EXEC_FAILED)
-		exec_failed(run, chunk);
+		exec_table_cancel(parts->execs, chunk);
 	else if (message == MESSAGE_MODULES && process)
-		modules_answer(run, process, data);
+		on_modules(server, process, data);
 	else if (message == MESSAGE_EXEC)
-		exec_answer(run, chunk);
+		on_exec(parts, chunk);
 	else if (message == MESSAGE_THREADS && process)
 		proc_threads_answer(process->pid, data);
 	else if (message == MESSAGE_EXIT)
-		exit_serve(run, process, chunk);
-	else if (message == MESSAGE_STEP && process && run->stepper)
-		stepper_answer(run, process, data);
+		exit_serve(parts->segment, parts->writer, parts->types, process, chunk);
+	else if (message == MESSAGE_STEP && process && parts->stepper)
+		stepper_answer(parts->stepper, process, data);
 	else if (message == MESSAGE_CHECKPOINT)
-		checkpoint_record(run, data);
+		checkpoint_record(channel, parts->writer, process_table_living(parts->processes),
+				  data);
+
 	if (message == MESSAGE_CHECKPOINT)
-		vec_push(&run->checkpoints, chunk);
-	else if (message >= MESSAGE_MODULES)
-		chunk_answer(run->channel, chunk);
+		vec_push(&server->checkpoints, chunk);
+	else if (message_has_answer(message))
+		chunk_answer(channel, chunk);
 	else
-		channel_release(run->channel, chunk);
+		channel_release(channel, chunk);
 }
 
-static int posting_compare(const void *a, const void *b)
+/* Returns whether anything had been posted. */
+static bool posted_handle(struct server *server)
 {
-	return compare(((const struct posting *)a)->ticket, ((const struct posting *)b)->ticket);
-}
+	const struct segment *segment = server->parts->segment;
+	auto_vec posting_vec postings = segment_take_posted(segment);
 
-static void postings_add(const struct run *run, uint32_t word, uint64_t bits, posting_vec *postings)
-{
-	for (; bits; bits &= bits - 1) {
-		uint32_t chunk = word * 64 + __builtin_ctzll(bits);
-
-		vec_push(postings, { run->channel->headers[chunk].ticket, chunk });
-	}
-}
-
-/* Gathers until a pass finds nothing new: then whatever a sender posted earlier is there too. */
-static bool posted_handle(struct run *run)
-{
-	auto_vec posting_vec postings = { 0 };
-	size_t count;
-
-	do {
-		count = postings.count;
-		for (uint32_t word = 0; word < run->chunk_count / 64; word++)
-			if (run->channel->posted[word])
-				postings_add(run, word,
-					     atomic_exchange(&run->channel->posted[word], 0),
-					     &postings);
-	} while (postings.count > count && postings.count < 2UL * MAX_CHUNKS);
-	vec_sort(&postings, posting_compare);
+	/* A hello ends the image before it, which frees that one's chunks for other uses. */
 	vec_for_each(posting, &postings)
-		if (run->channel->headers[posting->chunk].ticket == posting->ticket)
-			chunk_handle(run, posting->chunk);
+		if (segment->channel->headers[posting->chunk].ticket == posting->ticket)
+			chunk_handle(server, posting->chunk);
 	return postings.count;
 }
 
-/* A chunk's predecessor was posted before it was claimed, so those are handled in between. */
-static void open_chunks_save(struct run *run)
+static void open_chunks_save(struct server *server)
 {
-	auto_vec posting_vec open = { 0 };
-	auto_vec u32_vec checkpoints = run->checkpoints;
+	const struct server_parts *parts = server->parts;
+	struct channel *channel = parts->segment->channel;
+	auto_vec u32_vec checkpoints = server->checkpoints;
 
-	run->checkpoints = (u32_vec){ 0 };
-	/* A reader takes a run for whole if it has any of it. */
-	vec_for_each(process, &run->living)
-		run->channel->slots[(*process)->slot].cuts++;
-	for (uint32_t word = 0; word < run->chunk_count / 64; word++)
-		postings_add(run, word, run->channel->claimed[word], &open);
-	posted_handle(run);
-	vec_sort(&open, posting_compare);
+	server->checkpoints = (u32_vec){ 0 };
+	/* Rows with one stamp must not span two frames, so later rows must take a new stamp. */
+	vec_for_each(process, process_table_living(parts->processes))
+		channel->slots[(*process)->slot].cuts++;
+
+	auto_vec posting_vec open = segment_list_claimed(parts->segment);
+
+	posted_handle(server);
 	vec_for_each(each, &open) {
-		const struct chunk_header *header = &run->channel->headers[each->chunk];
+		const struct chunk_header *header = &channel->headers[each->chunk];
 		struct run_process *process =
-			header->rows ? map_find_pointer(&run->processes, header->process) : NULL;
+			header->rows ? process_table_find(parts->processes, header->process) : NULL;
 
 		if (process && header->message == MESSAGE_EVENTS && header->ticket == each->ticket)
-			events_save(run, process, each->chunk, false);
+			events_save_open(parts->saver, process, each->chunk);
 	}
-	trace_writer_flush(&run->output);
+	trace_writer_flush(parts->writer);
 	vec_for_each(chunk, &checkpoints)
-		chunk_answer(run->channel, *chunk);
+		chunk_answer(channel, *chunk);
 }
 
-static void dead_bury(struct run *run)
+static void deaths_record(struct server *server)
 {
-	auto_vec VEC(struct pollfd) polls = { 0 };
-	auto_vec VEC(struct run_process *) watched = { 0 };
+	const struct server_parts *parts = server->parts;
+	auto_vec run_process_vec dead = process_table_find_dead(parts->processes);
 
-	vec_append(&watched, run->living.items, run->living.count);
-	vec_for_each(process, &watched)
-		vec_push(&polls, { .fd = (*process)->pidfd, .events = POLLIN });
-	poll(polls.items, polls.count, 0);
-	for (size_t i = 0; i < watched.count; i++)
-		if (watched.items[i]->pidfd < 0)
-			polls.items[i].revents = process_is_gone(watched.items[i]);
-	if (!run->has_child_ended)
-		run->has_child_ended =
-			waitpid(run->child, &run->wait_status, WNOHANG) == run->child;
-	posted_handle(run);
+	child_poll(parts->child);
+	posted_handle(server);
 	/* Of two that have died since the last look, the younger is taken to have died first. */
-	for (size_t i = watched.count; i--;)
-		if (!watched.items[i]->has_ended && polls.items[i].revents)
-			process_end(run, watched.items[i], ENDING_CRASH);
-	execs_expire(run);
+	vec_for_each(process, &dead)
+		if (!(*process)->has_ended)
+			process_table_end(parts->processes, *process, ENDING_CRASH);
+	exec_table_expire(parts->execs);
 }
 
-/*
- * Every process that could still record has the channel attached, or is in the middle of an exec.
+/* Every process that could still record has the channel attached, or is in the middle of an exec.
  */
-static size_t stragglers_count(const struct run *run)
+static size_t running_count(const struct server_parts *parts)
 {
-	struct shmid_ds status = { .shm_nattch = 1 };
-	size_t count = 0;
-
-	shmctl(run->channel_id, IPC_STAT, &status);
-	vec_for_each(exec, &run->execs)
-		count += exec->expected && exec_is_alive(exec);
-	return count + status.shm_nattch - 1;
+	return segment_user_count(parts->segment) + exec_table_count_awaited(parts->execs);
 }
 
-/* Whether reports would show the process: it has something to track, and is no bystander. */
-static bool is_subject(const struct run *run, const struct run_process *process)
+/* Whether reports would show the process. They leave out the system's tools if the user's code ran.
+ */
+static bool is_reported(const struct server *server, const struct run_process *process)
 {
-	return process && process->is_tracking && (process->has_own_code || !run->tracks_own_code);
+	return process && process->is_tracking &&
+	       (process->has_own_code || !server->tracks_own_code);
 }
 
-/* A forked child is unknown until its first event, and is taken for one of the command's. */
-static bool stragglers_matter(const struct run *run, size_t stragglers)
+/* Whether reports would show any of the RUNNING processes, so that stopping now loses events. */
+static bool is_any_reported(const struct server *server, size_t running)
 {
-	vec_for_each(process, &run->living)
-		if (is_subject(run, *process))
+	const struct process_table *processes = server->parts->processes;
+	const run_process_vec *living = process_table_living(processes);
+
+	vec_for_each(process, living)
+		if (is_reported(server, *process))
 			return true;
-	return stragglers > run->living.count && is_subject(run, run->command_process);
+	/* A forked child is unknown until its first event, and is taken for one of the command's.
+	 */
+	return running > living->count && is_reported(server, process_table_command(processes));
 }
 
-static void run_finish(struct run *run, size_t stragglers)
+/* Agents count in the channel what they could send no message about. */
+static void agent_losses_note(struct notes *notes, const struct segment *segment)
 {
-	dead_bury(run);
-	open_chunks_save(run);
+	const struct channel *channel = segment->channel;
 
-	bool is_cut_short = stragglers && stragglers_matter(run, stragglers);
-
-	while (run->living.count)
-		process_end(run, run->living.items[0], stragglers ? ENDING_RUNNING : ENDING_CRASH);
-	pthread_mutex_unlock(&run->channel->presence);
-	if (!run->output.has_started)
-		return;
-	vec_for_each(exec, &run->execs)
-		exec_abandon(run, exec);
-	if (stragglers)
-		run_gap(run, NULL, GAP_PROCESS, is_cut_short,
-			"%zu process%s outlived the command, and recording stopped there; --wait SECONDS waits longer",
-			stragglers, stragglers == 1 ? "" : "es");
-	if (run->channel->untraced_processes)
-		run_gap(run, NULL, GAP_PROCESS, true,
-			"%u processes were not traced: more than %u were running at once",
-			run->channel->untraced_processes, run->chunk_count);
-	if (run->channel->late_processes)
-		run_gap(run, NULL, GAP_PROCESS, true,
+	if (channel->untraced_processes)
+		note_gap(notes, 0, GAP_PROCESS, true,
+			 "%u processes were not traced: more than %u were running at once",
+			 channel->untraced_processes, segment->chunk_count);
+	if (channel->late_processes)
+		note_gap(
+			notes, 0, GAP_PROCESS, true,
 			"libraries' constructors ran before the agent in %u processes: another library is linked with -z initfirst",
-			run->channel->late_processes);
-	if (run->channel->unseen_forks)
-		run_gap(run, NULL, GAP_PROCESS, true,
+			channel->late_processes);
+	if (channel->unseen_forks)
+		note_gap(
+			notes, 0, GAP_PROCESS, true,
 			"recording stopped in a process that forked without fork(): this system refuses madvise(MADV_WIPEONFORK), by which the agent would notice");
-	missing_report(run);
-	record_write(&run->output, RECORD_RUN_END, (uint32_t)run->wait_status,
-		     clock_ns(CLOCK_MONOTONIC) - run->output.start_ns);
 }
 
-void run_serve(struct run *run)
+/* RUNNING processes have outlived the command, and are waited for no longer. */
+static void server_finish(struct server *server, size_t running)
 {
-	uint64_t buried_ns = run->output.start_ns, saved_ns = buried_ns, ended_ns = 0;
+	const struct server_parts *parts = server->parts;
+	const run_process_vec *living = process_table_living(parts->processes);
+
+	deaths_record(server);
+	open_chunks_save(server);
+	vec_fini(&server->checkpoints);
+
+	bool is_cut_short = running && is_any_reported(server, running);
+
+	while (living->count)
+		process_table_end(parts->processes, living->items[0],
+				  running ? ENDING_RUNNING : ENDING_CRASH);
+	segment_close(parts->segment);
+	if (!parts->writer->has_started)
+		return;
+	exec_table_finish(parts->execs);
+	if (running)
+		note_gap(
+			parts->notes, 0, GAP_PROCESS, is_cut_short,
+			"%zu process%s outlived the command, and recording stopped there; --wait SECONDS waits longer",
+			running, running == 1 ? "" : "es");
+	agent_losses_note(parts->notes, parts->segment);
+}
+
+void server_run(const struct server_parts *parts)
+{
+	struct server server = { parts };
+	_Atomic uint32_t *doorbell = &parts->segment->channel->doorbell;
+	uint64_t looked_ns = 0, saved_ns = 0, ended_ns = 0;
 
 	for (;;) {
-		uint32_t rings = run->channel->doorbell;
-		bool was_busy = posted_handle(run);
-		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+		uint32_t rings = *doorbell;
+		bool was_busy = posted_handle(&server);
+		uint64_t now_ns = trace_writer_time_ns(parts->writer), sleep_ns = TICK_NS;
 
-		if (run->has_child_ended || child_has_news() || now_ns - buried_ns > TICK_NS) {
-			dead_bury(run);
-			buried_ns = now_ns;
+		if (parts->child->has_ended || signals_take_sigchld() ||
+		    now_ns - looked_ns > TICK_NS) {
+			deaths_record(&server);
+			looked_ns = now_ns;
 		}
-		if (run->checkpoints.count || now_ns - saved_ns > SAVE_EVERY_NS) {
-			open_chunks_save(run);
+		if (server.checkpoints.count || now_ns - saved_ns > SAVE_EVERY_NS) {
+			open_chunks_save(&server);
 			saved_ns = now_ns;
 		}
-		if (run->has_child_ended) {
-			size_t stragglers = stragglers_count(run);
+		if (parts->child->has_ended) {
+			size_t running = running_count(parts);
 
 			ended_ns = ended_ns ?: now_ns;
-			if (!stragglers && posted_handle(run))
+			if (!running && posted_handle(&server))
 				continue;
-			if (!stragglers || was_interrupted() ||
-			    (double)(now_ns - ended_ns) >= run->options->wait_seconds * 1e9) {
-				run_finish(run, stragglers);
+			if (!running || signals_were_interrupted() ||
+			    (double)(now_ns - ended_ns) >= parts->request->wait_seconds * 1e9) {
+				server_finish(&server, running);
 				return;
 			}
+			/* Their ends ring no bell, and most come soon: look often at first. */
+			sleep_ns = MIN(FIRST_LINGER_TICK_NS + (now_ns - ended_ns) / 8, TICK_NS);
 		}
 		if (!was_busy)
-			sys(futex, &run->channel->doorbell, FUTEX_WAIT, rings,
-			    &(struct timespec){
-				    .tv_nsec =
-					    ended_ns ? MIN(LINGER_TICK_NS + (now_ns - ended_ns) / 8,
-							   TICK_NS)
-						     : TICK_NS });
+			sys(futex, doorbell, FUTEX_WAIT, rings,
+			    &(struct timespec){ .tv_nsec = (long)sleep_ns });
 	}
 }

@@ -3,15 +3,20 @@
  *
  * The two share a process group. A signal to that group, such as a terminal's SIGINT or the SIGTERM
  * of a test runner, has reached the command already and must not be passed on. The kernel does not
- * say whether a signal went to a process or to its group, so the group has a third member: the
- * witness, which blocks every signal and whose pid nobody knows.
+ * say whether a signal went to a process or to its group, so the group gets a third member: a
+ * helper process that blocks every signal, and whose pid nobody knows.
  *
- *     kill -TERM -- -PID    the witness has it pending too: nothing more to do
- *     kill -TERM PID        the witness has nothing: refcnt-collect sends it to the command
+ *     kill -TERM -- -PID    the helper has it pending too: nothing more to do
+ *     kill -TERM PID        the helper has nothing: refcnt-collect sends it to the command
  *
- * Linux signals the youngest member of a group first, so the witness has its copy by the time that
+ * Linux signals the youngest member of a group first, so the helper has its copy by the time that
  * refcnt-collect asks.
+ *
+ * Job control goes the other way too. A shell waits for refcnt-collect and not for the command, so
+ * refcnt-collect stops itself when a stop signal has stopped the command.
  */
+#include "collector/recording/signals.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -20,21 +25,28 @@
 #include <sys/wait.h>
 
 #include "collector/protocol/chunk.h"
-#include "collector/recording/run.h"
+#include "common/base/util.h"
 
-static struct run *signalled_run;
-static volatile sig_atomic_t has_news, has_been_interrupted;
+/* A signal handler takes no argument of ours, so all this is static. */
+static pid_t command;
+static _Atomic uint32_t *doorbell;
+static volatile sig_atomic_t has_command_ended, has_sigchld, has_been_interrupted;
 static int wanted_stop;		  /* a stop signal that the command has yet to obey, or 0 */
 static sigset_t ignored_at_start; /* as under nohup */
-static pid_t witness;
-static int witness_socket = -1;
+static pid_t helper;
+static int helper_socket = -1;
 
-bool child_has_news(void)
+void signals_forget_command(void)
 {
-	return __atomic_exchange_n(&has_news, false, __ATOMIC_SEQ_CST);
+	has_command_ended = true;
 }
 
-bool was_interrupted(void)
+bool signals_take_sigchld(void)
+{
+	return __atomic_exchange_n(&has_sigchld, false, __ATOMIC_SEQ_CST);
+}
+
+bool signals_were_interrupted(void)
 {
 	return has_been_interrupted;
 }
@@ -57,12 +69,13 @@ static bool pending_take(int signal, siginfo_t *info)
 }
 
 /* Answers, for each signal that it is told of, whether it got one from the same sender. */
-static _Noreturn void witness_serve(int socket)
+static _Noreturn void helper_serve(int socket)
 {
 	siginfo_t asked, own = { 0 };
 
-	/* Under its parent's name, pkill and pidof would find it, and it would report a group. */
-	prctl(PR_SET_NAME, "refcnt-witness");
+	/* With its parent's name, pkill would signal it too, which would look like a signal to the
+	 * group. */
+	prctl(PR_SET_NAME, "refcnt-helper");
 	memset(program_invocation_name, ' ', strlen(program_invocation_name));
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
@@ -76,17 +89,17 @@ static _Noreturn void witness_serve(int socket)
 	_exit(0);
 }
 
-static void witness_start(void)
+static void helper_start(void)
 {
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
-	witness = fork();
-	if (!witness)
-		witness_serve(ends[1]);
+	helper = fork();
+	if (!helper)
+		helper_serve(ends[1]);
 	close(ends[1]);
-	witness_socket = ends[0];
+	helper_socket = ends[0];
 }
 
 /* The signal that CHILD is stopped by, or 0. */
@@ -100,27 +113,28 @@ static int stop_signal(pid_t child)
 
 static bool went_to_group(const siginfo_t *info)
 {
-	struct pollfd answer = { .fd = witness_socket, .events = POLLIN };
+	struct pollfd answer = { .fd = helper_socket, .events = POLLIN };
 	bool has_it;
 
-	/* Without a witness, what the kernel sends is taken to come from the terminal. */
-	if (send(witness_socket, info, sizeof(*info), MSG_NOSIGNAL) < 0)
+	/* Without a helper, what the kernel sends is taken to come from the terminal. */
+	if (send(helper_socket, info, sizeof(*info), MSG_NOSIGNAL) < 0)
 		return info->si_code > 0;
 	/* The group may have been stopped, and this process alone continued. */
 	do {
-		if (stop_signal(witness))
-			kill(witness, SIGCONT);
+		if (stop_signal(helper))
+			kill(helper, SIGCONT);
 	} while (!poll(&answer, 1, PATIENCE_NS / 1000000));
-	return read(witness_socket, &has_it, sizeof(has_it)) > 0 && has_it;
+	return read(helper_socket, &has_it, sizeof(has_it)) > 0 && has_it;
 }
 
 static void signal_forward(pid_t child, siginfo_t *info)
 {
-	/* Untraced, the command would lead this group, and making its own would change nothing. */
+	/* A command that has made its own group has left this one. Untraced, it would be this
+	 * group's leader, and so still in it: it must then get the group's signals. */
 	bool has_missed_it = getpgrp() == getpid() && getpgid(child) != getpid();
 
 	if (went_to_group(info) && !has_missed_it) {
-		/* A repeat that is pending here may have merged with the first in the witness. */
+		/* A repeat that is pending here may have merged with the first in the helper. */
 		while (info->si_signo < SIGRTMIN && info->si_signo != SIGCHLD &&
 		       pending_take(info->si_signo, info))
 			went_to_group(info);
@@ -135,7 +149,7 @@ static void signal_forward(pid_t child, siginfo_t *info)
  * Stops this process if the command is stopped or gone, so that a shell sees its job stop. The
  * signal is raised first and let in last, because a SIGCONT in between then cancels it.
  */
-static void stop_with_command(const struct run *run, int signal)
+static void stop_with_command(int signal)
 {
 	struct sigaction handler;
 	sigset_t set = set_of(signal), pending;
@@ -144,7 +158,7 @@ static void stop_with_command(const struct run *run, int signal)
 	if (sigismember(&pending, SIGCONT))
 		return;
 	raise(signal);
-	if (!run->has_child_ended && !stop_signal(run->child)) {
+	if (!has_command_ended && !stop_signal(command)) {
 		pending_take(signal, NULL);
 		return;
 	}
@@ -155,9 +169,9 @@ static void stop_with_command(const struct run *run, int signal)
 }
 
 /* The command may catch or ignore a stop signal, so this process stops only once it has. */
-static void job_follow(const struct run *run, int signal)
+static void job_follow(int signal)
 {
-	int stopped_by = run->has_child_ended ? 0 : stop_signal(run->child);
+	int stopped_by = has_command_ended ? 0 : stop_signal(command);
 
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
 		wanted_stop = signal;
@@ -166,8 +180,8 @@ static void job_follow(const struct run *run, int signal)
 	/* An editor reads ^Z as a key, and stops itself. */
 	else if (stopped_by == SIGTSTP && tcgetpgrp(STDERR_FILENO) == getpgrp())
 		wanted_stop = SIGTSTP;
-	if (wanted_stop && (stopped_by || run->has_child_ended)) {
-		stop_with_command(run, wanted_stop);
+	if (wanted_stop && (stopped_by || has_command_ended)) {
+		stop_with_command(wanted_stop);
 		wanted_stop = 0;
 	}
 }
@@ -190,7 +204,6 @@ static bool asks_to_end(int signal)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	struct run *run = signalled_run;
 	int saved = errno;
 
 	(void)context;
@@ -199,28 +212,29 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		raise(number);
 		return;
 	}
-	/* SIGPIPE and SIGXFSZ for a write of its own, which then fails. */
+	/* A write of this process caused SIGPIPE or SIGXFSZ. The write fails, and is reported. */
 	if (info->si_code <= 0 && info->si_pid == getpid())
 		return;
 	if (number == SIGCHLD)
-		has_news = true;
-	if (run->has_child_ended)
+		has_sigchld = true;
+	if (has_command_ended)
 		has_been_interrupted |= asks_to_end(number);
 	else if (number != SIGCHLD || info->si_code <= 0)
-		signal_forward(run->child, info);
-	job_follow(run, number);
-	run->channel->doorbell++;
+		signal_forward(command, info);
+	job_follow(number);
+	++*doorbell;
 	errno = saved;
 }
 
-void signals_take(struct run *run)
+void signals_start(pid_t command_pid, _Atomic uint32_t *bell)
 {
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 	struct sigaction before;
 
-	signalled_run = run;
-	witness_start();
+	command = command_pid;
+	doorbell = bell;
+	helper_start();
 	sigfillset(&action.sa_mask);
 	for (int signal = 1; signal <= SIGRTMAX; signal++)
 		if (!sigaction(signal, &action, &before) && before.sa_handler == SIG_IGN)
@@ -228,8 +242,8 @@ void signals_take(struct run *run)
 	sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
 }
 
-void witness_end(void)
+void signals_end(void)
 {
-	if (witness > 0 && !kill(witness, SIGKILL))
-		waitpid(witness, NULL, 0);
+	if (helper > 0 && !kill(helper, SIGKILL))
+		waitpid(helper, NULL, 0);
 }

@@ -1,16 +1,27 @@
 /*
- * --break: follows lifecycles while the program runs, with the code that the analyzer uses, so that
- * thread#2 and its events mean the same here as in a report. Each event waits for its answer.
+ * A report names an object by its type and the order of its birth, as in thread#2. No address or
+ * stack says which object that is, so this file follows lifecycles while the program runs, with the
+ * tracker that the analyzer uses. Under --break thread#2:5:
+ *
+ *	1. A thread commits a row, sends MESSAGE_STEP and waits.
+ *	2. The stepper feeds the new rows to the tracker, which reports events on objects.
+ *	3. For any event but the fifth of thread#2, the answer is to go on.
+ *	4. For that one it is a signal to raise: SIGTRAP under a debugger, or else SIGSTOP.
+ *
+ * After that the agents ask no more. The tracker needs the trace's types and modules, so the
+ *stepper reads each record as it is written.
  */
+#include "collector/recording/stepper.h"
+
 #include <fnmatch.h>
 #include <signal.h>
 
 #include "collector/recording/proc.h"
-#include "collector/recording/run.h"
 #include "common/binary/vtable.h"
 #include "common/lifecycle/tracker.h"
 #include "common/trace/trace_records.h"
 
+/* The lifecycles of one process. */
 struct followed {
 	struct tracker tracker;
 	struct lifecycle lifecycle;
@@ -18,20 +29,23 @@ struct followed {
 };
 
 struct stepper {
+	const struct segment *segment;
+	struct trace_writer *writer;
 	char *class;
 	unsigned long serial, event, process; /* process 0 is any */
 	struct trace *trace;
 	struct lifecycle_sink sink;
 	struct map followed; /* by process */
 	struct followed *current;
-	/* Of processes, as a run without a debugger has them; 0 for a debugger's own. */
+	/* The number that each process would have in a run without a debugger, by its id. */
 	struct map numbers;
 	uint32_t last_number;
 	struct {
 		uint64_t ticket;
-		struct written_part part;
+		struct chunk_position position;
 	} seen[MAX_CHUNKS];
-	bool is_due, has_stopped;
+	bool is_due; /* the rows just read include the event */
+	bool has_stopped;
 };
 
 static void on_event(void *context, struct object *object, const struct event *event)
@@ -70,26 +84,34 @@ static bool number_take(const char **at, char sign, unsigned long *number)
 	return *number;
 }
 
-int stepper_open(struct run *run)
+struct stepper *stepper_open(const char *text, const struct segment *segment,
+			     struct trace_writer *writer)
 {
-	const char *text = run->options->break_at, *at = strrchr(text, '#');
-	struct stepper *stepper = run->stepper = XCNEW(struct stepper);
+	const char *at = strrchr(text, '#');
+	auto_free struct stepper *stepper = XCNEW(struct stepper);
 
-	stepper->class = xstrndup(text, at ? at - text : 0);
+	auto_free char *class = xstrndup(text, at ? at - text : 0);
+
 	stepper->event = 1;
-	if (!*stepper->class || !number_take(&at, '#', &stepper->serial) ||
+	if (!*class || !number_take(&at, '#', &stepper->serial) ||
 	    !number_take(&at, '@', &stepper->process) || !number_take(&at, ':', &stepper->event) ||
-	    *at)
-		return fail(
+	    *at) {
+		warn_user(
 			"--break takes an object and one of its events, as refcnt-analyze history numbers them: thread#2:5, not '%s'",
 			text);
+		return NULL;
+	}
+	stepper->segment = segment;
+	stepper->writer = writer;
+	stepper->class = take(class);
 	stepper->trace = trace_new("");
 	stepper->sink = (struct lifecycle_sink){ .context = stepper,
 						 .event = on_event,
 						 .vtable_class = on_vtable };
-	run->output.observe = on_record;
-	run->output.context = stepper;
-	return 0;
+	writer->observe = on_record;
+	writer->context = stepper;
+	segment->channel->is_stepping = true;
+	return take(stepper);
 }
 
 static struct followed *followed_findnew(struct stepper *stepper, uint32_t process)
@@ -119,12 +141,11 @@ static bool is_debugger(const struct run_process *process)
 	return !fnmatch("?(*-)@(gdb|gdbserver|lldb)?(-*)", lbasename(program), FNM_EXTMATCH);
 }
 
-/* A debugger starts its program through `$SHELL -c 'exec ...'`, and each start numbers anew. */
-void stepper_meet(struct run *run, const struct run_process *process,
-		  const struct run_process *parent)
+/* A debugger and its helpers get no number. It starts the program through `$SHELL -c 'exec ...'`,
+ * which gets none either, and each `run` begins again from 1. */
+void stepper_add_process(struct stepper *stepper, const struct run_process *process,
+			 const struct run_process *parent)
 {
-	struct stepper *stepper = run->stepper;
-
 	if (is_debugger(process))
 		return;
 	if (parent && !number_of(stepper, parent)) {
@@ -132,24 +153,23 @@ void stepper_meet(struct run *run, const struct run_process *process,
 			return;
 		map_fini(&stepper->numbers);
 		stepper->last_number = 0;
-		run->channel->is_stepping = true;
+		stepper->segment->channel->is_stepping = true;
 	}
 	map_findnew(&stepper->numbers, process->id)->value = ++stepper->last_number;
 }
 
-void stepper_follow(struct run *run, const struct run_process *process, uint32_t chunk)
+void stepper_follow(struct stepper *stepper, const struct run_process *process, uint32_t chunk)
 {
-	struct stepper *stepper = run->stepper;
 	struct followed *followed = stepper->current = followed_findnew(stepper, process->id);
-	struct written_part *seen = &stepper->seen[chunk].part;
-	uint32_t number = run->channel->headers[chunk].stream % MAX_CHUNKS;
+	struct chunk_position *seen = &stepper->seen[chunk].position;
+	uint32_t number = stepper->segment->channel->headers[chunk].stream % MAX_CHUNKS;
 
-	if (stepper->seen[chunk].ticket != run->channel->headers[chunk].ticket)
-		*seen = (struct written_part){ 0 };
-	stepper->seen[chunk].ticket = run->channel->headers[chunk].ticket;
+	if (stepper->seen[chunk].ticket != stepper->segment->channel->headers[chunk].ticket)
+		*seen = (struct chunk_position){ 0 };
+	stepper->seen[chunk].ticket = stepper->segment->channel->headers[chunk].ticket;
 	vec_resize(&followed->streams, MAX(followed->streams.count, number + 1));
 
-	struct block block = events_since(run, chunk, seen);
+	struct block block = segment_read_events(stepper->segment, chunk, seen);
 	struct stream *stream = &followed->streams.items[number];
 
 	stream_define(stream, stepper->trace, process->id, block.definitions,
@@ -162,17 +182,17 @@ void stepper_follow(struct run *run, const struct run_process *process, uint32_t
 	}
 }
 
-void stepper_answer(struct run *run, struct run_process *process, struct step_message *step)
+void stepper_answer(struct stepper *stepper, const struct run_process *process,
+		    struct step_message *step)
 {
-	struct stepper *stepper = run->stepper;
 	uint32_t number = number_of(stepper, process);
 
 	stepper->is_due = false;
-	stepper_follow(run, process, step->chunk % run->chunk_count);
+	stepper_follow(stepper, process, step->chunk % stepper->segment->chunk_count);
 	if (!stepper->is_due || !number || (stepper->process && stepper->process != number))
 		return;
 	stepper->has_stopped = true;
-	run->channel->is_stepping = false;
+	stepper->segment->channel->is_stepping = false;
 	step->signal = proc_is_being_debugged(process->pid) ? SIGTRAP : SIGSTOP;
 	if (step->signal == SIGTRAP)
 		warn_user("this is event %lu of %s#%lu", stepper->event, stepper->class,
@@ -184,9 +204,9 @@ void stepper_answer(struct run *run, struct run_process *process, struct step_me
 			process->pid);
 }
 
-void stepper_close(struct run *run)
+void stepper_close(struct stepper *stepper)
 {
-	if (run->stepper && run->output.has_started && !run->stepper->has_stopped)
-		warn_user("--break: the run had no event %lu of %s#%lu", run->stepper->event,
-			  run->stepper->class, run->stepper->serial);
+	if (stepper && stepper->writer->has_started && !stepper->has_stopped)
+		warn_user("--break: the run had no event %lu of %s#%lu", stepper->event,
+			  stepper->class, stepper->serial);
 }

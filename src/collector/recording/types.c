@@ -1,10 +1,47 @@
 /*
- * The types of the run. Modules are planned one by one, and a type that several share is one type.
+ * A plan numbers its types from 1, so that it can be cached and used in any run. This table merges
+ * them by name and by the place of the count, and gives each a number in the run. Agents find the
+ * layout under that number in the channel.
  */
-#include "collector/presets.h"
-#include <fnmatch.h>
+#include "collector/recording/types.h"
 
-#include "collector/recording/coverage.h"
+#include "common/base/map.h"
+
+struct type_table {
+	const struct spec *spec;
+	struct channel *channel;
+	struct trace_writer *writer;
+	struct notes *notes;
+	run_type_vec types;
+	/* What modules have had: functions by function_key, and the spec's calls and files by
+	 * address. */
+	struct map known;
+};
+
+struct type_table *type_table_new(const struct spec *spec, struct channel *channel,
+				  struct trace_writer *writer, struct notes *notes)
+{
+	struct type_table *table = XNEW(struct type_table);
+
+	*table = (struct type_table){ spec, channel, writer, notes };
+	vec_resize(&table->types, 1);
+	return table;
+}
+
+void type_table_free(struct type_table *table)
+{
+	if (!table)
+		return;
+	vec_fini(&table->types);
+	map_fini(&table->known);
+	free(table);
+}
+
+/* Adds KEY to what is known. Returns whether it is new. */
+static bool table_learn(struct type_table *table, uint64_t key)
+{
+	return !map_findnew(&table->known, key)->value++;
+}
 
 static bool has_same_count(const struct probe_type *a, const struct probe_type *b)
 {
@@ -13,7 +50,7 @@ static bool has_same_count(const struct probe_type *a, const struct probe_type *
 	       a->count_bias == b->count_bias;
 }
 
-/* A module may have a section's constructor and know nothing of its count. */
+/* A module may have the constructor that a spec names, and know nothing of the type's count. */
 static bool is_same_type(const struct run_type *known, const struct plan_type *type)
 {
 	if (known->plan->section != type->section || strcmp(known->plan->name, type->name) != 0)
@@ -23,9 +60,9 @@ static bool is_same_type(const struct run_type *known, const struct plan_type *t
 	return has_same_count(&known->layout, &type->layout);
 }
 
-static const struct spec_file *file_of(const struct run *run, const struct spec_type *spec)
+static const struct spec_file *file_of(const struct type_table *table, const struct spec_type *spec)
 {
-	vec_for_each(file, &run->spec.files)
+	vec_for_each(file, &table->spec->files)
 		if (file->path == spec->file)
 			return file;
 	return NULL;
@@ -37,72 +74,74 @@ static uint64_t function_key(uint32_t type, unsigned role, const char *name)
 	return hash_string(name, (uint64_t)type << 8 | role);
 }
 
-static void function_record(struct run *run, uint32_t type, unsigned role, const char *name)
+static void function_record(struct type_table *table, uint32_t type, unsigned role,
+			    const char *name)
 {
-	if (!run_is_first(run, function_key(type, role, name)) || role >= ROLE_COUNT)
+	if (!table_learn(table, function_key(type, role, name)) || !role_is_in_trace(role))
 		return;
-	record_begin(&run->output, type, role);
-	record_string(&run->output, name);
-	record_finish(&run->output, RECORD_FUNCTION);
+	record_begin(table->writer, type, role);
+	record_string(table->writer, name);
+	record_finish(table->writer, RECORD_FUNCTION);
 }
 
-static void spec_record(struct run *run, const struct spec_type *spec, uint32_t type)
+static void spec_record(struct type_table *table, const struct spec_type *spec, uint32_t type)
 {
-	const struct spec_file *file = file_of(run, spec);
+	const struct spec_file *file = file_of(table, spec);
 
 	vec_for_each(call, &spec->calls)
-		function_record(run, type, call->role, call->name);
-	if (!run_is_first(run, (uintptr_t)file) || !file->preset)
+		function_record(table, type, call->role, call->name);
+	if (!table_learn(table, (uintptr_t)file) || !file->preset)
 		return;
 
-	auto_free char *text = preset_suppressions(file);
+	auto_free char *text = spec_file_suppressions(file);
 
 	if (text) {
-		record_string(&run->output, file->preset);
-		record_string(&run->output, text);
-		record_finish(&run->output, RECORD_SUPPRESSIONS);
+		record_string(table->writer, file->preset);
+		record_string(table->writer, text);
+		record_finish(table->writer, RECORD_SUPPRESSIONS);
 	}
 }
 
 /* Returns 0 if the run has too many. */
-static uint32_t type_findnew(struct run *run, const struct plan_type *type)
+static uint32_t type_findnew(struct type_table *table, const struct plan_type *type)
 {
-	vec_resize(&run->types, MAX(run->types.count, 1));
-	for (uint32_t id = run->types.count - 1; id; id--) {
-		struct run_type *known = &run->types.items[id];
+	for (uint32_t id = table->types.count - 1; id; id--) {
+		struct run_type *known = &table->types.items[id];
 
 		if (!is_same_type(known, type))
 			continue;
 		if (!known->layout.count_width && type->layout.count_width)
-			run->channel->types[id] = known->layout = type->layout;
+			table->channel->types[id] = known->layout = type->layout;
 		return id;
 	}
-	if (run->types.count == MAX_TYPES) {
-		run_gap(run, NULL, GAP_TYPE, true,
+	if (table->types.count == MAX_TYPES) {
+		note_gap(
+			table->notes, 0, GAP_TYPE, true,
 			"more than %d types were found, and the rest are not tracked; choose with --type",
 			MAX_TYPES - 1);
 		return 0;
 	}
 
-	uint32_t id = run->types.count;
+	uint32_t id = table->types.count;
 	const struct spec_type *spec =
-		type->section < 0 ? NULL : &run->spec.types.items[type->section];
+		type->section < 0 ? NULL : &table->spec->types.items[type->section];
 
-	vec_push(&run->types, { type, spec, type->layout });
-	run->channel->types[id] = type->layout;
-	record_begin(&run->output, type->layout.flags, (uint32_t)type->layout.count_offset,
+	vec_push(&table->types, { type, spec, type->layout });
+	table->channel->types[id] = type->layout;
+	record_begin(table->writer, type->layout.flags, (uint32_t)type->layout.count_offset,
 		     type->layout.count_width, type->size);
-	record_string(&run->output, type->name);
-	record_string(&run->output, type->origin);
-	record_finish(&run->output, RECORD_TYPE);
+	record_string(table->writer, type->name);
+	record_string(table->writer, type->origin);
+	record_finish(table->writer, RECORD_TYPE);
 	if (spec)
-		spec_record(run, spec, id);
+		spec_record(table, spec, id);
 	return id;
 }
 
-static void image_number(struct run_module *module, const u32_vec *ids)
+/* Replaces the plan's own type numbers in its probes with the run's, which are IDS. */
+static void image_renumber(struct plan *plan, const u32_vec *ids)
 {
-	const struct plan_image *image = (const struct plan_image *)module->plan.image.items;
+	const struct plan_image *image = (const struct plan_image *)plan->image.items;
 	struct probe *probes = (struct probe *)((char *)plan_items(image, image->code) +
 						sizeof(struct trampoline_header));
 
@@ -110,119 +149,55 @@ static void image_number(struct run_module *module, const u32_vec *ids)
 		probes[i].type = ids->items[probes[i].type];
 }
 
-void plan_register(struct run *run, struct run_module *module)
+bool type_table_add_plan(struct type_table *table, struct plan *plan, uint32_t module)
 {
-	const struct plan *plan = &module->plan;
+	bool has_tracking = false;
 	auto_vec u32_vec ids = { 0 };
 
 	vec_push(&ids, 0);
 	vec_for_each(type, &plan->types)
-		vec_push(&ids, type_findnew(run, type));
+		vec_push(&ids, type_findnew(table, type));
 	vec_for_each(function, &plan->functions) {
-		const struct run_type *type = &run->types.items[ids.items[function->type]];
+		const struct run_type *type = &table->types.items[ids.items[function->type]];
 
 		if (function->call < 0)
-			function_record(run, ids.items[function->type], function->role,
+			function_record(table, ids.items[function->type], function->role,
 					function->name);
 		else if (type->spec)
-			run_is_first(run, (uintptr_t)&type->spec->calls.items[function->call]);
+			table_learn(table, (uintptr_t)&type->spec->calls.items[function->call]);
 	}
 	vec_for_each(probe, &plan->probes) {
-		record_begin(&run->output, module->id, probe->vaddr, ids.items[probe->type],
+		record_begin(table->writer, module, probe->vaddr, ids.items[probe->type],
 			     probe->action, probe->flags);
-		record_string(&run->output, probe->function);
-		record_finish(&run->output, RECORD_PROBE);
-		module->starts_tracking |= probe->type;
+		record_string(table->writer, probe->function);
+		record_finish(table->writer, RECORD_PROBE);
+		has_tracking |= probe->type;
 	}
-	/* A count that only helpers change has none but weak probes. */
+	/* A count that only helper functions change has no probe of its own type, yet it is
+	 * tracked. */
 	vec_for_each(type, &plan->types)
-		module->starts_tracking |= !(type->layout.flags & TYPE_PRESET);
-	coverage_note_plan(run, module);
+		has_tracking |= !(type->layout.flags & TYPE_PRESET);
 	if (plan->image.count)
-		image_number(module, &ids);
+		image_renumber(plan, &ids);
+	return has_tracking;
 }
 
-static const struct run_type *type_of_section(const struct run *run, const struct spec_type *spec)
+const run_type_vec *type_table_list(const struct type_table *table)
 {
-	vec_for_each(type, &run->types)
-		if (type->spec == spec)
-			return type;
-	return NULL;
+	return &table->types;
 }
 
-static bool was_found(const struct run *run, const struct spec_type *spec, unsigned role)
+bool type_table_has_call(const struct type_table *table, const struct spec_call *call)
 {
-	vec_for_each(call, &spec->calls)
-		if (call->role == role && map_find(&run->known, (uintptr_t)call))
-			return true;
-	return false;
+	return map_find(&table->known, (uintptr_t)call);
 }
 
-/*
- * A preset names the functions of many versions, so only the lack of all gets or all puts is news.
- */
-static void section_report(struct run *run, const struct spec_type *spec)
+bool type_table_has_helper(const struct type_table *table, const struct spec_call *call)
 {
-	const struct run_type *type = type_of_section(run, spec);
-	bool is_preset = spec->layout.flags & TYPE_PRESET;
-
-	vec_for_each(call, &spec->calls) {
-		bool is_counting = call->role == ROLE_GET || call->role == ROLE_PUT;
-		bool is_blind = type && is_counting && !type->layout.count_width;
-
-		if (map_find(&run->known, (uintptr_t)call) ||
-		    map_find(&run->known, function_key(0, call->role, call->name)) ||
-		    (is_preset && (!is_blind || was_found(run, spec, call->role))))
-			continue;
-
-		auto_free char *text = xasprintf(
-			"%s:%d: %s, the %s function of %s, was not found in any module", spec->file,
-			call->line, call->name, role_name(call->role), spec->name);
-
-		if (is_blind && !was_found(run, spec, call->role))
-			run_gap(run, NULL, GAP_TYPE, true, "%s", text);
-		else if (type)
-			run_gap(run, NULL, GAP_TYPE, false, "%s", text);
-		else
-			coverage_note_missing(run, "%s", text);
-	}
-	if (!type && !is_preset && spec->record)
-		coverage_note_missing(run, "%s:%d: no module's debug info has struct %s",
-				      spec->file, spec->count_line, spec->record);
+	return map_find(&table->known, function_key(0, call->role, call->name));
 }
 
-static void glob_suggest(struct run *run, const char *glob)
+bool type_table_uses_file(const struct type_table *table, const struct spec_file *file)
 {
-	auto_vec string_vec names = { 0 };
-
-	vec_for_each(module, &run->modules) {
-		vec_for_each(type, &(*module)->plan.types)
-			if (!fnmatch(glob, type->name, 0))
-				return;
-		vec_append(&names, (*module)->plan.passed_over.items,
-			   (*module)->plan.passed_over.count);
-	}
-
-	const char *meant = nearest_word(glob, (const char *const *)names.items, names.count);
-
-	if (meant)
-		coverage_note_missing(run, "--type %s: did you mean '%s'?", glob, meant);
-}
-
-void missing_report(struct run *run)
-{
-	vec_for_each(glob, &run->options->type_globs)
-		glob_suggest(run, *glob);
-	vec_for_each(spec, &run->spec.types)
-		if (type_is_wanted(&run->options->type_globs, spec->name))
-			section_report(run, spec);
-	vec_for_each(file, &run->spec.files)
-		if (file->preset && !file->is_automatic && !map_find(&run->known, (uintptr_t)file))
-			coverage_note_missing(
-				run, "preset %s was not used: no process loaded its library",
-				file->preset);
-	if (run->types.count <= 1 && run->options->type_globs.count)
-		coverage_note_missing(
-			run, "no reference counts were found in a type that --type matches");
-	coverage_finish(run);
+	return map_find(&table->known, (uintptr_t)file);
 }

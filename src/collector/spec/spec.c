@@ -401,3 +401,11 @@ void spec_fini(struct spec *spec)
 	vec_fini(&spec->files);
 	vec_fini(&spec->types);
 }
+
+char *spec_file_suppressions(const struct spec_file *preset)
+{
+	auto_free char *path = xasprintf(
+		"%.*s.supp", (int)(strlen(preset->path) - strlen(SPEC_SUFFIX)), preset->path);
+
+	return access(path, F_OK) ? NULL : text_file_read(path, SPEC_MAX_SIZE / 4);
+}

@@ -7,6 +7,8 @@
 #include "common/base/vec.h"
 #include "common/code/probe_type.h"
 
+#define SPEC_SUFFIX ".spec"
+
 enum {
 	SPEC_MAX_SIZE = 1 << 20,
 	/* Functions that a spec names for other reasons than an enum role. */
@@ -87,6 +89,15 @@ int spec_parse(struct spec *spec, const char *path, const char *preset, const ch
 /* Removes the last file and its sections. */
 void spec_drop_last(struct spec *spec);
 void spec_fini(struct spec *spec);
+
+/* The suppressions that lie beside PRESET, malloc'd, or NULL if it has none. */
+char *spec_file_suppressions(const struct spec_file *preset);
+
+/* Whether ROLE is an enum role, which the trace records, and not one that only specs have. */
+static inline bool role_is_in_trace(unsigned role)
+{
+	return role < ROLE_COUNT;
+}
 
 bool spec_has_role(const struct spec_type *type, unsigned role);
 /* Whether the section names no type, only helpers that serve any. */

@@ -14,7 +14,7 @@ enum {
 	MAX_STRING = 256 << 10,
 };
 
-int trace_writer_open(struct trace_writer *writer, char *path)
+int trace_writer_open(struct trace_writer *writer, const char *path)
 {
 	struct flock lock = { .l_type = F_WRLCK };
 	struct stat status;

@@ -11,7 +11,7 @@
 #include "common/trace/fields.h"
 
 struct trace_writer {
-	char *path;
+	const char *path;
 	int fd;	     /* -1: nothing is written */
 	bool is_new; /* the file did not exist, so it is removed if the trace never starts */
 	bool has_started, has_failed;
@@ -27,8 +27,8 @@ struct trace_writer {
 	void *context;
 };
 
-/* Takes PATH, which may be NULL for no file. Returns 0, or -1 after reporting. */
-int trace_writer_open(struct trace_writer *writer, char *path);
+/* PATH must outlive the writer, and may be NULL for no file. Returns 0, or -1 after reporting. */
+int trace_writer_open(struct trace_writer *writer, const char *path);
 /* Replaces what the file held. Until then, records only gather in memory. */
 void trace_writer_start(struct trace_writer *writer);
 /* Writes the records that have gathered. */

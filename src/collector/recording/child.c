@@ -2,38 +2,17 @@
  * Starts the command with the agent preloaded and everything else as refcnt-collect found it, and
  * ends this process as the command ended.
  */
+#include "collector/recording/child.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "collector/protocol/chunk.h"
 #include "collector/protocol/preload.h"
-#include "collector/recording/run.h"
-
-/* As execvp would find it, or NULL. */
-static char *command_find(const char *name)
-{
-	const char *path = getenv("PATH") ?: "/bin:/usr/bin";
-	struct stat status;
-
-	if (strchr(name, '/'))
-		return xstrdup(name);
-	for (size_t length;; path += length + 1) {
-		length = strcspn(path, ":");
-
-		auto_free char *candidate =
-			xasprintf("%.*s/%s", (int)(length ?: 1), length ? path : ".", name);
-
-		if (!stat(candidate, &status) && S_ISREG(status.st_mode) &&
-		    !access(candidate, X_OK))
-			return take(candidate);
-		if (!path[length])
-			return NULL;
-	}
-}
+#include "collector/recording/program.h"
+#include "collector/recording/signals.h"
 
 /* The soft limits were meant for the command. Each living process takes a descriptor here. */
 static void own_limits_raise(void)
@@ -47,7 +26,7 @@ static void own_limits_raise(void)
 }
 
 /* The agent makes room for itself by raising the limit, which a hard limit may forbid. */
-static void address_limit_check(const struct run *run)
+static void address_limit_check(const struct channel *channel)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
@@ -59,11 +38,12 @@ static void address_limit_check(const struct run *run)
 	else
 		warn_user(
 			"the agent's %zu MiB and its tables count against the hard limit on address space; set the limit inside the command, or set only a soft one",
-			channel_size(run->channel) >> 20);
+			channel_size(channel) >> 20);
 }
 
 /* Returns 0, or why the exec failed. */
-static int child_start(struct run *run, char *const *environment)
+static int child_start(struct child *child, char *const *command, char *const *environment,
+		       struct channel *channel)
 {
 	struct sigaction on_child, by_default = { .sa_handler = SIG_DFL };
 	sigset_t all, mask;
@@ -74,40 +54,41 @@ static int child_start(struct run *run, char *const *environment)
 	sigaction(SIGCHLD, &by_default, &on_child);
 	// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): no
 	// handler is set yet
-	pid_t child = vfork();
+	pid_t pid = vfork();
 
-	if (!child) {
+	if (!pid) {
 		sigaction(SIGCHLD, &on_child, NULL);
 		sigprocmask(SIG_SETMASK, &mask, NULL);
-		execvpe(run->options->command[0], run->options->command, environment);
+		execvpe(command[0], command, environment);
 		error = errno;
 		_exit(EXIT_NOT_FOUND);
 	}
 	// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-	if (child < 0)
+	if (pid < 0)
 		return errno;
-	run->child = child;
-	signals_take(run);
+	child->pid = pid;
+	signals_start(pid, &channel->doorbell);
 	own_limits_raise();
 	return error;
 }
 
 /* The other end of a pipe must notice when the command closes its own. */
-static void standard_streams_release(const struct run *run)
+static void standard_streams_release(void)
 {
 	auto_close int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	if (null <= STDERR_FILENO || run->options->should_list)
+	if (null <= STDERR_FILENO)
 		return;
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 }
 
-int command_launch(struct run *run)
+int child_launch(struct child *child, const struct recording_request *request,
+		 const struct segment *segment)
 {
-	const char *name = run->options->command[0];
+	const char *name = request->command[0];
 	auto_free struct exec_message *exec = XCNEW(struct exec_message);
-	auto_free char *path = command_find(name);
+	auto_free char *path = program_find(name);
 
 	exec->uid = geteuid();
 
@@ -117,20 +98,21 @@ int command_launch(struct run *run)
 		warn_user("cannot trace %s: %s", name, obstacle);
 		return EXIT_OWN_FAILURE;
 	}
-	run->command_path = path ? realpath(path, NULL) : NULL;
-	if (!preload_add(exec, run->channel, (const char *const *)environ)) {
+	if (!preload_add(exec, segment->channel, (const char *const *)environ)) {
 		warn_user("the environment has more than %zu entries, or an overlong LD_PRELOAD",
 			  ARRAY_SIZE(exec->environment));
 		return EXIT_OWN_FAILURE;
 	}
-	address_limit_check(run);
-	errno = child_start(run, (char *const *)exec->environment);
+	address_limit_check(segment->channel);
+	errno = child_start(child, request->command, (char *const *)exec->environment,
+			    segment->channel);
 	if (!errno) {
-		standard_streams_release(run);
+		if (!request->should_list)
+			standard_streams_release();
 		return 0;
 	}
 
-	int status = !run->child       ? EXIT_OWN_FAILURE
+	int status = !child->pid       ? EXIT_OWN_FAILURE
 		     : errno == ENOENT ? EXIT_NOT_FOUND
 				       : EXIT_CANNOT_RUN;
 
@@ -138,12 +120,20 @@ int command_launch(struct run *run)
 	return status;
 }
 
+void child_poll(struct child *child)
+{
+	if (child->has_ended || waitpid(child->pid, &child->wait_status, WNOHANG) != child->pid)
+		return;
+	child->has_ended = true;
+	signals_forget_command();
+}
+
 void exit_like(int wait_status)
 {
 	sigset_t fatal;
 
 	fflush(stdout);
-	witness_end();
+	signals_end();
 	if (WIFSIGNALED(wait_status)) {
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 		signal(WTERMSIG(wait_status), SIG_DFL);

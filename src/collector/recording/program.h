@@ -1,0 +1,12 @@
+/* Tells from a program's file whether the loader will start the agent in it. */
+#pragma once
+
+#include "collector/protocol/channel.h"
+
+/* Finds NAME as execvp would. Returns its path malloc'd, or NULL. */
+char *program_find(const char *name);
+/*
+ * Returns why the program at PATH cannot be traced when the user exec->uid runs it, or NULL if no
+ * reason is known. For a script it looks at the interpreter. Fills in exec->first_library.
+ */
+const char *program_obstacle(const char *path, struct exec_message *exec);
