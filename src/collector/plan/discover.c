@@ -257,8 +257,12 @@ static void detached_counts_note(struct planner *planner)
 	vec_for_each(put, &planner->survey.detached_puts) {
 		const struct write *write = &planner->survey.writes.items[put->write];
 
-		if (!(write->counter && (write->counter->type || write->counter->is_claimed)) &&
-		    has_increment_like(&planner->survey, write))
+		bool has_owner =
+			write->counter && (write->counter->type || write->counter->is_claimed);
+
+		vec_for_each(untyped, &planner->survey.untyped_puts)
+			has_owner |= untyped->write == put->write && untyped->has_owner;
+		if (!has_owner && has_increment_like(&planner->survey, write))
 			planner_gap(
 				planner, GAP_TYPE, false,
 				"the count that %s lowers, which is kept apart from what it frees; name its functions with --spec",

@@ -270,7 +270,9 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 		struct release release =
 			release_study(&pass->typing, index, address, write.insn.store_width, true);
 
-		if (!release.disposal && release.is_tested)
+		/* If a library's code frees the count's own block, that is the node of a container.
+		 */
+		if (release.is_tested && !(release.disposal && is_users_code(pass, release.call)))
 			detached_put_note(pass, index);
 		if (release.is_zero_based)
 			write.bypass_at_zero = zero_test_bypass(flow, index, 0) ?: release.bypass;

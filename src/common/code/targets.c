@@ -27,7 +27,7 @@
 
 #include "common/code/jump_tables.h"
 
-enum reference_kind {
+enum code_reference_kind {
 	REFERENCE_JUMP,
 	REFERENCE_PAD, /* with basic-block sections, exception tables overlap and list false ones */
 	REFERENCE_ADDRESS, /* of code or of a table */
@@ -37,7 +37,7 @@ enum reference_kind {
 
 struct reference {
 	uint32_t from, to;
-	enum reference_kind kind;
+	enum code_reference_kind kind;
 };
 
 struct target_search {
@@ -117,7 +117,7 @@ static void entry_add(struct target_search *scan, uint32_t vaddr)
 }
 
 static void address_note(struct target_search *scan, uint32_t from, uint64_t address,
-			 enum reference_kind kind)
+			 enum code_reference_kind kind)
 {
 	if (address && address < INT32_MAX)
 		vec_push(&scan->references, { from, address, kind });
