@@ -1,8 +1,9 @@
 /* The header of each file in schema/reports/ must list exactly its parameters and columns. */
 #include <glob.h>
 
+#include "analyzer/db/report_files.h"
+#include "analyzer/db/settle.h"
 #include "analyzer/input/combine.h"
-#include "analyzer/load/load.h"
 #include "unit.h"
 
 /* The names under HEADING, each followed by a space. */
@@ -66,7 +67,7 @@ static void headers_match_their_statements(UNUSED_STATE)
 
 		assert_int_equal(database_open(&database, "", "test", true), 0);
 		combine_begin(&database);
-		assert_int_equal(load_settle(database.handle, &(struct settle_options){ 0 }), 0);
+		assert_int_equal(settle(database.handle, &(struct settle_options){ 0 }), 0);
 		for (size_t i = 0; i < ARRAY_SIZE(preparations); i++) {
 			if (!strcmp(preparations[i], file->name))
 				break;

@@ -1,6 +1,7 @@
 /* leaks, imbalance and check: the commands that give a verdict. */
 #include "analyzer/command/command.h"
 #include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_text.h"
 
 enum {
 	TEXT_LIMIT = 50

@@ -5,6 +5,7 @@
 
 #include "analyzer/render/table.h"
 #include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_junit.h"
 
 int64_t command_limit(const struct options *options, int64_t text_default)
 {

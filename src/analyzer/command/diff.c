@@ -1,5 +1,6 @@
 #include "analyzer/command/command.h"
 #include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_text.h"
 
 enum change {
 	CHANGE_NEW,

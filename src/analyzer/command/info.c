@@ -4,6 +4,7 @@
 #include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_text.h"
 
 static const struct {
 	const char *title, *report;

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
+#include "analyzer/cli/draft.h"
 #include "analyzer/command/command.h"
-#include "analyzer/db/interrupt.h"
 
 static int target_check(const char *target)
 {

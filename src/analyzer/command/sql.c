@@ -4,8 +4,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "analyzer/cli/draft.h"
 #include "analyzer/command/command.h"
-#include "analyzer/db/interrupt.h"
 #include "analyzer/db/sandbox.h"
 #include "analyzer/input/query_need.h"
 #include "analyzer/render/table.h"

@@ -13,8 +13,7 @@ static int finding_open(struct input *input, const struct options *options)
 
 	if (input_open(input, options, &request) || command_choose_finding(input))
 		return -1;
-	query_scalar(&input->database, choice);
-	return 0;
+	return query_run_sql(&input->database, choice);
 }
 
 /* As for history, the last operand may be an object. */
@@ -56,7 +55,7 @@ static enum status tree_run(const struct options *options, struct output *out)
 
 	if (!report)
 		return STATUS_ERROR;
-	call_tree_read(&tree, &input, report);
+	call_tree_read(&tree, input_stacks(&input), &input.database, report);
 	if (input.database.has_failed)
 		return STATUS_ERROR;
 	if (options->format == FORMAT_FOLDED)

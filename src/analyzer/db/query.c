@@ -2,7 +2,8 @@
 
 #include <assert.h>
 
-#include "analyzer/db/interrupt.h"
+#include "analyzer/cli/progress.h"
+#include "analyzer/db/report_files.h"
 
 /* A file that is being written is a draft, which a failure discards, so it needs no journal. */
 #define DRAFT_PRAGMAS "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
@@ -112,16 +113,6 @@ struct query query_open_sql(struct database *database, const char *sql)
 	for (int i = 0; i < query.columns; i++)
 		vec_push(&query.names, xstrdup(sqlite3_column_name(query.statement, i)));
 	return query;
-}
-
-const char *report_text(const char *report)
-{
-	const struct report_file *file = report_files;
-
-	while (file->name && strcmp(file->name, report))
-		file++;
-	assert(file->name);
-	return file->text;
 }
 
 struct query query_open(struct database *database, const char *report)

@@ -62,12 +62,3 @@ bool query_next(struct query *query);
 const char *query_text(const struct query *query, const char *column);
 char *query_text_copy(const struct query *query, const char *column);
 int64_t query_number(const struct query *query, const char *column);
-
-struct report_file {
-	const char *name;
-	const char *text;
-};
-
-/* schema/reports/ as it was at build time, ending in a zeroed entry. */
-extern const struct report_file report_files[];
-const char *report_text(const char *report);

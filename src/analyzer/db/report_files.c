@@ -1,6 +1,10 @@
 /* Builds schema/reports/ in with .incbin. A unit test checks that every file has a line here. */
+#include "analyzer/db/report_files.h"
+
+#include <assert.h>
+#include <string.h>
+
 #include "analyzer/db/embed.h"
-#include "analyzer/db/query.h"
 
 /* clang-format off */
 #define REPORTS(each) \
@@ -49,3 +53,13 @@
 REPORTS(REPORT_EMBED)
 
 const struct report_file report_files[] = { REPORTS(REPORT_ENTRY){ 0 } };
+
+const char *report_text(const char *report)
+{
+	const struct report_file *file = report_files;
+
+	while (file->name && strcmp(file->name, report))
+		file++;
+	assert(file->name);
+	return file->text;
+}

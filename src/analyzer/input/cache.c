@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "analyzer/db/interrupt.h"
+#include "analyzer/cli/draft.h"
 #include "common/base/map.h"
 #include "common/binary/store.h"
 

@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#include "analyzer/db/interrupt.h"
+#include "analyzer/cli/progress.h"
 #include "analyzer/db/schema.h"
 
 static const struct {

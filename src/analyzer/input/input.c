@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analyzer/db/interrupt.h"
+#include "analyzer/cli/progress.h"
+#include "analyzer/db/schema.h"
 #include "analyzer/input/cache.h"
 #include "analyzer/input/combine.h"
 #include "analyzer/input/selection.h"

@@ -1,9 +1,9 @@
 /* What a command reports on: traces or stored databases, as one database with its findings made. */
 #pragma once
 
-#include "analyzer/db/stacks.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/load/load.h"
-#include "analyzer/options.h"
+#include "analyzer/stacks/stacks.h"
 #include "analyzer/suppress/rules.h"
 
 #define DEFAULT_TRACE "trace.zst"

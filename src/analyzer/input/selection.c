@@ -1,7 +1,6 @@
 #include "analyzer/input/selection.h"
 
-#include "analyzer/db/interrupt.h"
-#include "analyzer/render/emit.h"
+#include "analyzer/cli/progress.h"
 #include "analyzer/suppress/match.h"
 #include "common/base/map.h"
 #include "common/base/text_file.h"
@@ -50,19 +49,22 @@ uint64_t selection_hash(const struct options *options, const rule_vec *rules)
 	return hash;
 }
 
-/* Bytes that are no UTF-8 must reach SQLite as they are, so emit() would escape too much. */
-static char *json_array(const string_vec *words)
+/* Each string is quoted by SQLite, which also passes on bytes that are no UTF-8. */
+static char *json_array(struct database *database, const string_vec *words)
 {
-	struct capture capture;
-	FILE *file = capture_open(&capture)->file;
+	char *array = xstrdup("[");
 
 	vec_for_each(word, words) {
-		fputs(word == words->items ? "[\"" : "\",\"", file);
-		for (const unsigned char *c = (unsigned char *)*word; *c; c++)
-			fprintf(file, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
+		parameter_set_text(database, ":word", *word);
+
+		auto_query struct query query =
+			query_open_sql(database, "SELECT json_quote(:word) AS json");
+
+		if (query_next(&query))
+			array = reconcat(array, array, word == words->items ? "" : ",",
+					 query_text(&query, "json"), NULL);
 	}
-	fputs("\"]", file);
-	return capture_close(&capture);
+	return reconcat(array, array, "]", NULL);
 }
 
 static bool candidates_match(const string_vec *candidates, const char *glob)
@@ -93,7 +95,7 @@ static int filters_apply(struct database *database, const struct options *option
 {
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		const string_vec *globs = &options->values[filters[i].option];
-		auto_free char *array = globs->count ? json_array(globs) : NULL;
+		auto_free char *array = globs->count ? json_array(database, globs) : NULL;
 
 		parameter_set_text(database, filters[i].parameter, array);
 	}
@@ -151,7 +153,7 @@ int selection_apply(struct database *database, const struct options *options, ru
 {
 	auto_free char *skip = skip_pattern(&options->values[OPTION_SKIP]);
 	auto_vec excuse_vec excuses = { 0 };
-	struct settle_options settle = {
+	struct settle_options settling = {
 		.skip = skip,
 		.with_open = option_is_set(options, OPTION_OPEN),
 		.with_bystanders = option_is_set(options, OPTION_BYSTANDERS) ||
@@ -159,8 +161,8 @@ int selection_apply(struct database *database, const struct options *options, ru
 	};
 
 	progress_clear();
-	parameter_set_number(database, ":open", settle.with_open);
-	parameter_set_number(database, ":bystanders", settle.with_bystanders);
+	parameter_set_number(database, ":open", settling.with_open);
+	parameter_set_number(database, ":bystanders", settling.with_bystanders);
 	parameter_set_number(database, ":hide_arguments", options_hide_arguments(options));
 	if (filters_apply(database, options))
 		return -1;
@@ -168,10 +170,10 @@ int selection_apply(struct database *database, const struct options *options, ru
 		presets_read_rules(database, rules);
 	rules_match(rules, database, &excuses);
 	filtered_excuse(database, &excuses);
-	settle.excuses = excuses.items;
-	settle.excuse_count = excuses.count;
+	settling.excuses = excuses.items;
+	settling.excuse_count = excuses.count;
 	sqlite3_progress_handler(database->handle, PROGRESS_INSTRUCTIONS, on_settling, NULL);
-	if (!database->has_failed && load_settle(database->handle, &settle))
+	if (!database->has_failed && settle(database->handle, &settling))
 		database->has_failed = true;
 	sqlite3_progress_handler(database->handle, 0, NULL, NULL);
 	progress_clear();

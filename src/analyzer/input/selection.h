@@ -1,8 +1,8 @@
 /* Which causes count: the user's filters and suppressions, applied to a loaded database. */
 #pragma once
 
+#include "analyzer/cli/options.h"
 #include "analyzer/db/query.h"
-#include "analyzer/options.h"
 #include "analyzer/suppress/rules.h"
 
 /* Appends the rules of the files that OPTIONS names. */

@@ -5,6 +5,7 @@
  */
 #include <fnmatch.h>
 
+#include "analyzer/db/settle.h"
 #include "analyzer/load/event_writer.h"
 
 enum {

@@ -3,7 +3,7 @@
  *
  *   load_new      replays the traces, blames, and fills tables.sql, except for events
  *   (the caller matches suppressions and filters against the `causes` table)
- *   load_settle   groups the causes that are left into findings, and fills views.sql
+ *   settle        (db/settle.h) groups the causes that are left into findings, and fills views.sql
  *   load_events   optional: replays again, and stores some or all events with their pairs
  *
  * A stored database needs only the middle two. A row that one level of detail stores is the same
@@ -13,7 +13,6 @@
 
 #include <sqlite3.h>
 
-#include "analyzer/db/schema.h"
 #include "common/binary/binary.h"
 
 enum load_detail {
@@ -55,23 +54,3 @@ struct event_selection {
 
 /* Adds the selected objects, their events, and the sites and stacks of those. 0 or -1. */
 int load_events(struct load *load, const struct event_selection *selection);
-
-struct excuse {
-	int64_t cause_id;
-	const char *rule; /* the suppression as people should see it; NULL for a filter */
-};
-
-struct settle_options {
-	const struct excuse *excuses;
-	size_t excuse_count;
-	const char *skip;     /* an extended regular expression for more wrappers, or NULL */
-	bool with_open;	      /* blame what was alive in processes that did not exit */
-	bool with_bystanders; /* and in processes with none of the user's code */
-};
-
-/*
- * Makes the tables and views of views.sql. If DB has them already they are made in its temporary
- * schema, where they hide the stored ones, so DB may be read-only. What only excused causes keep
- * alive drops out with them. Returns 0, or -1 after reporting.
- */
-int load_settle(sqlite3 *db, const struct settle_options *options);

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "analyzer/db/embed.h"
-#include "analyzer/input/call_tree.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/table.h"
-#include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_text.h"
+#include "analyzer/stacks/call_tree.h"
 
 EMBED(page_html, "src/analyzer/render/page/page.html");
 EMBED(page_css, "src/analyzer/render/page/page.css");
@@ -106,7 +106,7 @@ static void flame_print(struct output *out, struct input *input)
 {
 	auto_call_tree struct call_tree tree = { .by_function = true };
 
-	call_tree_read(&tree, input, "page_outstanding");
+	call_tree_read(&tree, input_stacks(input), &input->database, "page_outstanding");
 
 	int64_t least = flame_threshold(&tree);
 	const struct call_flow *all = &tree.nodes.items[0].flow;

@@ -1,6 +1,6 @@
-/* JUnit XML: a failed case per finding, and one for the run, which errs if there is no verdict. */
+#include "analyzer/render/verdict_junit.h"
 #include "analyzer/render/finding.h"
-#include "analyzer/render/verdict.h"
+#include "analyzer/render/verdict_text.h"
 
 /* CI systems follow a case by its name, so that has no line number and no count. */
 static void case_print(struct output *out, const struct verdict *verdict,

@@ -1,6 +1,6 @@
+#include "analyzer/render/verdict_text.h"
 #include "analyzer/render/coverage.h"
 #include "analyzer/render/finding.h"
-#include "analyzer/render/verdict.h"
 
 enum {
 	MAX_NOTES = 20,

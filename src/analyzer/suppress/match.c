@@ -6,7 +6,7 @@
 
 #include <fnmatch.h>
 
-#include "analyzer/db/stacks.h"
+#include "analyzer/stacks/stacks.h"
 #include "common/base/map.h"
 
 enum {
@@ -396,7 +396,7 @@ static void gaps_accept(struct rule *rule, struct database *database)
 			continue;
 		rule->has_matched = true;
 		parameter_set_number(database, ":note", query_number(&query, "id"));
-		query_scalar(database, "INSERT OR IGNORE INTO accepted_notes VALUES (:note)");
+		query_run_sql(database, "INSERT OR IGNORE INTO accepted_notes VALUES (:note)");
 	}
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/db/query.h"
-#include "analyzer/load/load.h"
+#include "analyzer/db/settle.h"
 #include "analyzer/suppress/rules.h"
 
 typedef VEC(struct excuse) excuse_vec;

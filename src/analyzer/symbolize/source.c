@@ -74,19 +74,11 @@ struct source_name source_name_findnew(struct module *module, Dwarf_Die *unit, c
 	return *(struct source_name *)entry->pointer;
 }
 
-/* dwarf_decl_file takes index 0 for no file, but in DWARF 5 that is clang's main file. */
 struct source_name source_name_of(struct module *module, Dwarf_Die *die, unsigned attribute)
 {
-	Dwarf_Attribute value;
-	Dwarf_Files *files;
-	Dwarf_Word index;
 	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &index) ||
-	    !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
-		return (struct source_name){ 0 };
-	return source_name_findnew(module, &unit, dwarf_filesrc(files, index, NULL, NULL));
+	return source_name_findnew(module, &unit, die_file_named_by(die, attribute, &unit));
 }
 
 static void lines_split(struct symbolizer *symbolizer, char *text, size_t size,

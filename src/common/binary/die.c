@@ -137,18 +137,25 @@ int64_t die_member_offset(Dwarf_Die *member)
 	return -1;
 }
 
-const char *die_file(Dwarf_Die *die)
+/* dwarf_decl_file takes index 0 for no file, but in DWARF 5 that is clang's main file. */
+const char *die_file_named_by(Dwarf_Die *die, unsigned attribute, Dwarf_Die *unit)
 {
 	Dwarf_Attribute value;
 	Dwarf_Files *files;
 	Dwarf_Word index;
-	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &value), &index) ||
-	    !dwarf_cu_die(value.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &index) ||
+	    !dwarf_cu_die(value.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
 		return NULL;
 	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+const char *die_file(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	return die_file_named_by(die, DW_AT_decl_file, &unit);
 }
 
 static void file_units_list(Dwarf *dwarf, unit_vec *units)

@@ -38,6 +38,8 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t absent);
 Dwarf_Die *die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
 /* The source file that declares DIE, or NULL. Unlike dwarf_decl_file, it is safe on split DWARF. */
 const char *die_file(Dwarf_Die *die);
+/* The same for any ATTRIBUTE that names a file. Sets UNIT to the one whose line table has it. */
+const char *die_file_named_by(Dwarf_Die *die, unsigned attribute, Dwarf_Die *unit);
 /* 0 for NULL. */
 int die_tag(Dwarf_Die *die);
 

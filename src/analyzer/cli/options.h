@@ -1,10 +1,7 @@
-/*
- * The command line. The tables in options.c and command/command.c drive both the parsing and
- * --help.
- */
+/* The command line. One table in options.c drives both the parsing and --help. */
 #pragma once
 
-#include "common/binary/binary.h"
+#include "common/base/vec.h"
 
 enum status {
 	STATUS_CLEAN,

@@ -1,4 +1,4 @@
-#include "analyzer/db/stacks.h"
+#include "analyzer/stacks/stacks.h"
 
 enum {
 	MAX_ID_GAP = 1 << 20

@@ -1,4 +1,4 @@
-#include "analyzer/input/call_tree.h"
+#include "analyzer/stacks/call_tree.h"
 
 struct builder {
 	struct call_tree *tree;
@@ -110,12 +110,12 @@ static void nodes_link(struct call_tree *tree)
 	}
 }
 
-void call_tree_read(struct call_tree *tree, struct input *input, const char *report)
+void call_tree_read(struct call_tree *tree, struct stacks *stacks, struct database *database,
+		    const char *report)
 {
-	struct stacks *stacks = input_stacks(input);
 	auto_free uint32_t *node_of = XCNEWVEC(uint32_t, stacks->nodes.count);
 	struct builder builder = { .tree = tree, .stacks = stacks, .node_of = node_of };
-	auto_query struct query query = query_open(&input->database, report);
+	auto_query struct query query = query_open(database, report);
 
 	vec_resize(&tree->nodes, 1);
 	while (query_next(&query)) {

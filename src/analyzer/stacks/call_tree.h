@@ -1,7 +1,7 @@
 /* Stacks merged into a tree of the references that passed through each call. */
 #pragma once
 
-#include "analyzer/input/input.h"
+#include "analyzer/stacks/stacks.h"
 #include "common/base/map.h"
 
 enum {
@@ -28,7 +28,8 @@ struct call_tree {
 };
 
 /* Fills TREE, whose flags are set, from a report with the columns of tree_types.sql. */
-void call_tree_read(struct call_tree *tree, struct input *input, const char *report);
+void call_tree_read(struct call_tree *tree, struct stacks *stacks, struct database *database,
+		    const char *report);
 
 static inline void call_tree_fini(struct call_tree *tree)
 {

@@ -6,9 +6,13 @@
  * schema, where they hide the stored ones. The `settlement` table holds a hash of the options that
  * gave the stored findings, which saves that work when they are the same.
  */
+#include "analyzer/db/settle.h"
+
 #include <regex.h>
 
-#include "analyzer/load/state.h"
+#include "analyzer/db/schema.h"
+#include "analyzer/db/table.h"
+#include "common/base/map.h"
 
 bool database_is_settled(sqlite3 *db)
 {
@@ -121,7 +125,7 @@ static int findings_make(sqlite3 *db, const struct settle_options *options, cons
 	return 0;
 }
 
-int load_settle(sqlite3 *db, const struct settle_options *options)
+int settle(sqlite3 *db, const struct settle_options *options)
 {
 	if (is_settled_alike(db, options))
 		return 0;

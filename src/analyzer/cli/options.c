@@ -1,10 +1,10 @@
-#include "analyzer/options.h"
+#include "analyzer/cli/options.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <regex.h>
 
-#include "analyzer/render/emit.h"
+#include "common/base/text.h"
 
 enum {
 	FIRST_LONG_CODE = 256,
@@ -81,23 +81,36 @@ const char *option_name(enum option_id id)
 
 static char *words_join(const char *const *words, size_t count)
 {
-	struct capture capture;
-	struct output *out = capture_open(&capture);
+	char *list = xstrdup("");
 
 	for (size_t i = 0; i < MIN(count, MAX_LISTED_CANDIDATES); i++)
-		emit(out, "%s%s", i ? ", " : "", words[i]);
-	emit(out, "%s", count > MAX_LISTED_CANDIDATES ? ", ..." : "");
-	return capture_close(&capture);
+		list = reconcat(list, list, i ? ", " : "", words[i], NULL);
+	return reconcat(list, list, count > MAX_LISTED_CANDIDATES ? ", ..." : "", NULL);
+}
+
+/* A name from a trace may hold any bytes, and must not drive the terminal. Returns TEXT. */
+static char *invisible_bytes_mask(char *text)
+{
+	for (char *at = text; *at;) {
+		struct character c = character_at(at);
+
+		if (!character_is_visible(c))
+			memset(at, '?', c.size);
+		at += c.size;
+	}
+	return text;
 }
 
 int fail_unknown(const char *what, const char *word, const char *const *candidates, size_t count)
 {
 	const char *nearest = nearest_word(word, candidates, count);
-	auto_free char *list = words_join(candidates, count);
+	auto_free char *offer =
+		invisible_bytes_mask(nearest ? xstrdup(nearest) : words_join(candidates, count));
 
 	if (nearest)
-		return fail("no %s '%s'; did you mean '%s'?", what, word, nearest);
-	return fail("no %s '%s'; %s%s", what, word, count ? "choose from " : "there is none", list);
+		return fail("no %s '%s'; did you mean '%s'?", what, word, offer);
+	return fail("no %s '%s'; %s%s", what, word, count ? "choose from " : "there is none",
+		    offer);
 }
 
 int choice_parse(const char *what, const char *word, const char *const *choices, size_t count)

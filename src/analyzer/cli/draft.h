@@ -1,16 +1,7 @@
-/*
- * Long work: its progress on a terminal, and files that a failure or Ctrl-C must not leave behind.
- */
+/* Output files that a failure or Ctrl-C must not leave half written. */
 #pragma once
 
 #include "common/base/util.h"
-
-/* Makes a fatal signal erase the progress line and the drafts before it ends the program. */
-void interrupt_setup(void);
-
-/* Shows nothing unless standard error is a terminal and the work has lasted. TOTAL may be 0. */
-void progress_show(const char *activity, uint64_t done, uint64_t total);
-void progress_clear(void);
 
 /* A file that is written under another name and appears whole, or not at all. */
 struct draft {
@@ -28,5 +19,8 @@ mode_t mode_for_report(const char *target);
 #define MODE_FOR_DATABASE 0600
 /* Accepts a zeroed or committed draft. */
 void draft_discard(struct draft *draft);
+
+/* Removes the file of every draft. Safe in a signal handler. */
+void drafts_unlink(void);
 
 #define auto_draft __attribute__((cleanup(draft_discard)))
