@@ -54,8 +54,8 @@ static const struct allocator slice_functions[] = {
 };
 
 /*
- * A free may jump back to its own start, as glibc's does once it has set up the thread's cache. To
- * a type whose put is that free, a hint at the jump says that this is no second put.
+ * A free may jump back to its own start, as glibc's does once it has set up the thread's cache. For
+ * a type whose put is that free, a PROBE_HINT at the jump says that this is no second put.
  */
 static void reentries_plan(struct planner *planner, uint32_t function)
 {

@@ -8,14 +8,15 @@
  *	}
  *
  * nothing says that a struct header is changed. But the code shows a count of 4 bytes that lies,
- *say, 8 bytes into the block that is freed. Its owner is looked for in this order:
+ * say, 8 bytes into the block that is freed. Its owner is looked for in this order:
  *
  * 1. A struct with such a member, which other code sets or raises and none lowers.
  * 2. A struct with such a member that the source file knows, though no variable has its type.
  * 3. Nobody: the count is a bare integer, and is named after the function that allocates it.
  *
  * The put then has a type. Gets have nothing to tell them from other increments, so theirs are weak
- * probes, which fire only where a count is known to lie.
+ * probes, which fire only where a count is known to lie. If no owner is found although there are
+ * gets to match, the put is marked as lost, which rules out a clean verdict.
  */
 #include "collector/plan/casts.h"
 
@@ -37,6 +38,7 @@ bool counter_may_lie_at(const struct counter *counter, int32_t offset)
 	return false;
 }
 
+/* Whether PUT could be of COUNTER, by its width, its offset and the counter's name. */
 static bool put_fits(const struct survey *survey, const struct untyped_put *put,
 		     const struct counter *counter)
 {
@@ -75,6 +77,7 @@ static uint32_t gets_count(const struct survey *survey, const struct write *put)
 	return count;
 }
 
+/* Makes COUNTER the owner of PUT, and credits it with the gets that match. */
 static void put_give(struct survey *survey, struct untyped_put *put, struct counter *counter)
 {
 	struct write *write = &survey->writes.items[put->write];
@@ -131,7 +134,7 @@ static struct counter *unused_counter_find(struct survey *survey, struct debug_i
 			scalar_find(&index->counters, record, put->release.distance).counter;
 
 		if (counter && rank_says_references(counter->rank) && !counter->has_typed_write &&
-		    !counter->hints && put_fits(survey, put, counter))
+		    !counter->helper_calls && put_fits(survey, put, counter))
 			return counter;
 	}
 	return NULL;

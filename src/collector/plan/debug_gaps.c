@@ -55,12 +55,6 @@ static bool unit_is_lost(struct unit *unit)
 	return type == DW_UT_skeleton || has_lost_type;
 }
 
-static int range_compare(const void *a, const void *b)
-{
-	return compare(((const struct vaddr_range *)a)->start,
-		       ((const struct vaddr_range *)b)->start);
-}
-
 static void unit_ranges_add(struct planner *planner, struct unit *unit, range_vec *ranges)
 {
 	Dwarf_Addr base, start, end;
@@ -135,7 +129,7 @@ static bool ranges_list(struct planner *planner, range_vec *ranges, bool *has_ru
 			has_types = true;
 		}
 	}
-	vec_sort(ranges, range_compare);
+	vec_sort(ranges, vaddr_range_compare);
 	return has_types;
 }
 

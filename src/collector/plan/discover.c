@@ -1,6 +1,19 @@
 /*
- * Picks the counters that are reference counts, from their names and from what the code does with
- * them. A pick that rests on little is marked doubtful, and the analyzer holds it to its conduct.
+ * Picks the counters that are reference counts. The less a member's name says, the more the code
+ * must show:
+ *
+ *	int refcount;    is changed somewhere                            tracked
+ *	int users;       goes up and down by one, and starts at 1        tracked, doubtful
+ *	int n;           goes up and down by one, then free(object)      tracked, doubtful
+ *	int count;       goes up and down by one, and indexes an array   a length
+ *
+ * is_count has the rule for each rank of name. A doubtful pick is checked against the run, and
+ * dropped if it did not behave as a count (lifecycle.c). A count that is left out, such as a
+ * library's or the second in its struct, gets a note, so that the report can name it as not
+ * checked.
+ *
+ * The survey also guesses constructors and destructors. They are probed as guesses, whose absence
+ * loses nothing.
  */
 #include "collector/plan/discover.h"
 
@@ -32,7 +45,7 @@ static bool is_table(const struct counter *counter)
 /* Whether the code shows an object's life to end with its count. No run can refute that. */
 static bool ends_at_zero(const struct counter *counter)
 {
-	if (counter->puts.final || (counter->hints && counter->is_destroyed_after_decrement))
+	if (counter->puts.final || (counter->helper_calls && counter->is_destroyed_after_decrement))
 		return true;
 	return rank_says_references(counter->rank) && counter->puts.tested &&
 	       (counter->starts_at_one || counter->layout.count_bias);
@@ -44,37 +57,36 @@ static bool is_sure(const struct counter *counter)
 	if (is_table(counter))
 		return true;
 	if (is_named_as_count(counter))
-		return counter->decrements || counter->hints || counter->other_changes ||
+		return counter->decrements || counter->helper_calls || counter->other_changes ||
 		       counter->starts_at_one;
 	if (counter->rank == NAME_SURE)
 		return counter->is_destroyed_after_decrement || counter->puts.tested ||
-		       counter->hints;
+		       counter->helper_calls;
 	return counter->rank == NAME_LIKELY && counter->is_destroyed_after_decrement;
 }
 
 static bool is_count(const struct counter *counter)
 {
 	/* Code that knows only the wrapper may raise a wrapped count. */
-	bool is_countdown = !counter->increments && !counter->hints &&
+	bool is_countdown = !counter->increments && !counter->helper_calls &&
 			    !(counter->is_wrapped && counter->starts_at_one);
 	bool goes_both_ways = counter->increments && counter->decrements && !counter->other_changes;
 
 	if (is_length(counter))
 		return false;
-	/* Unless it is freed, what a member points at may be an array, or another object's count.
-	 */
+	/* What a member points at may be an array or another object's count, unless it is freed. */
 	if (counter->record->is_box && !counter->is_freed_after_decrement && !is_table(counter))
 		return false;
 	switch (counter->rank) {
 	case NAME_SURE:
 		return counter->increments || counter->decrements || counter->other_changes ||
-		       counter->hints || (counter->is_wrapped && counter->sets);
+		       counter->helper_calls || (counter->is_wrapped && counter->sets);
 	case NAME_LIKELY:
 		return counter->decrements || counter->is_destroyed_after_decrement ||
-		       (counter->hints && !counter->increments);
+		       (counter->helper_calls && !counter->increments);
 	case NAME_POSSIBLE:
 		return (counter->is_destroyed_after_decrement &&
-			(counter->hints || !counter->other_changes) && !is_countdown) ||
+			(counter->helper_calls || !counter->other_changes) && !is_countdown) ||
 		       (counter->starts_at_one && goes_both_ways);
 	default:
 		return goes_both_ways &&
@@ -91,7 +103,7 @@ static char *reason_describe(const struct counter *counter)
 
 	return xasprintf("discovered: %s %s (increments: %u, decrements: %u, helper calls: %u)%s",
 			 counter->member, names[counter->rank], counter->increments,
-			 counter->decrements, counter->hints,
+			 counter->decrements, counter->helper_calls,
 			 counter->is_destroyed_after_decrement
 				 ? "; the object is destroyed after a decrement"
 				 : "");
@@ -114,8 +126,8 @@ static bool changes_count(const struct planner *planner, const struct counter *c
 		if (write->counter == counter && write->shape != SHAPE_SET &&
 		    write->insn.vaddr - entry < function->end - entry)
 			return true;
-	vec_for_each(hint, &planner->survey.hints)
-		if (hint->counter == counter && hint->vaddr - entry < function->end - entry)
+	vec_for_each(call, &planner->survey.helper_calls)
+		if (call->counter == counter && call->vaddr - entry < function->end - entry)
 			return true;
 	return false;
 }
@@ -142,8 +154,7 @@ static void guess_add(struct planner *planner, const struct counter *counter, en
 	if (role == ROLE_FREE)
 		vec_push(&planner->plan->functions, { xstrdup(name), counter->type, role, -1 });
 	/*
-	 * A spec's word would be taken on trust, so the listing leaves a guess for the user to
-	 * confirm.
+	 * A spec is taken on trust, so --list prints a guess as a comment for the user to confirm.
 	 */
 	*listing = reconcat(*listing, *listing, "# ", role_name(role), " = ", name, "\n", NULL);
 }
@@ -184,7 +195,9 @@ static void counter_track(struct planner *planner, struct counter *counter, cons
 		guess_add(planner, counter, ROLE_FREE, *entry);
 }
 
-/* Of two counts in one struct, the lesser is likely one of weak or active users. */
+/*
+ * Whether its struct has a better count. The lesser of two is likely one of weak or active users.
+ */
 static bool is_outranked(const struct planner *planner, const struct counter *counter)
 {
 	vec_for_each(each, &planner->index.counters.all) {
@@ -208,9 +221,9 @@ static void gaps_note(struct planner *planner)
 {
 	vec_for_each(each, &planner->index.counters.all) {
 		const struct counter *counter = *each;
-		bool is_changed =
-			counter->increments || counter->decrements ||
-			(counter->hints && (counter->is_wrapped || counter->rank == NAME_SURE));
+		bool is_changed = counter->increments || counter->decrements ||
+				  (counter->helper_calls &&
+				   (counter->is_wrapped || counter->rank == NAME_SURE));
 
 		if (counter->type || counter->is_claimed || !counter->rank || !is_changed)
 			continue;
@@ -218,7 +231,7 @@ static void gaps_note(struct planner *planner)
 			/* One note serves all instances of a template. */
 			if (is_count(counter) ||
 			    (rank_says_references(counter->rank) && !is_length(counter)) ||
-			    (counter->hints && counter->is_wrapped))
+			    (counter->helper_calls && counter->is_wrapped))
 				planner_gap(planner, GAP_COUNT, false,
 					    "the count %.*s.%s, which belongs to a library",
 					    (int)strcspn(counter->owner, "<"), counter->owner,

@@ -1,6 +1,19 @@
 /*
- * Works out where a section's count is in this module: from DWARF, from what the get and put
- * functions are seen to write, or from the offset that the spec gives, in that order of trust.
+ * Works out where the count of a spec's type is in this module. A library moves its count between
+ * versions and builds, so the spec's own offset is trusted least. The sources, in order:
+ *
+ * 1. The member that the spec names, if the debug info has it.
+ * 2. What the get and put functions are seen to write (object_writes.c).
+ * 3. The offset that the spec gives.
+ * 4. If get and put exist only inlined, the member of their object that is used most like a count.
+ *
+ * Say that the spec gives offset 8, and a stripped library has
+ *
+ *	obj_ref:    inc dword [rdi + 16]
+ *	obj_unref:  dec dword [rdi + 16]
+ *
+ * The put undoes the get's write, so the count is read as 4 bytes at offset 16, and the plan notes
+ * that the spec differs. If no source gives a place, count_width is 0 and only calls are counted.
  */
 #include "collector/plan/layout.h"
 
@@ -62,8 +75,7 @@ static void layout_adopt(struct probe_type *layout, const struct counter *counte
 	layout->is_negated = counter->layout.is_negated;
 }
 
-/* A count that the member points at, or one in no struct. The survey has met it, if any code has.
- */
+/* For a count that the member points at, or one in no struct. Only the survey makes those. */
 static struct counter *boxed_counter_find(struct planner *planner, const struct spec_type *spec)
 {
 	vec_for_each(counter, &planner->index.counters.all)
@@ -106,6 +118,7 @@ static struct ctype *object_record(struct planner *planner, const struct spec_ca
 	return parameter_pointee(&planner->index, function, object->base - BASE_ARGUMENT);
 }
 
+/* The counter that the debug info has at OFFSET in the section's object, or NULL. */
 static struct counter *counter_at(struct planner *planner, const struct section *section,
 				  int32_t offset)
 {
@@ -146,7 +159,8 @@ static struct counter *counter_of_inlined(struct planner *planner, struct sectio
 			const struct counter *counter = scalar.counter;
 
 			if (counter &&
-			    ((counter->increments && counter->decrements) || counter->hints) &&
+			    ((counter->increments && counter->decrements) ||
+			     counter->helper_calls) &&
 			    (rank_says_references(counter->rank) ||
 			     counter->is_destroyed_after_decrement) &&
 			    (!best.counter || counter->rank > best.counter->rank))

@@ -1,7 +1,17 @@
 /*
- * Plans the types that a spec names. Where the count is known, the instructions that write it are
- * the events, and a get or put function is probed only to catch calls on dead objects. Otherwise
- * its calls are the events.
+ * Plans the types that a spec names. Each section of the spec that applies to this module becomes a
+ * type, and each function in it gets probes according to its role.
+ *
+ *	[conn]
+ *	new = conn_new       a probe where it returns, on the result
+ *	get = conn_get       probes on the instructions in it that write the count
+ *	put = conn_put       the same
+ *	free = conn_free     a probe on entry, on the argument
+ *
+ * Where layout.c finds the count, its writes are the events, so inlined copies of a get or put are
+ * seen too (writes.c). The function's entry is then probed only if it may return without writing,
+ * to catch a call on a dead object. Where no count is known, the calls themselves are the events,
+ * and an inlined or cloned copy is reported as a loss.
  */
 #include "collector/plan/named.h"
 
@@ -66,10 +76,7 @@ static void get_or_put_plan(struct planner *planner, const struct match *match, 
 	vec_for_each(found, &match->writes) {
 		if (!layout->count_width || found->write.offset != layout->count_offset)
 			continue;
-		/*
-		 * What lies deeper in a put may be a destructor's clearing, or a helper shared by
-		 * many types.
-		 */
+		/* A plain store in a callee may be a destructor's clearing of the object. */
 		if (found->write.shape == SHAPE_SET && !found->is_own)
 			continue;
 		probe_write(planner, &found->write, found->is_own ? type : 0);
@@ -176,6 +183,7 @@ static void function_add(struct planner *planner, const struct section *section,
 		 { xstrdup(call->name), section->type, call->role, index });
 }
 
+/* Reports a copy of a function whose calls are the events, since that copy cannot be probed. */
 static void copy_note(struct planner *planner, const struct section *section,
 		      const struct spec_call *call, const char *what)
 {
@@ -210,7 +218,10 @@ static void functions_plan(struct planner *planner, const struct section *sectio
 							  .subject.base = copy->reg });
 }
 
-/* A count that is in a struct shared by several types says nothing of which one an object has. */
+/*
+ * Keeps discovery away from COUNTER, and gives it the section's type. If it is in a base struct
+ * that several types share, it gets none: a write to it does not say which type the object has.
+ */
 static void counter_claim(struct counter *counter, const struct section *section,
 			  struct probe_type *layout)
 {
@@ -232,11 +243,14 @@ static void private_counters_claim(struct planner *planner, const struct section
 		vec_for_each(found, &match->writes)
 			if (match->call->role == ROLE_GET &&
 			    found->write.offset == layout->count_offset)
-				vec_for_each(hint, &planner->survey.hints)
-					hint->counter->is_claimed |= hint->vaddr == found->call;
+				vec_for_each(call, &planner->survey.helper_calls)
+					call->counter->is_claimed |= call->vaddr == found->call;
 }
 
-/* Where get and put are inline, only the births can bear a given offset out. */
+/*
+ * Gives up the spec's offset, which no birth in the code has confirmed, unless the module has a get
+ * function to go by.
+ */
 static void offset_reject(struct planner *planner, const struct section *section)
 {
 	struct probe_type *layout = planner_layout(planner, section->type);
@@ -264,8 +278,8 @@ static void section_plan(struct planner *planner, struct section *section)
 		if (!match->is_clone &&
 		    (role == ROLE_HELPER || ((role == ROLE_GET || role == ROLE_PUT) &&
 					     spec->count_source != COUNT_ABSENT)))
-			trail_follow(&planner->code, match->symbol->vaddr, &match->call->subject,
-				     &match->writes);
+			object_writes_find(&planner->code, match->symbol->vaddr,
+					   &match->call->subject, &match->writes);
 	}
 
 	if (spec_is_helpers(spec)) {
@@ -278,8 +292,8 @@ static void section_plan(struct planner *planner, struct section *section)
 	}
 
 	struct counter *counter = section_layout(planner, section, &type.layout);
-	bool is_used = counter && (counter->increments || counter->decrements || counter->hints ||
-				   counter->other_changes);
+	bool is_used = counter && (counter->increments || counter->decrements ||
+				   counter->helper_calls || counter->other_changes);
 
 	if (!section->matches.count && !section->inlined.count && !is_used &&
 	    !(spec->is_inlined && section->is_imported && type.layout.count_width) &&
@@ -300,7 +314,7 @@ static void section_plan(struct planner *planner, struct section *section)
 			      : xasprintf("%s:%d", spec->file, spec->line);
 	type.listing = xstrdup("");
 	section->type = planner_add_type(planner, type);
-	section->is_borrowed = spec->is_inlined && !section->matches.count && !counter;
+	section->has_unchecked_offset = spec->is_inlined && !section->matches.count && !counter;
 	if (counter)
 		counter_claim(counter, section, &type.layout);
 	else if (type.layout.count_width)

@@ -1,4 +1,24 @@
-/* Runs the steps of planning in order, and describes the result. */
+/*
+ * Plans one module: decides which types to track and which instructions to probe, and writes the
+ * patches. It runs in refcnt-collect, on the file, and the result is cached by build-id.
+ *
+ * For a program with `struct conn { int refs; }` and no spec, the steps do this:
+ *
+ *	match          finds the functions that specs and presets name: none
+ *	survey         lists the stores to conn.refs: a set, three increments, a decrement
+ *	annotations    adds the types of refcnt.h: none
+ *	named          adds the types of specs: none
+ *	discover       adds conn, since refs is named and used like a count
+ *	writes         makes a site of each of the five stores
+ *	untracked      notes any counting that no site will see
+ *	allocators     adds sites on malloc and free, if this module has them
+ *	hooks          adds the agent's own sites, as on exec and exit
+ *	site           writes a patch and a trampoline for each site
+ *	site_report    notes the sites for which there was no room
+ *
+ * The order matters. A type that an earlier step has claimed is left alone by later ones, and sites
+ * at one instruction fire in the order in which they were added.
+ */
 #include <gelf.h>
 
 #include "collector/plan/allocators.h"
@@ -120,9 +140,9 @@ void plan_build(struct plan *plan, struct binary *binary, const struct unwind_ta
 		discover(&planner);
 	writes_plan(&planner);
 	untracked_find(&planner);
-	/* The library itself has the say on where the count is read. */
+	/* Only the plan of the library that defines a type says where its count is read. */
 	vec_for_each(section, &planner.sections)
-		if (section->is_borrowed)
+		if (section->has_unchecked_offset)
 			planner_layout(&planner, section->type)->count_width = 0;
 	/* Last, so that a probe on a function such as munmap fires before the agent acts on it. */
 	allocators_plan(&planner);

@@ -1,3 +1,7 @@
+/*
+ * An entry's name has the module's build-id and a hash of all else that the result depends on, so
+ * an entry is never stale, only unused. The exception is debug info that is installed later.
+ */
 #include "collector/plan/plan_cache.h"
 
 #include <inttypes.h>

@@ -1,4 +1,7 @@
-/* Turns "on entry", "on return" and "at this write" into sites. */
+/*
+ * What every step adds to the plan with: types, notes, and sites for "on entry", "on return" and
+ * "at this write".
+ */
 #include "collector/plan/planner.h"
 
 #include <stdarg.h>

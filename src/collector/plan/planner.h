@@ -1,16 +1,16 @@
-/* What the steps of planning one module share, and the steps themselves, in their order. */
+/* What the steps of planning one module share. plan.c runs the steps. */
 #pragma once
 
+#include "collector/plan/object_writes.h"
 #include "collector/plan/plan.h"
 #include "collector/plan/site.h"
-#include "collector/plan/trail.h"
 
 /* A function of the module that a spec names. */
 struct match {
 	const struct spec_call *call;
 	const struct symbol *symbol;
 	bool is_clone; /* the compiler may have changed its arguments */
-	trail writes;
+	object_write_vec writes;
 };
 
 /* A spec's section, as it applies to this module. */
@@ -23,9 +23,9 @@ struct section {
 		Dwarf_Die die;
 	})
 	inlined;
-	bool is_imported; /* the module calls its functions in another */
-	bool is_borrowed; /* and has only the spec's word for where the count is */
-	uint16_t type;	  /* in the plan, or 0 */
+	bool is_imported;	   /* the module calls its functions in another */
+	bool has_unchecked_offset; /* and nothing here confirms the spec's offset of the count */
+	uint16_t type;		   /* in the plan, or 0 */
 };
 
 enum atomicity {
@@ -43,8 +43,7 @@ struct planner {
 	site_vec sites;
 	VEC(struct vaddr_range) constructors;
 	struct map probed_writes;
-	struct map
-		atomic_types; /* enum atomicity of the writes that named functions make, by type */
+	struct map atomic_types; /* by type: enum atomicity of its get's and put's writes */
 	VEC(struct inlined_free {
 		const struct section *section;
 		uint32_t vaddr;
@@ -53,7 +52,9 @@ struct planner {
 	inlined_frees;
 };
 
-/* planner.c: adding to the plan. */
+/*
+ * Adds a note to the plan, once. IS_LOSS says that events are missed, which bars a clean verdict.
+ */
 void planner_gap(struct planner *planner, enum gap gap, bool is_loss, const char *format, ...)
 	PRINTF_LIKE(4, 5);
 #define planner_note(planner, is_loss, ...) planner_gap(planner, GAP_NONE, is_loss, __VA_ARGS__)

@@ -1,15 +1,22 @@
 /*
- * A put's own test says how its count is to be read. Rehearsing the put with a few values shows
+ * A put's own test says how its count is to be read. Emulating the put with a few values shows
  * which of them the code takes for the last reference:
  *
- *	if (--o->refs == 0) free(o);		 1		an ordinary count
- *	if (o->refs-- == 0) free(o);		 0		0 means one owner
- *	if ((o->refs -= 4) < 4) free(o);	 4, 5, 6, 7	two flags lie below the count
- *	if (!(--o->refs & 0xffffff)) free(o);	 1, 0x1000001	flags lie above it
+ *	if (--o->refs == 0) free(o);             1              an ordinary count
+ *	if (o->refs-- == 0) free(o);             0              0 means one owner
+ *	if ((o->refs -= 4) < 4) free(o);         4, 5, 6, 7     two flags lie below the count
+ *	if (!(--o->refs & 0xffffff)) free(o);    1, 0x1000001   flags lie above it
+ *
+ * context_study asks in this order:
+ *
+ * 1. What does a put subtract from a large count? That is the step: one reference.
+ * 2. Does a count of one step take another path than three steps do? If not, does a count of 0?
+ * 3. Does only that path pass the object to a function that frees it?
+ * 4. Is that path still taken with some higher bit set? The lowest such bit is where flags begin.
  */
 #include "collector/plan/release.h"
 
-#include "collector/plan/rehearsal.h"
+#include "collector/plan/emulator.h"
 
 enum {
 	READ_REACH = 48, /* instructions from the first read of a count to its store */
@@ -63,33 +70,33 @@ static bool frees_argument(struct typing *typing, const struct insn *call, int d
 }
 
 /* Whether CALL is given the object that has the count, perhaps in a virtual base. */
-static bool takes_object(const struct scene *scene, const struct rehearsed_call *call)
+static bool takes_object(const struct put_context *context, const struct emulated_call *call)
 {
-	struct value pointer = scene->flow->steps.items[call->index].registers[REG_ARGUMENT_0];
-	const struct sum *sum = flow_sum_of(scene->flow, scene->address.id);
+	struct value pointer = context->flow->steps.items[call->index].registers[REG_ARGUMENT_0];
+	const struct sum *sum = flow_sum_of(context->flow, context->address.id);
 
 	/* Only a count in a header lies before the pointer that the code has. */
 	if (call->has_object)
-		return call->distance >= 0 || scene->address.addend < 0;
+		return call->distance >= 0 || context->address.addend < 0;
 	return sum && sum->scale == 1 &&
-	       (flow_same_base(scene->flow, pointer, (struct value){ sum->base, 0 }) ||
-		flow_same_base(scene->flow, pointer, (struct value){ sum->index, 0 }));
+	       (flow_same_base(context->flow, pointer, (struct value){ sum->base, 0 }) ||
+		flow_same_base(context->flow, pointer, (struct value){ sum->index, 0 }));
 }
 
 /* Looks among the calls that only the LAST put makes for one that ends the object. */
-static void disposal_find(struct typing *typing, const struct scene *scene,
+static void disposal_find(struct typing *typing, const struct put_context *context,
 			  const struct outcome *last, const struct outcome *other,
 			  struct release *release)
 {
 	for (size_t i = 0; i < last->call_count; i++) {
-		const struct rehearsed_call *made = &last->calls[i];
-		const struct insn *call = &scene->flow->insns.items[made->index];
+		const struct emulated_call *made = &last->calls[i];
+		const struct insn *call = &context->flow->insns.items[made->index];
 		bool is_shared = false;
 
 		for (size_t j = 0; j < other->call_count; j++)
 			is_shared |= other->calls[j].index == made->index &&
-				     takes_object(scene, &other->calls[j]);
-		if (is_shared || !takes_object(scene, made))
+				     takes_object(context, &other->calls[j]);
+		if (is_shared || !takes_object(context, made))
 			continue;
 
 		enum disposal disposal = call_disposal(typing, call);
@@ -100,27 +107,28 @@ static void disposal_find(struct typing *typing, const struct scene *scene,
 			release->disposal = disposal;
 			release->call = call->vaddr;
 			release->distance =
-				made->has_object ? made->distance : scene->address.addend;
+				made->has_object ? made->distance : context->address.addend;
 		}
 	}
 }
 
 /* Whether the code treats WORD in one way, and the same with more references in another. */
-static bool is_singled_out(const struct scene *scene, uint64_t word, uint64_t step)
+static bool is_singled_out(const struct put_context *context, uint64_t word, uint64_t step)
 {
-	uint64_t others = rehearse(scene, word + 2 * step).decisions;
+	uint64_t others = put_emulate(context, word + 2 * step).decisions;
 
-	return rehearse(scene, word).decisions != others &&
-	       rehearse(scene, word + 4 * step).decisions == others;
+	return put_emulate(context, word).decisions != others &&
+	       put_emulate(context, word + 4 * step).decisions == others;
 }
 
-static void flags_find(const struct scene *scene, uint64_t step, struct release *release)
+/* Finds the lowest bit above the count that the test for the last reference ignores. */
+static void flags_find(const struct put_context *context, uint64_t step, struct release *release)
 {
 	uint64_t last = release->is_zero_based ? 0 : step;
 
-	/* A narrower count would not hold the values that are rehearsed. */
-	for (unsigned bit = release->shift + 3; bit < scene->width * 8 && !release->bits; bit++)
-		if (is_singled_out(scene, last | 1ULL << bit, step))
+	/* A narrower count would not hold the values that are tried. */
+	for (unsigned bit = release->shift + 3; bit < context->width * 8 && !release->bits; bit++)
+		if (is_singled_out(context, last | 1ULL << bit, step))
 			release->bits = bit - release->shift;
 }
 
@@ -128,70 +136,71 @@ static void flags_find(const struct scene *scene, uint64_t step, struct release 
  * Code may single out 0 to complain of an extra put. So 0 is taken for the last reference only if
  * it ends the object, or if the put is carried out and its caller is told.
  */
-static bool ends_at_zero(struct typing *typing, const struct scene *scene, uint64_t step,
+static bool ends_at_zero(struct typing *typing, const struct put_context *context, uint64_t step,
 			 const struct outcome *other, struct release *release)
 {
-	struct outcome zero = rehearse(scene, 0);
+	struct outcome zero = put_emulate(context, 0);
 
 	if (zero.decisions == other->decisions)
 		return false;
-	disposal_find(typing, scene, &zero, other, release);
+	disposal_find(typing, context, &zero, other, release);
 	return release->disposal ||
 	       (zero.has_stored && zero.returns_truth && zero.truth != other->truth &&
-		!is_singled_out(scene, step, step));
+		!is_singled_out(context, step, step));
 }
 
-static struct release scene_study(struct typing *typing, const struct scene *scene,
-				  bool wants_flags)
+static struct release context_study(struct typing *typing, const struct put_context *context,
+				    bool wants_flags)
 {
-	/* Whichever bits are the count, it has several references in the first. */
-	uint64_t plenty = 0x7777777777777777 >> (64 - scene->width * 8), step = 0;
-	struct outcome sample = rehearse(scene, plenty);
+	/* A word that holds several references, whichever of its bits are the count. */
+	uint64_t plenty = 0x7777777777777777 >> (64 - context->width * 8), step = 0;
+	struct outcome sample = put_emulate(context, plenty);
 	struct release release = { 0 };
 
 	/* A count that large may be left alone as immortal. */
 	if (sample.decisions && (!sample.has_stored || sample.stored == plenty)) {
 		plenty = 64;
-		sample = rehearse(scene, plenty);
+		sample = put_emulate(context, plenty);
 	}
 	if (sample.decisions && sample.has_stored)
 		step = plenty - sample.stored;
 	if (!step || !powerof2(step) || step > plenty / 4)
 		return release;
 
-	struct outcome other = rehearse(scene, 3 * step), one = rehearse(scene, step);
+	struct outcome other = put_emulate(context, 3 * step), one = put_emulate(context, step);
 
 	if (one.decisions != other.decisions)
-		disposal_find(typing, scene, &one, &other, &release);
+		disposal_find(typing, context, &one, &other, &release);
 	release.is_zero_based =
-		!release.disposal && ends_at_zero(typing, scene, step, &other, &release);
+		!release.disposal && ends_at_zero(typing, context, step, &other, &release);
 	release.is_tested =
-		release.disposal || release.is_zero_based || is_singled_out(scene, step, step);
+		release.disposal || release.is_zero_based || is_singled_out(context, step, step);
 	if (!release.is_tested)
 		return release;
 	release.shift = __builtin_ctzll(step);
 	if (wants_flags)
-		flags_find(scene, step, &release);
+		flags_find(context, step, &release);
 	return release;
 }
 
-static bool reads_count(const struct scene *scene, size_t index)
+static bool reads_count(const struct put_context *context, size_t index)
 {
-	const struct insn *insn = &scene->flow->insns.items[index];
+	const struct insn *insn = &context->flow->insns.items[index];
 
 	return insn->has_memory && insn->op != INSN_LEA &&
-	       flow_same(scene->flow, scene->flow->steps.items[index].address, scene->address);
+	       flow_same(context->flow, context->flow->steps.items[index].address,
+			 context->address);
 }
 
 /* An instruction that may run just before the one at INDEX, or SIZE_MAX. */
-static size_t predecessor_find(const struct scene *scene, size_t index)
+static size_t predecessor_find(const struct put_context *context, size_t index)
 {
-	const insn_vec *insns = &scene->flow->insns;
+	const insn_vec *insns = &context->flow->insns;
 	size_t before = index;
 
 	while (before && insns->items[before - 1].op == INSN_PADDING)
 		before--;
-	if (before && code_continues(scene->code, &insns->items[before - 1]))
+	if (before && code_continues(context->code, &insns->items[before - 1]))
 		return before - 1;
 	vec_for_each(insn, insns)
 		if (insn->target == insns->items[index].vaddr && insn->flow != FLOW_CALL)
@@ -199,7 +208,9 @@ static size_t predecessor_find(const struct scene *scene, size_t index)
 	return SIZE_MAX;
 }
 
-/* Where paths meet, value numbering may give a register a new number although it has not changed.
+/*
+ * Whether READ and PUT name the same memory, given the registers WRITTEN between them. Value
+ * numbering may not see that, since it renumbers a register where paths meet.
  */
 static bool has_same_operand(const struct insn *read, const struct insn *put, register_set written)
 {
@@ -213,24 +224,24 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 {
 	const struct dataflow *flow = &typing->flow;
 	const struct step *load = flow_load_of(flow, flow->steps.items[index].moved.id);
-	struct scene scene = { flow, typing->code, index, address, width };
+	struct put_context context = { flow, typing->code, index, address, width };
 
 	if (flow->insns.items[index].op == INSN_MOVE && load)
-		scene.start = load - flow->steps.items;
+		context.start = load - flow->steps.items;
 	/* A step of more than 32 bits is put together in a register. */
-	while (width == 8 && scene.start && index - scene.start < STEP_REACH &&
-	       flow->insns.items[scene.start - 1].flow == FLOW_NEXT &&
-	       !reads_count(&scene, scene.start - 1))
-		scene.start--;
+	while (width == 8 && context.start && index - context.start < STEP_REACH &&
+	       flow->insns.items[context.start - 1].flow == FLOW_NEXT &&
+	       !reads_count(&context, context.start - 1))
+		context.start--;
 
-	struct release release = scene_study(typing, &scene, wants_flags);
-	size_t at = scene.start;
+	struct release release = context_study(typing, &context, wants_flags);
+	size_t at = context.start;
 	const struct insn *put = &flow->insns.items[index];
 	register_set written = at == index ? 0 : ALL_REGISTERS; /* registers, since `at` */
 
 	/* The test may come first, with a read of its own: if (o->refs > 1) o->refs--; else ... */
 	for (int steps = 0; steps < READ_REACH; steps++) {
-		at = predecessor_find(&scene, at);
+		at = predecessor_find(&context, at);
 		if (at == SIZE_MAX)
 			break;
 
@@ -238,18 +249,18 @@ struct release release_study(struct typing *typing, size_t index, struct value a
 
 		written |= insn_clobbers(insn);
 		if (has_same_operand(insn, put, written))
-			scene.address = flow->steps.items[at].address;
-		if (!reads_count(&scene, at))
+			context.address = flow->steps.items[at].address;
+		if (!reads_count(&context, at))
 			continue;
 		if (insn->store_width)
 			break;
-		scene.start = at;
+		context.start = at;
 
-		struct release earlier = scene_study(typing, &scene, wants_flags);
+		struct release earlier = context_study(typing, &context, wants_flags);
 
 		if (earlier.is_zero_based && has_same_operand(insn, put, written) &&
 		    insn->writes_flags && at + 1 < flow->insns.count &&
-		    insn[1].flow == FLOW_BRANCH && !rehearse(&scene, 0).has_stored)
+		    insn[1].flow == FLOW_BRANCH && !put_emulate(&context, 0).has_stored)
 			earlier.bypass = insn->vaddr;
 		if (earlier.disposal)
 			return earlier;

@@ -5,8 +5,7 @@
 
 enum disposal {
 	DISPOSAL_UNKNOWN,
-	DISPOSAL_DESTRUCTOR, /* a function that frees the object, is named so, or is called
-				indirectly */
+	DISPOSAL_DESTRUCTOR, /* a function that frees it or is named so, or an indirect call */
 	DISPOSAL_ALLOCATOR,  /* free or delete */
 };
 
@@ -16,7 +15,7 @@ struct release {
 	uint8_t shift;	    /* one reference is 1 << shift */
 	uint8_t bits;	    /* the test ignores a flag this far above that; 0 if it ignores none */
 	enum disposal disposal;
-	uint32_t call; /* the vaddr of the call that does so */
+	uint32_t call; /* the vaddr of the call that disposes of the object */
 	/* For a zero-based count, the vaddr of a comparison that skips the last decrement, or 0. */
 	uint32_t bypass;
 	int32_t distance; /* from the pointer that is destroyed to the count */

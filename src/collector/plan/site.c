@@ -6,6 +6,50 @@
 
 #include "collector/plan/trampoline.h"
 
+static bool site_is_at(const struct site *site, uint32_t vaddr, enum when when)
+{
+	return site->vaddr == vaddr && site->when == when;
+}
+
+const struct site *site_find(const site_vec *sites, uint32_t vaddr, enum when when)
+{
+	size_t at =
+		vec_partition(sites, it->vaddr < vaddr || (it->vaddr == vaddr && it->when < when));
+
+	return at < sites->count && site_is_at(&sites->items[at], vaddr, when) ? &sites->items[at]
+									       : NULL;
+}
+
+/* Whether it is a hook that has nothing to do while the process tracks no type. */
+static bool is_idle_without_types(const struct probe *probe)
+{
+	return probe->kind >= HOOK_FREE && probe->kind < HOOK_ALWAYS;
+}
+
+static uint32_t probe_offset(size_t index)
+{
+	return sizeof(struct trampoline_header) + index * sizeof(struct probe);
+}
+
+struct agent_call trampolines_add_probes(struct trampolines *out, const site_vec *sites,
+					 const struct site *site, unsigned sp_adjust)
+{
+	struct agent_call call = { probe_offset(out->probe_count),
+				   offsetof(struct trampoline_header, entry_if_tracking) };
+
+	for (bool has_next = true; has_next; site++) {
+		struct probe probe = site->probe;
+
+		has_next = site < vec_last(sites) && site_is_at(site + 1, site->vaddr, site->when);
+		probe.has_next = has_next;
+		probe.sp_adjust = sp_adjust;
+		if (!is_idle_without_types(&probe))
+			call.entry = offsetof(struct trampoline_header, entry);
+		memcpy(out->code.items + probe_offset(out->probe_count++), &probe, sizeof(probe));
+	}
+	return call;
+}
+
 static int site_compare(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
@@ -70,6 +114,7 @@ void sites_place(struct code *code, site_vec *sites, const struct vaddr_range *c
 	struct trampolines written = { 0 };
 
 	vec_sort(sites, site_compare);
+	vec_resize(&written.code, probe_offset(sites->count));
 	trampolines_write(code, sites, &written);
 	vec_sort(&written.patches, patch_compare);
 

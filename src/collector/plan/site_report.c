@@ -145,8 +145,7 @@ void sites_describe(struct planner *planner)
 					   probe->flags | (is_weak ? SITE_WEAK : 0) |
 						   (is_check ? SITE_SUSPECT : 0) });
 		} else if (is_weak || is_check) {
-			/* No loss: a change that they miss is seen by a write, or shows as unseen.
-			 */
+			/* No loss: another probe sees the change, or it shows as unseen. */
 			u32_vec *unplaced = is_weak ? &weak : &checks;
 
 			vec_push(unplaced, site->vaddr);

@@ -1,3 +1,26 @@
+/*
+ * Looks at every store and call in a module once, before any type is chosen, and collects the
+ * evidence from which discover.c chooses and writes.c probes.
+ *
+ *	void conn_put(struct conn *c)
+ *	{
+ *		if (--c->refs == 0)
+ *			conn_destroy(c);
+ *	}
+ *
+ * Here value flow shows a store that subtracts 1, and typing shows that it is to conn.refs. The
+ * survey lists it as a write of that counter. Since it is a decrement, it also has release.c study
+ * the put, and notes in the counter that the object is then destroyed, and by which function.
+ *
+ * It also lists:
+ *
+ * - stores of no known type that look like a get or put, which may get weak probes (writes.c) or be
+ *   given a type after all (casts.c)
+ * - calls that pass a count's address to a helper such as refcount_inc, which knows no type
+ * - code that fills a new block with zeros or a copy, and so may give birth without a store
+ *
+ * Nothing is decided here. tally.c sums the evidence up at the end.
+ */
 #include "collector/plan/survey.h"
 
 #include "collector/plan/casts.h"
@@ -7,7 +30,7 @@
 enum {
 	DESTRUCTION_REACH = 256, /* instructions from a decrement */
 	UPDATE_REACH = 8,	 /* instructions from a load to its store */
-	HINT_ARGUMENTS = 2,
+	HELPER_ARGUMENTS = 2,
 	FLAG_STUDIES = 4, /* of the puts of one counter, which are mostly copies of one */
 };
 
@@ -88,7 +111,10 @@ static bool destruction_find(struct pass *pass, size_t index, struct value objec
 	return is_found;
 }
 
-/* A swap's or a helper's test of the count cannot be told from its other tests, so any will do. */
+/*
+ * Looks for the object's destruction after the put at INDEX. After a compare-and-swap or a helper,
+ * the test of the count cannot be told from other tests, so the next branch is taken for it.
+ */
 static void destruction_find_after(struct pass *pass, size_t index, struct value object,
 				   struct counter *counter)
 {
@@ -116,6 +142,7 @@ static struct value object_of(struct value count, const struct counter *counter)
 			       (int32_t)((uint32_t)count.addend - counter->layout.count_offset) };
 }
 
+/* Whether the store at INDEX writes a computed value to an address that was just read. */
 static bool follows_load(const struct dataflow *flow, size_t index)
 {
 	const struct step *store = &flow->steps.items[index];
@@ -137,7 +164,10 @@ void release_note(struct counter *counter, const struct release *release)
 	if (release->bits && !counter->puts.flags_from)
 		counter->puts.flags_from = release->shift + release->bits;
 	counter->puts.zero_based += release->is_zero_based;
-	/* A struct that goes when a list in it is empty does not make the list a counted type. */
+	/*
+	 * A struct may be freed when a list inside it is empty. That length is no count of the
+	 * list's.
+	 */
 	if (release->disposal && (release->distance == counter->layout.count_offset ||
 				  rank_says_references(counter->rank))) {
 		counter->puts.final++;
@@ -190,6 +220,7 @@ static uint32_t put_study(struct pass *pass, size_t index, struct value address,
 	return release.bypass;
 }
 
+/* Adds to the counter of WRITE what the store at INDEX shows about it. */
 static void use_note(struct pass *pass, size_t index, struct write *write)
 {
 	const struct dataflow *flow = &pass->typing.flow;
@@ -205,7 +236,9 @@ static void use_note(struct pass *pass, size_t index, struct write *write)
 		counter->stores_one |= write->is_constant && write->constant == 1 && !write->skip;
 		write->follows_load = follows_load(flow, index);
 		vec_push(&pass->set_here, counter);
-		/* A put that masks, or whose paths meet before its store, looks like this too. */
+		/*
+		 * It may still be a put, if it masks the result or if paths meet before its store.
+		 */
 		if (write->is_constant || !counter->rank)
 			return;
 	} else if (delta == -1 ||
@@ -234,6 +267,7 @@ struct write write_describe(const struct dataflow *flow, size_t index)
 	return write;
 }
 
+/* Whether a store of no known type could be a get or a put, going by what it adds and where. */
 static bool is_count_like(const struct dataflow *flow, size_t index, const struct write *write)
 {
 	if (value_is_fixed(flow->steps.items[index].address))
@@ -256,7 +290,9 @@ static bool is_wrapped(const struct scalar *scalar)
 	       (scalar->counter && scalar->counter->is_wrapped && scalar->counter->record->is_box);
 }
 
-/* Keeps a write of no known type for a weak probe, and for casts.c if it looks like a put or birth.
+/*
+ * Keeps a store of no known type for a weak probe, and for casts.c if it looks like a put or a
+ * birth.
  */
 static void untyped_store_survey(struct pass *pass, size_t index, struct write write)
 {
@@ -277,7 +313,7 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 		if (release.is_zero_based)
 			write.bypass_at_zero = zero_test_bypass(flow, index, 0) ?: release.bypass;
 		if (release.disposal)
-			write.guard = zero_test_guard(flow, pass->typing.code, index);
+			write.precheck = zero_test_precheck(flow, pass->typing.code, index);
 		if (release.is_tested && is_users_code(pass, release.call))
 			vec_push(&survey->untyped_puts,
 				 { survey->writes.count, function, release, false, false });
@@ -288,7 +324,7 @@ static void untyped_store_survey(struct pass *pass, size_t index, struct write w
 		vec_push(&survey->untyped_births, { write, function });
 }
 
-/* A wide store may cover several members. */
+/* Lists the store at INDEX once for each counter that it covers; a wide one may cover several. */
 static void store_survey(struct pass *pass, size_t index)
 {
 	const struct dataflow *flow = &pass->typing.flow;
@@ -309,7 +345,7 @@ static void store_survey(struct pass *pass, size_t index)
 					      (is_wrapped(&scalar) && !value_is_fixed(address)));
 		if (scalar.counter && !is_scratch_word(scalar.counter, address)) {
 			if (write.shape == SHAPE_STEP && write.delta == -1 && !write.skip)
-				write.guard = zero_test_guard(flow, pass->typing.code, index);
+				write.precheck = zero_test_precheck(flow, pass->typing.code, index);
 			write.is_spanning = at && write.shape != SHAPE_SET;
 			if (!write.is_spanning)
 				use_note(pass, index, &write);
@@ -340,7 +376,7 @@ static bool takes_count(struct pass *pass, const struct insn *call, unsigned arg
 }
 
 /* Notes a call whose ARGUMENT points OFFSET bytes before a count. */
-static void hint_survey(struct pass *pass, size_t index, unsigned argument, uint32_t offset)
+static void helper_call_survey(struct pass *pass, size_t index, unsigned argument, uint32_t offset)
 {
 	const struct insn *call = &pass->typing.flow.insns.items[index];
 	unsigned reg = argument_register(argument);
@@ -353,14 +389,16 @@ static void hint_survey(struct pass *pass, size_t index, unsigned argument, uint
 
 	if (!counter || !counter->rank || start || !takes_count(pass, call, argument, offset))
 		return;
-	counter->hints++;
-	vec_push(&pass->survey->hints, { call->vaddr, reg, offset, counter });
+	counter->helper_calls++;
+	vec_push(&pass->survey->helper_calls, { call->vaddr, reg, offset, counter });
 	destruction_find_after(pass, index, object_of(address, counter), counter);
 	if (call->flow == FLOW_CALL && code_callee(pass->typing.code, call))
 		put_study(pass, index, address, counter);
 }
 
-/* A function that returns a void pointer may still have a variable of the type that it allocates.
+/*
+ * The type that FUNCTION allocates by its tail CALL of calloc. If it returns a void pointer, it may
+ * still have a variable that points at a type of the right size.
  */
 static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
 				   const struct step *call)
@@ -381,6 +419,7 @@ static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
 	return NULL;
 }
 
+/* Notes the call at INDEX if it is a calloc, or a memcpy or memset of a whole new object. */
 static void filled_block_note(struct pass *pass, size_t index)
 {
 	const struct dataflow *flow = &pass->typing.flow;
@@ -450,11 +489,11 @@ static void block_write_note(struct pass *pass, size_t index)
 static void call_survey(struct pass *pass, size_t index)
 {
 	filled_block_note(pass, index);
-	for (unsigned argument = 0; argument < HINT_ARGUMENTS; argument++) {
-		hint_survey(pass, index, argument, 0);
+	for (unsigned argument = 0; argument < HELPER_ARGUMENTS; argument++) {
+		helper_call_survey(pass, index, argument, 0);
 		vec_for_each(header, &pass->typing.index->counters.headers)
 			if (header->count_offset)
-				hint_survey(pass, index, argument, header->count_offset);
+				helper_call_survey(pass, index, argument, header->count_offset);
 	}
 }
 
@@ -549,7 +588,7 @@ void survey_untyped(struct survey *survey, struct code *code)
 void survey_fini(struct survey *survey)
 {
 	vec_fini(&survey->writes);
-	vec_fini(&survey->hints);
+	vec_fini(&survey->helper_calls);
 	vec_fini(&survey->untyped_puts);
 	vec_fini(&survey->untyped_births);
 	vec_fini(&survey->filled_blocks);

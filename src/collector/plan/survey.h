@@ -8,6 +8,7 @@ enum {
 	MAX_STEP = 4 /* a compiler merges a few gets or puts, no more */
 };
 
+/* A store, and what is known of the memory that it changes. */
 struct write {
 	struct insn insn;
 	struct counter *counter; /* for SCALAR_COUNTER */
@@ -18,7 +19,7 @@ struct write {
 	/* The vaddr of a branch that avoids this store for the last reference, or 0. */
 	uint32_t bypass;
 	uint32_t bypass_at_zero; /* the same, should 0 turn out to mean one owner */
-	struct guard guard;
+	struct precheck precheck;
 	int16_t skip;	  /* from the address to the counter; negative if only its end is written */
 	int32_t constant; /* that it stores, if is_constant */
 	bool is_constant;
@@ -34,14 +35,16 @@ static inline bool write_is_set(const struct write *write)
 }
 
 /* A call that is given the address of a counter. */
-struct hint {
+struct helper_call {
 	uint32_t vaddr;
 	uint8_t reg, offset; /* the counter lies this far past the register */
 	struct counter *counter;
 };
 
-/* A decrement of no known type in the user's source, after which the code acts on the last
- * reference. */
+/*
+ * A decrement of no known type in the user's source, after which the code tests for the last
+ * reference.
+ */
 struct untyped_put {
 	size_t write; /* in the survey */
 	Dwarf_Die function;
@@ -76,7 +79,7 @@ struct survey {
 	VEC(struct filled_block) filled_blocks;
 	VEC(struct detached_put) detached_puts;
 	VEC(struct write) writes;
-	VEC(struct hint) hints;
+	VEC(struct helper_call) helper_calls;
 	struct map is_surveyed; /* by the start of a function */
 	/* Called for each function that has DWARF, while its analysis is at hand. */
 	void (*visit)(struct typing *typing, void *context);

@@ -1,5 +1,5 @@
 /*
- * Probes `syscall` instructions, for what no function's name tells.
+ * Probes system call instructions, for what no function's name tells.
  *
  * Go and the sanitizers' runtimes start programs and exit without libc. Inside libc, many functions
  * make a child that shares its parent's memory (vfork, posix_spawn, pidfd_spawn, system), and all
@@ -7,8 +7,8 @@
  *
  * The instruction itself must stay where it is, so the probe fires on each way to it:
  *
- *     mov $59, %eax      <- after this
- *     syscall
+ *	mov eax, 59      the probe fires after this
+ *	syscall
  */
 #include "collector/plan/system_calls.h"
 

@@ -1,3 +1,20 @@
+/*
+ * Turns the survey's list of writes into a few figures for each counter, by which discover.c judges
+ * it.
+ *
+ * A write can be classed only once all puts have been seen, because they say which bits are the
+ * count:
+ *
+ *	o->word += 4;                          an increment, as one reference is 4
+ *	o->word += 1;                          sets a flag, and is not counted
+ *	o->word = 4;                           starts the count at one
+ *	if ((o->word -= 4) < 4) free(o);       a decrement, which shows that one reference is 4
+ *
+ * So survey_tally first settles each counter's layout, and then counts its writes.
+ *
+ * The other half of the file finds lengths. These go up and down by one just as a count does, but
+ * the code also uses them in an address, as in items[o->n], or to end a loop, as in i < o->n.
+ */
 #include "collector/plan/tally.h"
 
 enum {
@@ -66,6 +83,7 @@ void lengths_note(struct typing *typing)
 	}
 }
 
+/* Sets the counter's bias, shift and bits from what its puts were seen to test. */
 static void layout_settle(struct counter *counter)
 {
 	struct probe_type *layout = &counter->layout;
@@ -128,7 +146,7 @@ void survey_tally(struct survey *survey, struct counters *counters)
 		else if (!write->is_spanning)
 			change_tally(counter, write);
 	}
-	/* A rehearsal sees through more ways to subtract than value numbering does. */
+	/* The emulator sees through more ways to subtract than value numbering does. */
 	vec_for_each(counter, &counters->all)
 		if (!(*counter)->decrements)
 			(*counter)->decrements = (*counter)->puts.final;

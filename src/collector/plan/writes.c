@@ -1,12 +1,16 @@
 /*
- * Probes the writes that the survey found. Those that DWARF shows to be of a tracked count fire
- * always. Those that merely could be are weak: the agent drops them unless a count lies at the
- * address.
+ * Probes the writes that the survey found.
+ *
+ * A write that DWARF shows to be of a tracked count gets a probe that always fires. One that merely
+ * could be, such as an increment through a bare `int *`, gets a weak probe: it has no type, and the
+ * agent drops it unless a live count lies at the address. A weak probe that is not needed costs
+ * time and gives no wrong event, so the tests here lean towards placing one.
  */
 #include "collector/plan/writes.h"
 
 #include "collector/plan/casts.h"
 
+/* Whether WRITE, which is of no tracked counter, could still change a count of TYPE. */
 static bool may_write(const struct planner *planner, const struct write *write, uint16_t type)
 {
 	const struct probe_type *layout = planner_layout(planner, type);
@@ -21,7 +25,7 @@ static bool may_write(const struct planner *planner, const struct write *write, 
 	if (map_find(&planner->atomic_types, type) == ATOMIC)
 		return false;
 	return write->offset == layout->count_offset ||
-	       (write->target == SCALAR_INTEGER && planner->survey.hints.count);
+	       (write->target == SCALAR_INTEGER && planner->survey.helper_calls.count);
 }
 
 /* A count that another module defines may be no more than incremented here. */
@@ -36,7 +40,9 @@ static bool may_be_foreign_count(const struct planner *planner, const struct wri
 		write->shape == SHAPE_STEP);
 }
 
-/* Through a pointer to one of the object's members, or to what follows its header. */
+/*
+ * Whether WRITE could reach a tracked count from a member of its object, or from behind a header.
+ */
 static bool may_be_cast(const counter_vec *tracked, const struct write *write)
 {
 	if (write->counter)
@@ -62,14 +68,14 @@ static void typed_write_plan(struct planner *planner, const struct write *write)
 	const struct counter *counter = write->counter;
 	struct probe check = { .kind = PROBE_BEFORE_PUT,
 			       .type = counter->type,
-			       .flags = write->guard.aborts ? 0 : SITE_GUESSED,
-			       .subject = write->guard.count,
+			       .flags = write->precheck.aborts ? 0 : SITE_GUESSED,
+			       .subject = write->precheck.count,
 			       .value.base = BASE_NONE };
 
 	check.subject.offsets[0] -= counter->layout.count_offset;
-	if (write->guard.vaddr && (write->guard.aborts || !write->bypass) &&
+	if (write->precheck.vaddr && (write->precheck.aborts || !write->bypass) &&
 	    !counter->layout.is_negated)
-		probe_instruction(planner, write->guard.vaddr, WHEN_BEFORE, check);
+		probe_instruction(planner, write->precheck.vaddr, WHEN_BEFORE, check);
 	probe_write(planner, write, counter->type);
 }
 
@@ -88,7 +94,9 @@ static void filled_births_plan(struct planner *planner, const struct counter *co
 
 	vec_for_each(block, &planner->survey.filled_blocks) {
 		bool is_birth = block->is_copy || layout->count_bias;
-		/* A count of 0 is no object yet. The hint lets a weak probe record its first get.
+		/*
+		 * A count of 0 is no object yet. PROBE_HINT tells the agent where it lies, so that
+		 * a weak probe records its first get.
 		 */
 		struct probe probe = { .kind = is_birth ? PROBE_NEW : PROBE_HINT,
 				       .type = counter->type,
@@ -130,15 +138,15 @@ void writes_plan(struct planner *planner)
 			 (is_weak(planner, write) || may_be_cast(&tracked, write)))
 			probe_write(planner, write, 0);
 	}
-	vec_for_each(hint, &planner->survey.hints) {
-		struct operand object = { .base = hint->reg,
-					  .offsets = { hint->offset -
-						       hint->counter->layout.count_offset } };
+	vec_for_each(call, &planner->survey.helper_calls) {
+		struct operand object = { .base = call->reg,
+					  .offsets = { call->offset -
+						       call->counter->layout.count_offset } };
 
-		if (hint->counter->type)
-			probe_instruction(planner, hint->vaddr, WHEN_BEFORE,
+		if (call->counter->type)
+			probe_instruction(planner, call->vaddr, WHEN_BEFORE,
 					  (struct probe){ .kind = PROBE_HINT,
-							  .type = hint->counter->type,
+							  .type = call->counter->type,
 							  .subject = object });
 	}
 }

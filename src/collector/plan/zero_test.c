@@ -1,3 +1,19 @@
+/*
+ * Finds the branch that asks whether a decrement has used up the count. Starting at the load of the
+ * count, it marks each value and flag that depends on it (taint tracking), up to the first
+ * conditional branch on such flags.
+ *
+ *	    mov eax, [rdi]      eax depends on the count
+ *	    sub eax, 1          and now so do the flags
+ *	    je  free            the test: if_zero is `free`, otherwise the next instruction
+ *	    mov [rdi], eax      the store
+ *
+ * The compiler has dropped the store of 0 here, since the object is freed next. So a probe on the
+ * store would miss the last put. Such a branch is the store's bypass, and gets a probe of its own.
+ *
+ * This goes by the shape of the code, which is cheap enough for every decrement in a module. To
+ * learn which values a test accepts, release.c runs the code.
+ */
 #include "collector/plan/zero_test.h"
 
 enum {
@@ -122,6 +138,9 @@ bool zero_test_ends_loop(const struct dataflow *flow, const struct zero_test *te
 	return at == test->branch;
 }
 
+/*
+ * Whether a path from the instruction at FROM changes the count at ADDRESS before it makes a call.
+ */
 static bool is_written_after(const struct dataflow *flow, size_t from, struct value address)
 {
 	auto_vec u32_vec pending = { 0 };
@@ -150,7 +169,8 @@ static bool has_same_register(const struct step *a, const struct step *b, unsign
 }
 
 /*
- * Whether the branch tests for the last reference, not for a count that is 0 already or immortal.
+ * Whether BRANCH compares the count with LAST, and not with 0 for an extra put or an immortal
+ * value.
  */
 static bool is_test_for_last(const struct dataflow *flow, size_t branch, int32_t last)
 {
@@ -215,7 +235,7 @@ static bool leads_to_abort(const struct dataflow *flow, struct code *code, size_
 	return false;
 }
 
-struct guard zero_test_guard(const struct dataflow *flow, struct code *code, size_t index)
+struct precheck zero_test_precheck(const struct dataflow *flow, struct code *code, size_t index)
 {
 	bool is_tested = false, aborts = false;
 
@@ -228,12 +248,12 @@ struct guard zero_test_guard(const struct dataflow *flow, struct code *code, siz
 		if (is_count && insn->store_width)
 			break;
 		if (is_count && is_tested)
-			return (struct guard){ insn->vaddr, insn_address(insn), aborts };
+			return (struct precheck){ insn->vaddr, insn_address(insn), aborts };
 		if (insn->flow == FLOW_BRANCH) {
 			is_tested = true;
 			aborts = leads_to_abort(flow, code, at + 1) ||
 				 leads_to_abort(flow, code, insn_find(&flow->insns, insn->target));
 		}
 	}
-	return (struct guard){ 0 };
+	return (struct precheck){ 0 };
 }

@@ -5,8 +5,8 @@
 
 struct zero_test {
 	size_t branch;	  /* the index of a conditional branch on the count */
+	size_t if_zero;	  /* of the instruction that follows it when the count has run out */
 	size_t otherwise; /* of the one that follows when it has not */
-	size_t if_zero;	  /* of the instruction that follows when the count has run out */
 };
 
 /* Finds a test of the decrement that the store at INDEX makes, passing over the first SKIPPED. */
@@ -26,10 +26,11 @@ uint32_t zero_test_bypass(const struct dataflow *flow, size_t index, int32_t las
  * A test of the count that comes before its decrement, such as an assertion. An extra put may get
  * no further, and so write nothing.
  */
-struct guard {
-	uint32_t vaddr; /* of the instruction that reads the count; 0 for no guard */
+struct precheck {
+	uint32_t vaddr; /* of the instruction that reads the count; 0 if there is none */
 	struct operand count;
 	bool aborts;
 };
 
-struct guard zero_test_guard(const struct dataflow *flow, struct code *code, size_t index);
+/* Looks for one before the store at INDEX. */
+struct precheck zero_test_precheck(const struct dataflow *flow, struct code *code, size_t index);

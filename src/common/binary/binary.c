@@ -1,3 +1,6 @@
+/*
+ * A module's ELF file together with its debug info, which may be in other files. Reads on demand.
+ */
 #include "common/binary/binary.h"
 
 #include <dwarf.h>

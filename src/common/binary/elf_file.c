@@ -1,3 +1,4 @@
+/* Opens ELF files, and identifies each by its build-id or else by its contents. */
 #include "common/binary/elf_file.h"
 
 #include <elfutils/libdwelf.h>

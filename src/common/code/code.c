@@ -1,3 +1,4 @@
+/* Looks up a module's functions, names the targets of their calls, and decodes them. */
 #include "common/code/code.h"
 
 #include "common/code/relocations.h"
@@ -193,7 +194,8 @@ bool code_is_frameless(const struct code *code, uint32_t vaddr)
 }
 
 /*
- * A cold part has the frame of its function, or is named as one, or jumps back into its function.
+ * Whether JUMP leads from WHOLE to a cold part of it, and is no tail call. It does if it leaves a
+ * frame on the stack, or if PART is named as a cold part, or jumps back into the middle of WHOLE.
  */
 static bool is_part_of(const struct code *code, const struct function *part,
 		       const struct insn *jump, const struct function *whole)

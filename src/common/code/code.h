@@ -46,9 +46,11 @@ void code_decode(const struct code *code, uint32_t start, uint32_t end, insn_vec
 
 /* The name of what a call or jump leads to, through the PLT or the GOT too. "" if unknown. */
 const char *code_callee_name(struct code *code, const struct insn *insn);
-/* Its vaddr, if that is in this module, or 0. */
+/* The vaddr of what a call or jump leads to, if that is a function of this module; or 0. */
 uint32_t code_callee(struct code *code, const struct insn *insn);
-/* False for a call of abort and its like. */
+/*
+ * Whether the next instruction may run after INSN. It does not after a call of abort or its like.
+ */
 bool code_continues(struct code *code, const struct insn *insn);
 /*
  * Whether the stack at VADDR is as it was on entry, so that a jump from there may be a tail call.

@@ -1,3 +1,23 @@
+/*
+ * Decides which struct an integer belongs to, and keeps one struct counter for each such member.
+ *
+ * The innermost struct around a count is often not the counted object:
+ *
+ *	struct conn { int fd; struct kref ref; };
+ *	struct kref { refcount_t refcount; };
+ *	typedef struct { atomic_int refs; } refcount_t;
+ *
+ * The path to offset 4 is conn.ref, .refcount, .refs. The last two structs are wrappers, since they
+ * hold nothing but the count. The owner is the innermost struct that is no wrapper, so the counter
+ * is conn.ref, and its name ranks as high as the best name on that path.
+ *
+ * A header is a wrapper with a little more in it, such as a release function. It looks like an
+ * object until a survey has shown that it is embedded in others and lowered; see
+ * counters_find_headers.
+ *
+ * A count that is in no struct, such as *obj->refcount or refcounts[id], is put in a box (ctype.h),
+ * so that the rest of the planner need know only members.
+ */
 #include "common/code/counter.h"
 
 #include "common/code/provenance.h"
@@ -17,6 +37,7 @@ static bool is_header(const struct counters *counters, const struct path *path, 
 	return false;
 }
 
+/* Whether the struct at DEPTH in PATH only wraps the leaf, and is no object itself. */
 static bool is_wrapper(const struct counters *counters, const struct path *path, size_t depth)
 {
 	const struct ctype *record = path->steps[depth].record;
@@ -46,6 +67,7 @@ static ssize_t owner_depth(const struct counters *counters, const struct path *p
 	return depth;
 }
 
+/* Fills in the name, rank and layout of COUNTER from the steps of PATH from OWNER on. */
 static void counter_describe(struct counters *counters, struct counter *counter,
 			     const struct path *path, size_t owner)
 {
@@ -88,7 +110,7 @@ bool counter_is_of_library(const struct counter *counter)
 		return true;
 	/* Unless the library does all its counting inline, some of it could not be seen. */
 	if (counter->has_own_heir &&
-	    ((counter->increments && counter->decrements) || counter->hints > 1))
+	    ((counter->increments && counter->decrements) || counter->helper_calls > 1))
 		return false;
 	return counter->is_declared_by_library;
 }
@@ -275,7 +297,7 @@ bool counters_find_headers(struct counters *counters)
 
 		if (!counter->record->is_box &&
 		    map_find(&counters->embedded, hash_string(counter->record->name, 0)) &&
-		    counter->rank && (counter->decrements || counter->hints) &&
+		    counter->rank && (counter->decrements || counter->helper_calls) &&
 		    is_header_type_name(counter->record->name))
 			vec_push(&counters->headers,
 				 { counter->record->name, counter->layout.count_offset });

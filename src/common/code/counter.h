@@ -21,13 +21,13 @@ struct counter {
 	bool is_declared_by_library;
 	bool has_own_heir; /* a class of the user's inherits it */
 
-	/* The survey fills these. */
-	uint32_t sets, increments, decrements, other_changes, hints;
+	/* The survey fills these. The first five are numbers of instructions. */
+	uint32_t sets, increments, decrements, other_changes, helper_calls;
 	struct put_habits {
 		uint32_t tested;     /* puts after which the code acts on the last reference */
-		uint32_t zero_based; /* those of them for which that is 0 */
+		uint32_t zero_based; /* those of them whose last reference is a count of 0 */
 		uint32_t final;	     /* those after which it destroys the object */
-		uint8_t shift;	     /* the least of them subtracts 1 << shift */
+		uint8_t shift;	     /* the smallest of them subtracts 1 << shift */
 		uint8_t flags_from;  /* the lowest bit above the count that they ignore, or 0 */
 	} puts;
 	bool has_typed_write, has_typed_put; /* as opposed to those that casts.c gives it */
@@ -35,15 +35,15 @@ struct counter {
 	bool has_stand_in; /* its puts are made through a struct that begins alike */
 	bool has_cast_offset;
 	int32_t cast_offset; /* from the pointer that an untyped put is given */
-	bool stores_one;     /* as the whole word; starts_at_one knows of flags and the bias */
-	bool starts_at_one;
-	bool is_length;		       /* it indexes an array, or bounds a loop */
+	bool stores_one;     /* some store sets the whole word to 1 */
+	bool starts_at_one;  /* some store sets the count to 1, given its flags and bias */
+	bool is_length;	     /* it indexes an array, or bounds a loop */
 	bool is_freed_after_decrement; /* by the allocator itself */
 	bool is_destroyed_after_decrement;
 	u32_vec destructors, constructors; /* vaddrs of guesses */
 
 	uint16_t type;	 /* in the plan, or 0 if it is not tracked as one type */
-	bool is_claimed; /* by a spec; without a type, it is shared by several */
+	bool is_claimed; /* by a spec; if `type` is 0, several of the spec's types share it */
 };
 
 typedef VEC(struct counter *) counter_vec;
@@ -85,11 +85,11 @@ struct ctype *global_type_box(struct counters *counters, Dwarf_Die *variable, st
 /* For a count in no struct, OFFSET bytes into what FUNCTION allocates. COUNTERS owns it. */
 struct counter *counter_new_bare(struct counters *counters, Dwarf_Die *function, int32_t offset,
 				 unsigned width);
-/* Whether it is a system library's business, once the survey is done. */
+/* Whether it is a library's count and so is not tracked. Call it once the survey is done. */
 bool counter_is_of_library(const struct counter *counter);
 /*
- * A header is a wrapper that has more than the count, such as a release function. Only a survey
- * tells it from an object. If there is one, this forgets all counters for a second survey.
+ * Finds the headers (see counter.c) among the surveyed structs. If there is one, this forgets all
+ * counters and returns true, and the survey must be made again.
  */
 bool counters_find_headers(struct counters *counters);
 void counters_fini(struct counters *counters);

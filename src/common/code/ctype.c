@@ -1,3 +1,18 @@
+/*
+ * A view of DWARF's types that answers one question quickly: what lies at this offset in that type?
+ *
+ *	struct conn { int fd; struct { atomic_t refs; } life; };
+ *	typedef struct { int counter; } atomic_t;
+ *
+ * For offset 4 in struct conn, ctype_descend gives the path conn.life, .refs, .counter, and the
+ * leaf int. Typedefs and qualifiers are stripped, a base class is a member without a name, and an
+ * offset in an array is folded into its element.
+ *
+ * A large program has millions of types, so a struct's members and a pointer's target are read only
+ * when first needed. Each DIE has one struct ctype, so types can be compared by address. Two
+ * compilation units have separate DIEs for the same struct, though, and counter.c joins those by
+ * name.
+ */
 #include "common/code/ctype.h"
 
 enum {
@@ -286,7 +301,10 @@ static bool is_preferred(struct ctypes *types, const struct member *member, uint
 	return false;
 }
 
-/* A later member wins over a base class, into whose padding it may have been packed. */
+/*
+ * The member that covers OFFSET, or NULL. Of several, as in a union, the first wins unless PREFER
+ * picks another. A member wins over a base class, into whose padding it may have been packed.
+ */
 static const struct member *member_at(struct ctypes *types, struct ctype *record, uint64_t offset,
 				      bool (*prefer)(const char *name))
 {
@@ -396,7 +414,9 @@ static void virtual_bases_search(struct ctypes *types, struct ctype *record,
 		virtual_bases_search(types, base->type, search, depth + 1);
 }
 
-/* DWARF has the slots of direct bases only. A class that adds none keeps those of its first base.
+/*
+ * DWARF gives the vtable slots of direct bases only, and a class may lay its own out anew. So SLOT
+ * is matched only if there are several virtual bases to choose from.
  */
 struct ctype *ctype_virtual_base(struct ctypes *types, struct ctype *record, int32_t slot)
 {

@@ -33,8 +33,7 @@ struct ctype {
 	VEC(struct member) members; /* use ctype_descend */
 	VEC(struct virtual_base {
 		struct ctype *type;
-		int32_t slot; /* its offset in an object is kept this far from the vtable's address
-			       */
+		int32_t slot; /* where the vtable keeps its offset in an object */
 	})
 	virtual_bases; /* use ctype_virtual_base */
 };
@@ -80,7 +79,10 @@ void ctypes_fini(struct ctypes *types);
 
 /* The type that DIE describes. NULL for void. */
 struct ctype *ctype_findnew(struct ctypes *types, Dwarf_Die *die);
-/* A made-up struct with the name of OWNER, and MEMBER or none. TYPES owns it. */
+/*
+ * Makes a box: a struct that is in no source, named after OWNER, with MEMBER or with none. It lets
+ * a count that is in no struct, such as *obj->refcount, be treated as a member. TYPES owns it.
+ */
 struct ctype *ctype_box(struct ctypes *types, Dwarf_Die *owner, const struct member *member);
 /* The type of a variable, a parameter or a function's result. NULL for void. */
 struct ctype *ctype_of(struct ctypes *types, Dwarf_Die *die);

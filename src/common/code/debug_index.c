@@ -1,3 +1,4 @@
+/* Walks the top level of each compilation unit once. Bodies and types are read on demand. */
 #include "common/code/debug_index.h"
 
 struct indexing {

@@ -31,7 +31,7 @@ struct ctype *debug_index_global(struct debug_index *index, uint32_t vaddr, int6
 
 /* Where a function is entered, or 0 if it has no code. */
 uint32_t function_entry(Dwarf_Die *function);
-/* What FUNCTION's parameter number INDEX, from 0, points to, or NULL. */
+/* What FUNCTION's parameter NUMBER, from 0, points to, or NULL. */
 struct ctype *parameter_pointee(struct debug_index *index, Dwarf_Die *function, unsigned number);
 /* The DIE of that parameter. */
 Dwarf_Die *parameter_find(Dwarf_Die *function, unsigned number, Dwarf_Die *result);

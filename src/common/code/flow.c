@@ -1,7 +1,28 @@
 /*
- * A value is named after the instruction that made it, or after the block where different values
- * met, so names do not change from one round to the next. Blocks are visited in reverse postorder
- * until no edge that goes backwards brings anything new.
+ * Value numbering: gives each unknown value in a function a number, its id, and writes what every
+ * register holds before every instruction as an id plus a constant.
+ *
+ *	mov rbx, rdi           rbx = E, where E is "rdi on entry"
+ *	mov eax, [rbx + 8]     rax = L, where L is "what this loaded from E + 8"
+ *	sub eax, 1             rax = L - 1
+ *	mov [rdi + 8], eax     stores L - 1 at E + 8
+ *
+ * The last instruction stores what was loaded from the same address, less one. So it is a
+ * decrement, whichever registers the compiler chose and whatever it put in between. Slots of the
+ * stack frame are followed like registers, so unoptimized code gives the same result. Widths are
+ * ignored, and other memory is not followed: each load from it makes a new value.
+ *
+ * An id says where its value came from, so it stays the same from one round to the next:
+ *
+ * - Below IDS_PER_INSN are the VALUE_ constants of flow.h.
+ * - Each instruction owns the next IDS_PER_INSN ids: one for each register that it may write,
+ *   ID_LOADED for what it loads, and from ID_MERGED on, one for each location in which different
+ *   values meet at the start of its basic block (a phi, in SSA terms).
+ * - From ID_SUM on are sums of two unknown values, which are interned so that equal sums have one
+ *   id.
+ *
+ * Each round visits the basic blocks in reverse postorder. A location that a back edge changes is
+ * given a merged value in the next round. Rounds end when no back edge brings anything new.
  */
 #include "common/code/flow.h"
 
@@ -43,7 +64,7 @@ struct solver {
 	u32_vec edges, order;
 	int32_t slots[MAX_SLOTS];
 	size_t slot_count;
-	uint64_t escaped; /* a bit for each slot whose address was taken */
+	uint64_t escaped; /* a bit for each slot whose address was taken, so others may change it */
 	bool has_changed;
 };
 
@@ -62,6 +83,7 @@ static bool value_equal(struct value a, struct value b)
 	return a.id == b.id && a.addend == b.addend;
 }
 
+/* BASE + INDEX * SCALE, with the constants of both gathered in the addend. */
 static struct value value_sum(struct dataflow *flow, struct value base, struct value index,
 			      unsigned scale)
 {
@@ -133,7 +155,7 @@ static struct value place_value(struct solver *solver, struct state *state, size
 	return value_new(index, ID_OPAQUE);
 }
 
-/* What the instruction leaves in its first operand. */
+/* What the instruction leaves in its operand `to`. */
 static struct value result_of(struct solver *solver, struct state *state, size_t index)
 {
 	const struct insn *insn = &solver->flow->insns.items[index];
@@ -162,13 +184,14 @@ static struct value result_of(struct solver *solver, struct state *state, size_t
 			return value_sum(solver->flow, left, right, 1);
 		if (right.id == VALUE_CONSTANT)
 			return value_plus(left, -(uint32_t)right.addend);
-		/* Seven times an index is eight times, less once. */
+		/* A compiler writes 7 * i as 8 * i - i, which is still a multiple of i. */
 		if (flow_sum_of(solver->flow, left.id))
 			return value_sum(solver->flow, left, right, -1);
 	}
 	return value_new(index, insn->to.kind == PLACE_REGISTER ? insn->to.reg : ID_OPAQUE);
 }
 
+/* Records the instruction's step, and moves STATE past it. */
 static void insn_apply(struct solver *solver, struct state *state, size_t index)
 {
 	const struct insn *insn = &solver->flow->insns.items[index];
@@ -204,6 +227,7 @@ static uint32_t block_at(const struct solver *solver, size_t index)
 	return vec_partition(&solver->blocks, it->end <= index);
 }
 
+/* Divides the instructions into basic blocks. INDIRECT has the targets of computed jumps. */
 static void blocks_cut(struct solver *solver, const u32_vec *indirect, size_t entry)
 {
 	const insn_vec *insns = &solver->flow->insns;
@@ -255,7 +279,10 @@ static void blocks_link(struct solver *solver, const u32_vec *indirect)
 			edge_add(solver, last->target);
 		if (code_continues(solver->code, last))
 			edge_add(solver, last->vaddr + last->size);
-		/* An interpreter has hundreds of each; the edges of the first will do for those. */
+		/*
+		 * An interpreter has hundreds of computed jumps, each with hundreds of targets.
+		 * Once the edges grow too many, those of the earlier jumps must do.
+		 */
 		if (insn_is_computed_jump(last) &&
 		    (!has_table_edges || solver->edges.count < 4 * solver->flow->insns.count)) {
 			has_table_edges = true;
@@ -269,7 +296,7 @@ static void blocks_link(struct solver *solver, const u32_vec *indirect)
 /* Appends to the order the blocks that can be reached from ROOT and are not in it yet. */
 static void blocks_order(struct solver *solver, uint32_t root)
 {
-	auto_vec u64_vec path = { 0 }; /* a block, and below that how many of its edges are done */
+	auto_vec u64_vec path = { 0 }; /* a stack of (block << 32 | edges done) */
 	size_t start = solver->order.count;
 
 	solver->blocks.items[root].rank = 1;
@@ -300,6 +327,7 @@ static void blocks_order(struct solver *solver, uint32_t root)
 		solver->blocks.items[solver->order.items[at]].rank = at + 1;
 }
 
+/* Remembers SOURCE as one of the values that meet in MERGED, for flow_merge_of. */
 static void merge_note(struct solver *solver, struct value merged, struct value source,
 		       bool is_looping)
 {
@@ -319,6 +347,7 @@ bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value
 	return packed;
 }
 
+/* Merges OUT, the state at the end of FROM, into the state at the start of TO. */
 static void edge_follow(struct solver *solver, const struct basic_block *from,
 			const struct state *out, struct basic_block *to)
 {
@@ -344,6 +373,10 @@ static void edge_follow(struct solver *solver, const struct basic_block *from,
 	}
 }
 
+/*
+ * Completes the state at the start of BLOCK. One that no edge has reached, such as an exception's
+ * landing pad, starts with unknown values. The unwind rule says where the frame is in either case.
+ */
 static void block_enter(struct solver *solver, struct basic_block *block, bool is_entry)
 {
 	struct unwind_rule rule = unwind_table_find(solver->code->unwind,
@@ -428,6 +461,7 @@ void flow_fini(struct dataflow *flow)
 	map_fini(&flow->merges);
 }
 
+/* The index of the instruction that made ID in LOCATION, or -1 if ID is no such value. */
 static ssize_t maker_of(uint32_t id, unsigned location)
 {
 	return id >= IDS_PER_INSN && id < ID_SUM && id % IDS_PER_INSN == location

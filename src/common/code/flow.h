@@ -7,6 +7,7 @@
 
 #include "common/code/code.h"
 
+/* The unknown value number `id`, plus a constant. */
 struct value {
 	uint32_t id;
 	int32_t addend;
@@ -25,8 +26,9 @@ static inline bool value_is_fixed(struct value value)
 	return value.id == VALUE_CONSTANT || value.id == VALUE_FRAME || value.id == VALUE_MODULE;
 }
 
+/* What is known at one instruction. */
 struct step {
-	struct value registers[REG_COUNT]; /* before the instruction */
+	struct value registers[REG_COUNT]; /* before the instruction runs */
 	struct value address;		   /* of its memory operand */
 	struct value moved;		   /* what it loads from there or stores there */
 };
@@ -41,7 +43,7 @@ struct dataflow {
 	VEC(struct step) steps;
 	VEC(struct sum) sums;
 	struct map sum_ids;
-	struct map merges; /* the id of a register where paths meet, to one value that it may be */
+	struct map merges; /* the id of a merged register, to one of the values that meet in it */
 };
 
 /*
@@ -68,16 +70,20 @@ bool flow_merge_of(const struct dataflow *flow, uint32_t id, struct value *value
 /* Whether two values are the same, or were loaded from the same place. */
 bool flow_same(const struct dataflow *flow, struct value a, struct value b);
 
-/* The same, but they may be a constant apart. */
+/* As flow_same, but A and B may be a constant apart. */
 static inline bool flow_same_base(const struct dataflow *flow, struct value a, struct value b)
 {
 	return flow_same(flow, (struct value){ a.id, 0 }, (struct value){ b.id, 0 });
 }
 
+/* How a store changes the memory that it writes. */
 enum shape {
 	SHAPE_STEP,   /* adds a known amount to what was there */
 	SHAPE_CHANGE, /* adds an unknown one, or swaps */
-	/* With a delta: of a value that may have been kept in a register since it was loaded. */
+	/*
+	 * Overwrites it. A delta of 1 or -1 says that it may be a step all the same: the value is a
+	 * merged one plus that, as when a loop keeps the count in a register.
+	 */
 	SHAPE_SET,
 };
 

@@ -1,3 +1,22 @@
+/*
+ * Reads a module's call frame information (CFI), which is there even when it is stripped, because
+ * exceptions need it. It gives three things:
+ *
+ * - The extent of each function: .eh_frame has one entry, an FDE, for each. Symbols add the few
+ *   that lack one.
+ * - Its landing pads, where exceptions enter it. The FDE points at a table of them, the LSDA.
+ * - The unwind table. CFI is a small program that is too slow to run at each event, so it is run
+ *   here for every address, and each result is reduced to a struct unwind_rule.
+ *
+ *	1130  push rbx       from 1130: CFA = sp + 8
+ *	1131  ...            from 1131: CFA = sp + 16
+ *	1150  pop rbx
+ *	1151  ret            from 1151: CFA = sp + 8
+ *	1152                 from 1152: RULE_END, until the next function
+ *
+ * The CFA is the caller's stack pointer. libdw runs the CFI, but does not decode an FDE's own
+ * addresses or the LSDA, so the first half of this file does.
+ */
 #include "common/code/frames.h"
 
 #include <dwarf.h>
@@ -126,6 +145,7 @@ static int function_compare(const void *left, const void *right)
 	return compare(a->start, b->start) ?: compare(b->end, a->end);
 }
 
+/* Sorts FUNCTIONS, and drops each that overlaps an earlier one. */
 static void functions_tidy(function_vec *functions)
 {
 	size_t kept = 0;
@@ -184,6 +204,7 @@ void landing_pads_list(const struct binary *binary, const struct function *funct
 	}
 }
 
+/* Appends a row, in place of one at the same VADDR, unless the rule before it is the same. */
 static void row_add(byte_vec *table, uint32_t vaddr, struct unwind_rule rule)
 {
 	struct unwind_table *rows = (struct unwind_table *)table->items;

@@ -13,6 +13,13 @@ struct function {
 
 typedef VEC(struct function) function_vec;
 
+/* Orders struct vaddr_range by start, for qsort. */
+static inline int vaddr_range_compare(const void *a, const void *b)
+{
+	return compare(((const struct vaddr_range *)a)->start,
+		       ((const struct vaddr_range *)b)->start);
+}
+
 /* By address, without overlaps. */
 void functions_list(struct binary *binary, function_vec *functions);
 /* Appends the vaddrs at which exceptions enter FUNCTION. */

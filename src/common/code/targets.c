@@ -1,15 +1,17 @@
 /*
- * One pass over all of a module's code and pointers, which answers two questions for window.c.
+ * One pass over all of a module's code and pointers, which answers two questions that must be
+ * settled before code is patched.
  *
  * Which instructions are entered from elsewhere? Those that a call, a jump from another fragment,
  * an exception table, a pointer or a jump table names. This list is never taken to be complete:
  * `goto *(&&base + offset)` goes where no table says.
  *
- * How far can an indirect jump reach? Anywhere in its family: the fragments that the compiler split
- * one function into. Symbols may be stripped, so families are found from the code. The linker
- *places each fragment on its own, so one can lead to another only through something that the linker
- * filled in: a jump, an address in an instruction, a table entry or a landing pad. Each of those
- * ties two fragments together, unless it names the start of what is known to be a function.
+ * How far can an indirect jump reach? A compiler may split a function into fragments, such as f and
+ * f.cold, which together we call its family. The jump can reach anywhere in that. Symbols may be
+ * stripped, so families are found from the code. The linker places each fragment on its own, so one
+ * can lead to another only through something that the linker filled in: a jump, an address in an
+ * instruction, a table entry or a landing pad. Each of those ties two fragments together, unless it
+ * names the start of what is known to be a function.
  *
  *	handle:       lea rdx, [table]         table:  .long .L1 - table, .L2 - table
  *	              ...
@@ -29,7 +31,7 @@
 
 enum code_reference_kind {
 	REFERENCE_JUMP,
-	REFERENCE_PAD, /* with basic-block sections, exception tables overlap and list false ones */
+	REFERENCE_PAD,	   /* an exception's landing pad; basic-block sections list false ones */
 	REFERENCE_ADDRESS, /* of code or of a table */
 	REFERENCE_NUMBER,  /* that may be such an address */
 	REFERENCE_ACCESS,  /* a load or a store */
@@ -160,7 +162,9 @@ static void unknown_code_scan(struct target_search *scan, uint32_t start, uint32
 		start_add(scan, start + at);
 		if (!insn_outline(bytes + at, size - at, start + at, &outline))
 			continue;
-		/* A call ties nothing together, and most that are found this way are none. */
+		/*
+		 * Most calls found this way are chance bytes, and a call joins no families anyway.
+		 */
 		if (outline.insn.flow != FLOW_CALL)
 			outline_note(scan, &outline, (struct vaddr_range){ start, end });
 	}
@@ -262,12 +266,16 @@ bool targets_is_fragment(const struct targets *targets, const struct function *f
 	       strstr(name, ".__part.");
 }
 
+/*
+ * Notes the entry that a jump between fragments makes, and joins their families unless it is a tail
+ * call. A family that is tied to code outside any known function becomes opaque.
+ */
 static void jump_follow(struct target_search *scan, const struct reference *jump)
 {
 	const struct function *function = code_function_find(scan->code, jump->to);
 	struct fragment *from = fragment_at(scan, jump->from), *to = fragment_at(scan, jump->to);
 
-	/* Only a jump that surely is one is believed to lead into the middle of an instruction. */
+	/* Bytes that may be no jump at all are believed only if they lead to an instruction. */
 	bool is_sure = from && !from->undecoded && jump->kind == REFERENCE_JUMP;
 
 	if (!is_text(scan, jump->to) || !(is_sure || is_start(scan, jump->to)))
@@ -297,7 +305,7 @@ static bool label_add(struct target_search *scan, uint32_t vaddr)
 	return true;
 }
 
-/* A case that cannot happen may be given the address just past its fragment. */
+/* A compiler may point a switch's unreachable case just past the end of a fragment. */
 static bool is_fragment_end(const struct target_search *scan, uint64_t vaddr)
 {
 	const struct function *function = code_function_find(scan->code, vaddr - 1);
@@ -331,6 +339,7 @@ static void table_follow(struct target_search *scan, const struct reference *tab
 	}
 }
 
+/* An address in an instruction is either a label's, or may be a jump table's. */
 static void address_follow(struct target_search *scan, const struct reference *address)
 {
 	struct fragment *from = fragment_at(scan, address->from);
@@ -365,7 +374,7 @@ static void doubt_note(struct target_search *scan, const struct reference *refer
 	}
 }
 
-/* For pointers that no relocation lists one by one: any word may be one. */
+/* Where no relocation lists the pointers one by one, any word of SECTION may be one. */
 static void words_scan(struct target_search *scan, const GElf_Shdr *section)
 {
 	size_t size = 0;

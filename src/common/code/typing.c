@@ -1,38 +1,56 @@
+/*
+ * DWARF says which register holds a variable, but only for some variables and some instructions. A
+ * value keeps its number wherever it is copied (flow.c), so one such fact types it in the whole
+ * function. The types of members then type whatever is loaded through it.
+ *
+ *	mov rax, rdi           DWARF: `conn`, a struct conn *, is in rdi here
+ *	mov rdx, [rax + 16]    rax has the same value, so this loads conn->peer
+ *	inc dword [rdx + 4]    and this changes peer->refs, though no variable names rdx
+ *
+ * typing_run collects the facts: the values that are known pointers, and the variables in the
+ * frame. guesses_add answers a query by walking back from an address, through loads, calls, sums
+ * and merges, to one of those facts or to a global.
+ *
+ * Casts, unions and inlining give one address several types, so the result is a short list of
+ * guesses, and each kind of query picks its own best.
+ */
 #include "common/code/typing.h"
 
 enum {
-	MAX_READINGS = 8,
+	MAX_GUESSES = 8,
 	MAX_DERIVATION = 5,    /* loads and sums between an address and a known type */
 	FIRST_BASE_SLOT = -24, /* a vtable has the offsets of virtual bases from here down */
 };
 
-/* An address, taken as an offset into a type. */
-struct readings {
-	struct reading {
+/* The ways in which one address can be taken as an offset into a type. */
+struct type_guesses {
+	struct type_guess {
 		struct ctype *type;
 		int64_t offset;
 		uint32_t stride; /* plus some multiple of this */
-	} items[MAX_READINGS];
+	} items[MAX_GUESSES];
 	size_t count;
 };
 
-static void sighting_add(struct typing *typing, struct value value, struct ctype *pointee)
+/* Notes that VALUE points at a POINTEE. */
+static void pointer_add(struct typing *typing, struct value value, struct ctype *pointee)
 {
 	if (value_is_fixed(value) || !pointee)
 		return;
 
-	struct map_entry *entry = map_findnew(&typing->sightings_of, value.id);
+	struct map_entry *entry = map_findnew(&typing->pointers_by_id, value.id);
 
-	for (uint32_t at = entry->value; at; at = typing->sightings.items[at - 1].next)
-		if (typing->sightings.items[at - 1].pointee == pointee &&
-		    typing->sightings.items[at - 1].addend == value.addend)
+	for (uint32_t at = entry->value; at; at = typing->pointers.items[at - 1].next)
+		if (typing->pointers.items[at - 1].pointee == pointee &&
+		    typing->pointers.items[at - 1].addend == value.addend)
 			return;
-	vec_push(&typing->sightings, { pointee, value.addend, entry->value });
-	entry->value = typing->sightings.count;
+	vec_push(&typing->pointers, { pointee, value.addend, entry->value });
+	entry->value = typing->pointers.count;
 }
 
-static void register_sight(struct typing *typing, struct vaddr_range range, unsigned reg,
-			   int32_t offset, struct ctype *pointee)
+/* Notes that, within RANGE, REG plus OFFSET points at a POINTEE. */
+static void register_note(struct typing *typing, struct vaddr_range range, unsigned reg,
+			  int32_t offset, struct ctype *pointee)
 {
 	const struct dataflow *flow = &typing->flow;
 	uint32_t last_id = 0;
@@ -43,15 +61,15 @@ static void register_sight(struct typing *typing, struct vaddr_range range, unsi
 		struct value value = flow->steps.items[i].registers[reg];
 
 		if (value.id != last_id && range.end > range.start)
-			sighting_add(typing,
-				     (struct value){ value.id,
-						     (int32_t)((uint32_t)value.addend + offset) },
-				     pointee);
+			pointer_add(typing,
+				    (struct value){ value.id,
+						    (int32_t)((uint32_t)value.addend + offset) },
+				    pointee);
 		last_id = value.id;
 	}
 }
 
-/* REG is BASE_NONE for the CFA. */
+/* Notes a variable of TYPE in the frame, at OFFSET from REG, or with BASE_NONE from the CFA. */
 static void local_add(struct typing *typing, struct vaddr_range range, unsigned reg, int32_t offset,
 		      struct ctype *type)
 {
@@ -72,6 +90,7 @@ static void local_add(struct typing *typing, struct vaddr_range range, unsigned 
 	vec_push(&typing->locals, { type, offset, range });
 }
 
+/* The register of a DW_OP_regN or DW_OP_bregN, whose series starts at FIRST; or -1. */
 static int register_operation(const Dwarf_Op *op, unsigned first)
 {
 	return op->atom >= first && op->atom < first + REG_COUNT ? (int)(op->atom - first) : -1;
@@ -84,9 +103,9 @@ static void location_add(struct typing *typing, struct vaddr_range range, const 
 	bool is_value = count > 1 && ops[1].atom == DW_OP_stack_value;
 
 	if (in >= 0 && pointee)
-		register_sight(typing, range, in, 0, pointee);
+		register_note(typing, range, in, 0, pointee);
 	else if (from >= 0 && is_value && pointee)
-		register_sight(typing, range, from, (int32_t)ops[0].number, pointee);
+		register_note(typing, range, from, (int32_t)ops[0].number, pointee);
 	else if (count == 1 && ops[0].atom == DW_OP_fbreg)
 		local_add(typing, range, typing->frame_base, (int32_t)ops[0].number, type);
 	else if (count == 1 && (from == REG_STACK || from == REG_FRAME))
@@ -171,18 +190,19 @@ static void scope_add(struct typing *typing, Dwarf_Die *scope, struct vaddr_rang
 	}
 }
 
-static void reading_add(struct readings *readings, struct ctype *type, int64_t offset,
-			uint32_t stride)
+static void guess_add(struct type_guesses *guesses, struct ctype *type, int64_t offset,
+		      uint32_t stride)
 {
-	for (size_t i = 0; i < readings->count; i++)
-		if (readings->items[i].type == type && readings->items[i].offset == offset)
+	for (size_t i = 0; i < guesses->count; i++)
+		if (guesses->items[i].type == type && guesses->items[i].offset == offset)
 			return;
-	if (type && offset >= 0 && readings->count < MAX_READINGS)
-		readings->items[readings->count++] = (struct reading){ type, offset, stride };
+	if (type && offset >= 0 && guesses->count < MAX_GUESSES)
+		guesses->items[guesses->count++] = (struct type_guess){ type, offset, stride };
 }
 
-static void fixed_readings_add(struct typing *typing, struct value address, size_t index,
-			       uint32_t stride, struct readings *readings)
+/* For an address in the frame or in a global. */
+static void fixed_guesses_add(struct typing *typing, struct value address, size_t index,
+			      uint32_t stride, struct type_guesses *guesses)
 {
 	uint32_t vaddr = typing->flow.insns.items[index].vaddr;
 	int64_t offset = 0;
@@ -200,93 +220,97 @@ static void fixed_readings_add(struct typing *typing, struct value address, size
 			type = global_type_box(&typing->index->counters,
 					       &typing->index->globals.items[after - 1].die, type);
 		}
-		reading_add(readings, type, offset, stride);
+		guess_add(guesses, type, offset, stride);
 		return;
 	}
 	vec_for_each(local, &typing->locals) {
 		offset = (int64_t)address.addend - local->frame_offset;
 		if (offset >= 0 && offset < local->type->size && vaddr >= local->scope.start &&
 		    vaddr < local->scope.end)
-			reading_add(readings, local->type, offset, stride);
+			guess_add(guesses, local->type, offset, stride);
 	}
 }
 
-static void readings_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
-			 int depth, struct readings *readings);
+static void guesses_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
+			int depth, struct type_guesses *guesses);
 
-/* Adds the reading for `object + vtable[slot] + addend`, if TERM is such an entry of a vtable. */
+/* Adds the guess for `object + vtable[slot] + addend`, if TERM is such an entry of a vtable. */
 // NOLINTNEXTLINE(misc-no-recursion): to MAX_DERIVATION
-static void virtual_readings_add(struct typing *typing, uint32_t term, int32_t addend, int depth,
-				 struct readings *readings)
+static void virtual_guesses_add(struct typing *typing, uint32_t term, int32_t addend, int depth,
+				struct type_guesses *guesses)
 {
 	const struct step *entry = flow_load_of(&typing->flow, term);
 	const struct step *vtable = entry ? flow_load_of(&typing->flow, entry->address.id) : NULL;
-	struct readings objects = { .count = 0 };
+	struct type_guesses objects = { .count = 0 };
 
 	if (!vtable || entry->address.addend > FIRST_BASE_SLOT)
 		return;
-	readings_add(typing, vtable->address, vtable - typing->flow.steps.items, 0, depth + 1,
-		     &objects);
+	guesses_add(typing, vtable->address, vtable - typing->flow.steps.items, 0, depth + 1,
+		    &objects);
 	for (size_t i = 0; i < objects.count; i++)
-		reading_add(readings,
-			    ctype_virtual_base(&typing->index->types, objects.items[i].type,
-					       entry->address.addend),
-			    (int64_t)addend - vtable->address.addend, 0);
+		guess_add(guesses,
+			  ctype_virtual_base(&typing->index->types, objects.items[i].type,
+					     entry->address.addend),
+			  (int64_t)addend - vtable->address.addend, 0);
 }
 
+/*
+ * Adds the types that ADDRESS may lie in when the instruction at INDEX runs. STRIDE is not 0 if an
+ * unknown multiple of it has been left out of ADDRESS, as an array's index is.
+ */
 // NOLINTNEXTLINE(misc-no-recursion): to MAX_DERIVATION
-static void readings_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
-			 int depth, struct readings *readings)
+static void guesses_add(struct typing *typing, struct value address, size_t index, uint32_t stride,
+			int depth, struct type_guesses *guesses)
 {
 	const struct step *load = flow_load_of(&typing->flow, address.id);
 	const struct insn *call = flow_call_of(&typing->flow, address.id);
 	const struct sum *sum = flow_sum_of(&typing->flow, address.id);
 	struct ctypes *types = &typing->index->types;
-	size_t known = readings->count;
+	size_t known = guesses->count;
 	struct value incoming;
 	bool is_looping;
 
 	if (value_is_fixed(address))
-		fixed_readings_add(typing, address, index, stride, readings);
-	for (uint32_t at = map_find(&typing->sightings_of, address.id); at;
-	     at = typing->sightings.items[at - 1].next) {
-		const struct sighting *sighting = &typing->sightings.items[at - 1];
+		fixed_guesses_add(typing, address, index, stride, guesses);
+	for (uint32_t at = map_find(&typing->pointers_by_id, address.id); at;
+	     at = typing->pointers.items[at - 1].next) {
+		const struct known_pointer *pointer = &typing->pointers.items[at - 1];
 
-		reading_add(readings, sighting->pointee, (int64_t)address.addend - sighting->addend,
-			    stride);
+		guess_add(guesses, pointer->pointee, (int64_t)address.addend - pointer->addend,
+			  stride);
 	}
 	if (call) {
 		Dwarf_Die *callee =
 			debug_index_function(typing->index, code_callee(typing->code, call));
 
-		reading_add(readings, ctype_target(types, ctype_of(types, callee)), address.addend,
-			    stride);
+		guess_add(guesses, ctype_target(types, ctype_of(types, callee)), address.addend,
+			  stride);
 	} else if (load && depth < MAX_DERIVATION) {
-		struct readings sources = { .count = 0 };
+		struct type_guesses sources = { .count = 0 };
 
-		readings_add(typing, load->address, load - typing->flow.steps.items, 0, depth + 1,
-			     &sources);
-		for (struct reading *source = sources.items; source < sources.items + sources.count;
-		     source++)
-			reading_add(
-				readings,
+		guesses_add(typing, load->address, load - typing->flow.steps.items, 0, depth + 1,
+			    &sources);
+		for (struct type_guess *source = sources.items;
+		     source < sources.items + sources.count; source++)
+			guess_add(
+				guesses,
 				scalar_find(&typing->index->counters, source->type, source->offset)
 					.pointee,
 				address.addend, stride);
-	} else if (readings->count == known && depth < MAX_DERIVATION &&
+	} else if (guesses->count == known && depth < MAX_DERIVATION &&
 		   flow_merge_of(&typing->flow, address.id, &incoming, &is_looping)) {
 		incoming.addend = (int32_t)((uint32_t)incoming.addend + address.addend);
-		readings_add(typing, incoming, index, is_looping ? 1 : stride, depth + 1, readings);
+		guesses_add(typing, incoming, index, is_looping ? 1 : stride, depth + 1, guesses);
 	} else if (sum && depth < MAX_DERIVATION) {
 		uint32_t factor = flow_factor_of(&typing->flow, sum->index) * sum->scale;
 
-		virtual_readings_add(typing, sum->base, address.addend, depth, readings);
-		virtual_readings_add(typing, sum->index, address.addend, depth, readings);
-		readings_add(typing, (struct value){ sum->base, address.addend }, index, stride ? 1 : factor ?: 1, depth + 1, readings);
+		virtual_guesses_add(typing, sum->base, address.addend, depth, guesses);
+		virtual_guesses_add(typing, sum->index, address.addend, depth, guesses);
+		guesses_add(typing, (struct value){ sum->base, address.addend }, index, stride ? 1 : factor ?: 1, depth + 1, guesses);
 		if (sum->scale == 1)
-			readings_add(typing, (struct value){ sum->index, address.addend }, index,
-				     stride ? 1 : flow_factor_of(&typing->flow, sum->base),
-				     depth + 1, readings);
+			guesses_add(typing, (struct value){ sum->index, address.addend }, index,
+				    stride ? 1 : flow_factor_of(&typing->flow, sum->base),
+				    depth + 1, guesses);
 	}
 }
 
@@ -294,42 +318,36 @@ static void readings_add(struct typing *typing, struct value address, size_t ind
  * A value has the type of each pointer that it is stored in, and of each variable that it is loaded
  * from.
  */
-static void moves_sight(struct typing *typing)
+static void moves_note(struct typing *typing)
 {
 	for (size_t i = 0; i < typing->flow.insns.count; i++) {
 		const struct insn *insn = &typing->flow.insns.items[i];
 		const struct step *step = &typing->flow.steps.items[i];
-		struct readings readings = { .count = 0 };
+		struct type_guesses guesses = { .count = 0 };
 
 		if (insn->op != INSN_MOVE || !insn->has_memory ||
 		    insn->to.width != sizeof(void *) || value_is_fixed(step->moved) ||
 		    (!insn->store_width && step->address.id != VALUE_FRAME))
 			continue;
-		readings_add(typing, step->address, i, 0, 0, &readings);
-		for (struct reading *reading = readings.items;
-		     reading < readings.items + readings.count; reading++)
-			sighting_add(typing, step->moved,
-				     scalar_find(&typing->index->counters, reading->type,
-						 reading->offset)
-					     .pointee);
+		guesses_add(typing, step->address, i, 0, 0, &guesses);
+		for (struct type_guess *guess = guesses.items;
+		     guess < guesses.items + guesses.count; guess++)
+			pointer_add(
+				typing, step->moved,
+				scalar_find(&typing->index->counters, guess->type, guess->offset)
+					.pointee);
 	}
 }
 
-static void result_sight(struct typing *typing, Dwarf_Die *function)
+static void result_note(struct typing *typing, Dwarf_Die *function)
 {
 	struct ctype *pointee =
 		ctype_target(&typing->index->types, ctype_of(&typing->index->types, function));
 
 	for (size_t i = 0; pointee && i < typing->flow.insns.count; i++)
 		if (typing->flow.insns.items[i].flow == FLOW_RETURN)
-			sighting_add(typing, typing->flow.steps.items[i].registers[REG_RESULT],
-				     pointee);
-}
-
-static int range_compare(const void *a, const void *b)
-{
-	return compare(((const struct vaddr_range *)a)->start,
-		       ((const struct vaddr_range *)b)->start);
+			pointer_add(typing, typing->flow.steps.items[i].registers[REG_RESULT],
+				    pointee);
 }
 
 static void function_decode(struct typing *typing, Dwarf_Die *function)
@@ -343,7 +361,7 @@ static void function_decode(struct typing *typing, Dwarf_Die *function)
 		if (code_function_find(typing->code, start))
 			vec_push(&ranges,
 				 { start, MIN(end, code_function_find(typing->code, start)->end) });
-	vec_sort(&ranges, range_compare);
+	vec_sort(&ranges, vaddr_range_compare);
 	vec_for_each(range, &ranges) {
 		if (range->start >= done)
 			code_decode(typing->code, range->start, range->end, &typing->flow.insns);
@@ -373,27 +391,28 @@ void typing_run(struct typing *typing, Dwarf_Die *function)
 {
 	uint32_t entry = function_entry(function);
 
-	typing->sightings.count = typing->locals.count = typing->instances.count = 0;
-	map_fini(&typing->sightings_of);
+	typing->pointers.count = typing->locals.count = typing->instances.count = 0;
+	map_fini(&typing->pointers_by_id);
 	vec_push(&typing->instances, *function);
 	typing->frame_base = location_register(function, DW_AT_frame_base, entry);
 	function_decode(typing, function);
 	flow_run(&typing->flow, typing->code, entry);
 	scope_add(typing, function, scope_extent(function, (struct vaddr_range){ 0 }), 0);
-	moves_sight(typing);
-	result_sight(typing, function);
+	moves_note(typing);
+	result_note(typing, function);
 }
 
 void typing_fini(struct typing *typing)
 {
 	flow_fini(&typing->flow);
-	map_fini(&typing->sightings_of);
+	map_fini(&typing->pointers_by_id);
 	map_fini(&typing->argument_freers);
-	vec_fini(&typing->sightings);
+	vec_fini(&typing->pointers);
 	vec_fini(&typing->locals);
 	vec_fini(&typing->instances);
 }
 
+/* Higher for what is more like a count. The odd numbers fall between two kinds of scalar. */
 static int scalar_merit(const struct scalar *scalar)
 {
 	/* The pointer that leads to a box may as well point at the count in some struct. */
@@ -405,47 +424,47 @@ static int scalar_merit(const struct scalar *scalar)
 }
 
 /* An index could lead anywhere, unless it is into an array or steps over whole structs. */
-static bool reading_stands(struct typing *typing, const struct reading *reading,
-			   const struct scalar *scalar)
+static bool guess_is_possible(struct typing *typing, const struct type_guess *guess,
+			      const struct scalar *scalar)
 {
-	struct ctype *type = reading->type;
+	struct ctype *type = guess->type;
 
-	if (!reading->stride || scalar->is_in_array)
+	if (!guess->stride || scalar->is_in_array)
 		return true;
-	return type->kind == CTYPE_RECORD && type->size > 1 && reading->stride == type->size &&
+	return type->kind == CTYPE_RECORD && type->size > 1 && guess->stride == type->size &&
 	       !scalar_find(&typing->index->counters, type, type->size).is_in_array;
 }
 
 struct ctype *typing_pointee(struct typing *typing, struct value pointer, size_t index)
 {
-	struct readings readings = { .count = 0 };
+	struct type_guesses guesses = { .count = 0 };
 	struct ctype *largest = NULL;
 
-	readings_add(typing, pointer, index, 0, 0, &readings);
-	for (size_t i = 0; i < readings.count; i++)
-		if (!readings.items[i].offset &&
-		    (!largest || readings.items[i].type->size > largest->size))
-			largest = readings.items[i].type;
+	guesses_add(typing, pointer, index, 0, 0, &guesses);
+	for (size_t i = 0; i < guesses.count; i++)
+		if (!guesses.items[i].offset &&
+		    (!largest || guesses.items[i].type->size > largest->size))
+			largest = guesses.items[i].type;
 	return largest;
 }
 
 struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,
 			    int32_t *start)
 {
-	struct readings readings = { .count = 0 };
+	struct type_guesses guesses = { .count = 0 };
 	struct scalar best = { .kind = SCALAR_UNKNOWN };
 
 	*start = 0;
-	readings_add(typing, address, index, 0, 0, &readings);
-	for (struct reading *reading = readings.items; reading < readings.items + readings.count;
-	     reading++) {
+	guesses_add(typing, address, index, 0, 0, &guesses);
+	for (struct type_guess *guess = guesses.items; guess < guesses.items + guesses.count;
+	     guess++) {
 		struct scalar scalar =
-			scalar_find(&typing->index->counters, reading->type, reading->offset);
+			scalar_find(&typing->index->counters, guess->type, guess->offset);
 
-		if (reading_stands(typing, reading, &scalar) &&
+		if (guess_is_possible(typing, guess, &scalar) &&
 		    scalar_merit(&scalar) > scalar_merit(&best)) {
 			best = scalar;
-			*start = (int32_t)(reading->offset - scalar.offset);
+			*start = (int32_t)(guess->offset - scalar.offset);
 		}
 	}
 	return best;
@@ -453,18 +472,17 @@ struct scalar typing_scalar(struct typing *typing, struct value address, size_t 
 
 bool typing_path(struct typing *typing, struct value address, size_t index, struct path *path)
 {
-	struct readings readings = { .count = 0 };
+	struct type_guesses guesses = { .count = 0 };
 	struct path other;
 	bool is_found = false;
 
-	readings_add(typing, address, index, 0, 0, &readings);
-	for (size_t i = 0; i < readings.count; i++) {
-		const struct reading *reading = &readings.items[i];
+	guesses_add(typing, address, index, 0, 0, &guesses);
+	for (size_t i = 0; i < guesses.count; i++) {
+		const struct type_guess *guess = &guesses.items[i];
 
-		if (ctype_descend(&typing->index->types, reading->type, reading->offset, NULL,
+		if (ctype_descend(&typing->index->types, guess->type, guess->offset, NULL,
 				  &other) &&
-		    (!reading->stride || other.has_array ||
-		     reading->stride == reading->type->size) &&
+		    (!guess->stride || other.has_array || guess->stride == guess->type->size) &&
 		    (!is_found || other.depth > path->depth)) {
 			*path = other;
 			is_found = true;

@@ -1,7 +1,6 @@
 /*
- * Gives types to the values of one function. DWARF says where some variables are at some moments;
- * since a value keeps its number wherever it goes, one such sighting types it everywhere, and
- * what is loaded through it as well.
+ * Gives C types to the values of one function, so that an address can be read as a member of a
+ * struct. typing.c explains how.
  */
 #pragma once
 
@@ -12,13 +11,13 @@ struct typing {
 	struct debug_index *index;
 	struct code *code;
 	struct dataflow flow;
-	struct map sightings_of; /* a value's id to 1 + an index into `sightings` */
-	VEC(struct sighting {
+	struct map pointers_by_id; /* a value's id to 1 + an index into `pointers` */
+	VEC(struct known_pointer {
 		struct ctype *pointee;
-		int32_t addend; /* the value plus this points at one */
+		int32_t addend; /* the value plus this is the address of a pointee */
 		uint32_t next;
 	})
-	sightings;
+	pointers;
 	VEC(struct local {
 		struct ctype *type;
 		int32_t frame_offset;
@@ -36,7 +35,7 @@ void typing_fini(struct typing *typing);
 
 /*
  * What lies at ADDRESS when the instruction at INDEX runs, and in START how far before ADDRESS it
- * begins. Among several readings, the one most like a count wins.
+ * begins. If the address has several types, the one that makes it most like a count wins.
  */
 struct scalar typing_scalar(struct typing *typing, struct value address, size_t index,
 			    int32_t *start);

@@ -1,3 +1,4 @@
+/* The words by which programmers name counts, constructors and destructors. */
 #include "common/code/vocabulary.h"
 
 #include <ctype.h>

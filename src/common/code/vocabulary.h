@@ -44,8 +44,9 @@ bool is_length_name(const char *member);
 bool is_count_type_name(const char *type);
 /* The same, or any atomic integer. */
 bool is_wrapper_type_name(const char *type);
-/* A function that changes whichever count it is given the address of. */
+/* A small struct that may be embedded to give an object its count: struct ref, struct rc. */
 bool is_header_type_name(const char *type);
+/* A function that changes whichever count it is given the address of. */
 bool is_count_helper_name(const char *function);
 bool is_constructor_name(const char *function);
 bool is_destructor_name(const char *function);

@@ -1,7 +1,28 @@
 /*
- * Writes the machine code: for each window, copies of its instructions with calls of the agent
- * between them, and the patches that lead there. No trampoline ever holds a return address, so
- * exceptions, longjmp and debuggers find the stack as it would be without them.
+ * Writes the machine code: for each window (window.c), copies of its instructions with calls of the
+ * agent between them, and the patch that leads there.
+ *
+ *	in the module           in the trampoline
+ *	jmp trampoline          lea rsp, [rsp - 128]     steps over the red zone
+ *	                        push rdi
+ *	                        lea rdi, [the probe]
+ *	                        call [the agent]         keeps all registers and flags
+ *	                        pop rdi
+ *	                        lea rsp, [rsp + 128]
+ *	                        inc dword [rdi]          the instructions that the jump overwrote
+ *	                        mov eax, [rsi + 8]
+ *	back: ...               jmp back
+ *
+ * A copy must do what its original did. So an operand that is relative to rip is adjusted, and a
+ * branch is rewritten to lead to its target, or to the copy if that was moved too. A call pushes
+ * its original return address and jumps: no trampoline is left on the stack, so exceptions, longjmp
+ * and debuggers find the stack as it would be without them.
+ *
+ * An indirect jump that may land on a displaced instruction gets a guard, which looks the target up
+ * in a hash table of detours and goes to the copy instead.
+ *
+ * The agent may map the trampolines anywhere within reach. Displacements into the module are
+ * written as if both were at 0, and are listed as fixups for it to correct.
  */
 #include "collector/plan/trampoline.h"
 
@@ -89,48 +110,25 @@ static void origin_set(struct writer *writer, uint32_t vaddr)
 	vec_push(&writer->out.origins, { writer->out.code.count, vaddr });
 }
 
-/* The first site of this moment, or NULL. */
-static const struct site *site_find(const struct writer *writer, uint32_t vaddr, enum when when)
-{
-	const site_vec *sites = writer->sites;
-	size_t at =
-		vec_partition(sites, it->vaddr < vaddr || (it->vaddr == vaddr && it->when < when));
-
-	return at < sites->count && sites->items[at].vaddr == vaddr && sites->items[at].when == when
-		       ? &sites->items[at]
-		       : NULL;
-}
-
+/*
+ * Writes a call of the agent for the sites of this moment, if there are any, and stores their
+ * probes.
+ */
 static void emit_probes(struct writer *writer, uint32_t vaddr, enum when when, unsigned sp_adjust)
 {
-	const struct site *site = site_find(writer, vaddr, when);
-	uint32_t first =
-		sizeof(struct trampoline_header) + writer->out.probe_count * sizeof(struct probe);
-	bool waits_for_tracking = true;
-
+	const struct site *site = site_find(writer->sites, vaddr, when);
 	if (!site)
 		return;
-	for (bool has_next = true; has_next; site++) {
-		struct probe probe = site->probe;
 
-		has_next = site < vec_last(writer->sites) && site[1].vaddr == vaddr &&
-			   site[1].when == when;
-		probe.has_next = has_next;
-		probe.sp_adjust = sp_adjust;
-		waits_for_tracking &= probe.kind >= HOOK_FREE && probe.kind < HOOK_ALWAYS;
-		memcpy(writer->out.code.items + sizeof(struct trampoline_header) +
-			       writer->out.probe_count++ * sizeof(probe),
-		       &probe, sizeof(probe));
-	}
+	struct agent_call call =
+		trampolines_add_probes(&writer->out, writer->sites, site, sp_adjust);
 	origin_set(writer, 0);
 	emit(writer, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-RED_ZONE); /* lea rsp, [rsp - RED_ZONE] */
 	emit(writer, 0x57);					  /* push rdi */
 	emit(writer, 0x48, 0x8d, 0x3d);				  /* lea rdi, [rip + the probe] */
-	emit_local(writer, first);
+	emit_local(writer, call.probe);
 	emit(writer, 0xff, 0x15); /* call [rip + the entry] */
-	emit_local(writer, waits_for_tracking
-				   ? offsetof(struct trampoline_header, entry_if_tracking)
-				   : offsetof(struct trampoline_header, entry));
+	emit_local(writer, call.entry);
 	emit(writer, 0x5f);					 /* pop rdi */
 	emit(writer, 0x48, 0x8d, 0xa4, 0x24, RED_ZONE, 0, 0, 0); /* lea rsp, [rsp + RED_ZONE] */
 }
@@ -184,11 +182,15 @@ static void short_jump_land(struct writer *writer, size_t from)
 	writer->out.code.items[from - 1] = writer->out.code.count - from;
 }
 
-/* The layout that tail_call in the agent expects. */
+/*
+ * Writes the jump of a call or branch that is taken. If probes wait for the callee to return, it
+ * writes what tail_call in the agent expects: a call of that, a short jump to the probes, and the
+ * jump itself.
+ */
 static void emit_taken(struct writer *writer, const struct insn *insn)
 {
 	emit_probes(writer, insn->vaddr, WHEN_CALLED, 0);
-	if (!site_find(writer, insn->vaddr, WHEN_RETURNED)) {
+	if (!site_find(writer->sites, insn->vaddr, WHEN_RETURNED)) {
 		emit_as_jump(writer, insn);
 		return;
 	}
@@ -215,8 +217,8 @@ static void emit_branch(struct writer *writer, const struct insn *insn)
 		emit_bytes(writer, bytes, insn->encoding.relative_at);
 		emit(writer, SHORT_JUMP_SIZE);
 		not_taken = emit_short_jump(writer, OPCODE_SHORT_JUMP);
-	} else if (site_find(writer, insn->vaddr, WHEN_CALLED) ||
-		   site_find(writer, insn->vaddr, WHEN_RETURNED)) {
+	} else if (site_find(writer->sites, insn->vaddr, WHEN_CALLED) ||
+		   site_find(writer->sites, insn->vaddr, WHEN_RETURNED)) {
 		not_taken = emit_short_jump(writer, 0x70 | ((opcode & 0x0f) ^ 1));
 	} else {
 		emit(writer, 0x0f, 0x80 | (opcode & 0x0f));
@@ -293,7 +295,10 @@ static void emit_guard_leave(struct writer *writer, uint8_t red_zone)
 /* Goes to the copy of JUMP's target if that was displaced. Otherwise it changes nothing. */
 static void emit_guard(struct writer *writer, const struct insn *jump)
 {
-	/* A stub steps over a whole red zone, which drops the address that a return would pop. */
+	/*
+	 * The stub of a detour steps back over a whole red zone. For a jump that is made by a
+	 * return, step over 8 bytes less here, so that the stub pops its address.
+	 */
 	uint8_t red_zone = RED_ZONE - (jump->flow == FLOW_RETURN ? sizeof(uint64_t) : 0);
 
 	emit_guard_enter(writer, jump, red_zone);
@@ -353,7 +358,7 @@ static void emit_insn(struct writer *writer, const struct insn *insn, bool is_gu
 	if (is_guarded)
 		emit_guard(writer, insn);
 	if (insn->flow == FLOW_JUMP && !insn->target && insn->to.kind != PLACE_NONE &&
-	    site_find(writer, insn->vaddr, WHEN_RETURNED))
+	    site_find(writer->sites, insn->vaddr, WHEN_RETURNED))
 		emit_jump_if_inside(writer, insn);
 	origin_set(writer, insn->vaddr);
 	if (insn->flow == FLOW_CALL)
@@ -507,12 +512,10 @@ static void sites_cover(struct windows *windows, site_vec *sites)
 
 void trampolines_write(struct code *code, site_vec *sites, struct trampolines *out)
 {
-	struct writer writer = { .sites = sites };
+	struct writer writer = { .sites = sites, .out = *out };
 
 	windows_init(&writer.windows, code);
 	sites_cover(&writer.windows, sites);
-	vec_resize(&writer.out.code,
-		   sizeof(struct trampoline_header) + sites->count * sizeof(struct probe));
 	detours_write(&writer);
 	vec_for_each(function, &code->functions)
 		if (map_find(&writer.windows.bodies, function->start))

@@ -1,7 +1,7 @@
 /*
- * A probe needs a jump of five bytes, and most instructions are shorter. So a window of them is
- * moved to a trampoline, and the jump overwrites its first bytes. All but the window's head are
- * then displaced: whatever jumps to one of them lands in the middle of our jump.
+ * A probe needs a jump of five bytes, and most instructions are shorter. So a run of them, a
+ * window, is moved to a trampoline, and the jump overwrites its first bytes. All but the window's
+ * head are then displaced: whatever jumps to one of them lands in the middle of our jump.
  *
  *	head:   inc [rdi]      ->   jmp trampoline
  *	        mov eax, [rsi]      (displaced)
@@ -14,11 +14,14 @@
  * - An indirect jump may reach any instruction of its family (targets.c). Before one is displaced,
  *   all those jumps are moved and guarded: each looks up its target, and goes to the copy if there
  *   is one.
- * - If that cannot be done, or part of the family does not decode, nothing in it is displaced.
- *   A window there is a single instruction.
+ * - If that cannot be done, or part of the family does not decode, nothing in it is displaced. A
+ *   window there is a single instruction.
  *
- * A window of two to four bytes gets a short jump to an island: five spare bytes nearby, in padding
- * or in the tail of another window.
+ * Of the windows that these rules allow around a site, the cheapest is taken; see span_cost.
+ *
+ * A window of two to four bytes gets a short jump to a branch island: five spare bytes within 127,
+ * which hold the long jump. Padding and the tails of other windows are spare. If there are none,
+ * code nearby is evicted: it is moved to a trampoline only to free its bytes.
  */
 #include "collector/plan/x86_64/window.h"
 
@@ -116,6 +119,7 @@ static struct family *family_findnew(struct windows *windows, const struct funct
 	return family;
 }
 
+/* Marks the instructions that must not be displaced, and the padding that nothing runs. */
 static void body_mark(const struct windows *windows, const struct function *function,
 		      struct body *body)
 {
@@ -238,6 +242,10 @@ static int redirect_cost(const struct body *body, struct span span, size_t index
 	return cost;
 }
 
+/*
+ * What it costs to make SPAN a window, roughly in instructions; COST_NEVER or more if it is not
+ * safe.
+ */
 static int span_cost(const struct windows *windows, const struct body *body, struct span span)
 {
 	enum family_state state = body->family->state;
@@ -507,7 +515,10 @@ static void windows_clear(struct windows *windows)
 
 void windows_choose(struct windows *windows, const u32_vec *vaddrs)
 {
-	/* Windows count on each other, so none can be given up alone. Each round rules more out. */
+	/*
+	 * One window may be safe only because another moves a branch, so none can be given up
+	 * alone. After a failure all are chosen again, with what failed ruled out.
+	 */
 	do {
 		windows_clear(windows);
 		vec_for_each(vaddr, vaddrs)

@@ -1,4 +1,15 @@
-#include "collector/plan/trail.h"
+/*
+ * Finds a count without debug info, by following the object that a get or put function is given.
+ *
+ *	obj_ref:    lea rdi, [rdi + 8]       the object is the first argument
+ *	            jmp count_inc            so count_inc is given the object + 8
+ *	count_inc:  lock inc dword [rdi]     and this writes at offset 8 of the object
+ *
+ * Value flow says which addresses and arguments are the object plus a constant. Each store to such
+ * an address is listed, and each function that is given such an argument is searched in turn,
+ * breadth first. layout.c then picks the offset that the get raises and the put lowers.
+ */
+#include "collector/plan/object_writes.h"
 
 enum {
 	MAX_DEPTH = 4, /* -O0 reaches refcount_t's cmpxchg through as many calls */
@@ -29,6 +40,7 @@ static bool offset_from(const struct dataflow *flow, struct value value,
 	return value.id == VALUE_ENTRY + argument_register(object->base - BASE_ARGUMENT);
 }
 
+/* Queues NEXT, the callee of the instruction at INDEX, if one of its arguments leads to OBJECT. */
 static void callee_queue(const struct dataflow *flow, size_t index, struct callee_visit next,
 			 const struct operand *object, visit_vec *visits)
 {
@@ -58,16 +70,16 @@ static void callee_queue(const struct dataflow *flow, size_t index, struct calle
 }
 
 static void function_follow(struct code *code, const struct dataflow *flow,
-			    struct callee_visit visit, visit_vec *visits, trail *writes)
+			    struct callee_visit visit, visit_vec *visits, object_write_vec *writes)
 {
 	bool is_unconditional = !visit.depth;
 
 	for (size_t i = 0; i < flow->insns.count; i++) {
 		const struct insn *insn = &flow->insns.items[i];
-		struct trail_write found = { .call = visit.call,
-					     .is_own = !visit.depth,
-					     .is_unconditional = is_unconditional &&
-								 insn->vaddr >= visit.entry };
+		struct object_write found = { .call = visit.call,
+					      .is_own = !visit.depth,
+					      .is_unconditional = is_unconditional &&
+								  insn->vaddr >= visit.entry };
 		int32_t offset;
 		uint32_t callee = flow_is_call(flow, i) && visit.depth < MAX_DEPTH
 					  ? code_callee(code, insn)
@@ -89,7 +101,8 @@ static void function_follow(struct code *code, const struct dataflow *flow,
 	}
 }
 
-void trail_follow(struct code *code, uint32_t entry, const struct operand *object, trail *writes)
+void object_writes_find(struct code *code, uint32_t entry, const struct operand *object,
+			object_write_vec *writes)
 {
 	auto_vec visit_vec visits = { 0 };
 	struct dataflow flow = { 0 };

@@ -1,10 +1,10 @@
-/* Plays the instructions around a put with a chosen count, to see what they would do. */
+/* Runs the instructions around a put with a chosen count, to see what they would do. */
 #pragma once
 
 #include "common/code/flow.h"
 
 /* A put, in the function that FLOW describes. */
-struct scene {
+struct put_context {
 	const struct dataflow *flow;
 	struct code *code;
 	size_t start;	      /* the instruction that reads the count, or the call of a helper */
@@ -13,7 +13,7 @@ struct scene {
 };
 
 enum {
-	MAX_REHEARSED_CALLS = 24
+	MAX_EMULATED_CALLS = 24
 };
 
 struct outcome {
@@ -21,14 +21,14 @@ struct outcome {
 	uint64_t stored;    /* the word after the put */
 	bool has_stored;
 	bool returns_truth, truth; /* the function returns the result of a test of the count */
-	/* Those that may follow a test. */
-	struct rehearsed_call {
+	/* The calls that may follow a test of the count. */
+	struct emulated_call {
 		uint32_t index;
 		bool has_object;  /* its first argument lies at a known distance from the count */
 		int32_t distance; /* from that argument to the count */
-	} calls[MAX_REHEARSED_CALLS];
+	} calls[MAX_EMULATED_CALLS];
 	size_t call_count;
 };
 
 /* What happens if the count's word holds WORD at the start. */
-struct outcome rehearse(const struct scene *scene, uint64_t word);
+struct outcome put_emulate(const struct put_context *context, uint64_t word);
