@@ -1,8 +1,13 @@
+/*
+ * Every change takes the same steps under a spin lock: read the kernel's limit, in case another
+ * process has set it; change the host's limit or the charge; then set the kernel's to their sum.
+ */
 #include "collector/agent/address_limit.h"
 
 #include <linux/capability.h>
 
 #include "collector/agent/shadow.h"
+#include "collector/agent/signal_mask.h"
 
 struct limits {
 	struct rlimit host;
@@ -50,7 +55,7 @@ static void limits_refresh(struct limits *limits)
 	limits->kernel = now;
 }
 
-/* Passes the hard limit only with the privilege to raise that. */
+/* Raises the hard limit too if SOFT is above it. Without the privilege, SOFT is cut down to it. */
 static void kernel_limit_set(struct limits *limits, rlim_t soft)
 {
 	struct rlimit next = { soft,

@@ -1,7 +1,8 @@
 /*
  * A limit on address space (RLIMIT_AS) is meant for the host alone. The agent remembers the host's
  * limit, answers the host's calls from that, and keeps the kernel's soft limit higher by exactly
- * what it has mapped itself. It never lowers the kernel's hard limit, so that there is room to.
+ * what it has mapped itself. It never lowers the kernel's hard limit, which leaves room to raise
+ * the soft one.
  *
  *     the host sets      400 MiB, and reads back 400 MiB
  *     the kernel has     400 MiB + the channel + the tables so far
@@ -25,8 +26,7 @@ struct rlimit address_limit_get(void);
 void address_limit_leave(void);
 
 enum limit_answer {
-	LIMIT_PASSED_ON, /* the kernel is to answer: the call is a wrong one, or about something
-			    else */
+	LIMIT_PASSED_ON, /* to the kernel: the call is invalid, or about something else */
 	LIMIT_DONE,
 	LIMIT_FORBIDDEN, /* EPERM */
 };

@@ -1,15 +1,29 @@
 /*
- * Carries the agent across exec, whatever environment the host passes. This may run in a vfork
- * child, so it changes nothing in the process's own memory.
+ * The agent has taken LD_PRELOAD out of the environment, and the host may pass any environment to
+ * exec. So the hook makes the system call itself, with a copy that has the agent's two variables:
+ *
+ *	the host calls	execve("./test", argv, { "A=1" })
+ *	the agent asks	refcnt-collect whether ./test can be traced, and waits
+ *	the agent calls	execve("./test", argv, { "A=1", "LD_PRELOAD=...", "REFCNT_CHANNEL=7" })
+ *
+ * If that fails, the hook returns, and the host's own call fails the same way and sets errno.
+ *
+ * This may run in a vfork child, where memory that it mapped would stay with the parent. So the new
+ * environment, and the stack to build it on, lie in the chunk that carries the question.
  */
+#include "collector/agent/exec.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
 #include "collector/agent/address_limit.h"
-#include "collector/agent/hooks.h"
+#include "collector/agent/entry.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
 #include "collector/agent/shadow.h"
+#include "collector/agent/signal_mask.h"
 #include "collector/protocol/preload.h"
 
 enum {
@@ -24,7 +38,7 @@ struct exec_call {
 	int chunk;
 };
 
-/* An environment that is not there is the kernel's to refuse. */
+/* A bad pointer must give the host EFAULT from the kernel, and not a crash in the agent. */
 static bool environment_is_readable(const char *const *environment)
 {
 	uint64_t checked = 0;
@@ -51,13 +65,13 @@ static enum barrier barrier_find(const struct channel *channel)
 
 	if (sys(getuid) != sys(geteuid) || sys(getgid) != sys(getegid))
 		return BARRIER_EFFECTIVE_USER;
-	if (sys(access, channel->agent_path, R_OK))
+	if (sys(faccessat, AT_FDCWD, channel->agent_path, R_OK))
 		return BARRIER_PATH;
 
-	/* refcnt-collect can yet admit another user. */
+	/* EACCES is no barrier yet, because refcnt-collect may give the segment to this user. */
 	long access = sys(shmctl, channel->id, IPC_STAT, &status);
 
-	/* Where shmat is allowed, it finds no segment with this id. */
+	/* No segment has the id -1, so any other error means that shmat is forbidden. */
 	if ((access && access != -EACCES) || sys(shmat, -1, 0, 0) != -EINVAL ||
 	    (ipc_namespace && ipc_namespace != channel->ipc_namespace))
 		return BARRIER_NAMESPACE;
@@ -145,8 +159,8 @@ void exec_follow(int directory_fd, const char *path, uint64_t arguments, uint64_
 	/* The host's stack may have little room, as a goroutine's has. The chunk's end is free. */
 	char *stack_top = (char *)chunk_data(channel, call.chunk) + CHUNK_SIZE;
 
-	memset(stack_top - PAGE, 0, PAGE);
-	call_on_stack(exec_with_agent, &call, stack_top, channel->has_avx);
+	memset(stack_top - VECTOR_SAVE_SIZE, 0, VECTOR_SAVE_SIZE);
+	call_on_stack(exec_with_agent, &call, stack_top, channel->cpu_features);
 	/* The host now makes its own call, which fails the same way and sets errno. */
 	channel->headers[call.chunk].message = MESSAGE_EXEC_FAILED;
 	chunk_post(channel, call.chunk);

@@ -1,26 +1,50 @@
-/* At exit, lists the objects that are left and lets refcnt-collect read the memory around them. */
+/*
+ * An exit reaches the agent twice.
+ *
+ * exit_begin runs when exit() is called, and gives other threads a moment to finish their work.
+ *
+ * exit_report runs at _exit, after every destructor. Recording stops, and any other thread that
+ * reaches a probe sleeps there, so the counts in memory agree with the trace. The agent then lists
+ * the objects that are left, and serves refcnt-collect's search for their holders:
+ *
+ *	the agent			refcnt-collect
+ *	the first 1,536 objects	->
+ *				<-	EXIT_LIST
+ *	the other 20		->
+ *				<-	EXIT_READ 0x5600a0000
+ *	64 KiB from there	->
+ *				<-	EXIT_DONE
+ *
+ * The agent does the reading because a policy may forbid ptrace and process_vm_readv to others. The
+ * search itself runs outside, where a fault in it cannot change how the host ends.
+ */
+#include "collector/agent/exit.h"
+
 #include <errno.h>
 #include <sys/wait.h>
 
 #include "collector/agent/heap_map.h"
-#include "collector/agent/hooks.h"
 #include "collector/agent/operand.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
+#include "collector/agent/signal_mask.h"
 #include "collector/agent/stream.h"
 #include "collector/agent/tags.h"
 
 enum {
-	MAX_ANCESTORS = 256,
 	PREFIX_ALIGNMENT = 16,
 	SETTLE_TRIES = 500, /* a millisecond apart */
 	AWAIT_TRIES = 100,  /* likewise */
 };
 
+/* How far the list has got, since it may take many messages. */
 struct listing {
 	const struct region *region;
 	size_t cell;
 	const struct tag_facts *tag;
 };
 
+/* Adds what the type system has registered for the object's class and its ancestors. */
 static void survivor_measure(struct exit_survivor *survivor)
 {
 	const struct tag_facts *facts = tag_find(survivor->tag);
@@ -47,7 +71,7 @@ static bool survivor_describe(struct exit_survivor *survivor, uint64_t address, 
 	return true;
 }
 
-/* Only where this process has added counts: a forked child need not list its parent's heap. */
+/* Looks only where this process has marked counts, so a forked child skips its parent's heap. */
 static void survivors_list(struct exit_message *message, struct listing *listing)
 {
 	const uint32_t room = sizeof(message->survivors) / sizeof(*message->survivors);
@@ -101,7 +125,8 @@ static void memory_copy(struct exit_message *message)
 }
 
 /*
- * A probe comes before its instruction, so a living thread's last event may not have happened yet.
+ * Waits for other threads to leave their probes, and lists the object of each one's last event. A
+ * probe runs before its instruction, so the count in memory may not show that event yet.
  */
 static void threads_settle(struct exit_message *message)
 {
@@ -114,7 +139,7 @@ static void threads_settle(struct exit_message *message)
 		if (stream == thread_stream || sys(tgkill, process->pid, stream->thread, 0))
 			continue;
 		while (stream->busy_at && !stream->set_aside_at && tries++ < SETTLE_TRIES)
-			sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
+			sleep_one_ms();
 
 		const struct events_chunk *chunk = stream->header ? stream->chunk : NULL;
 		uint32_t rows = stream->rows;
@@ -129,7 +154,7 @@ static void threads_settle(struct exit_message *message)
 static void thread_pointers_list(struct exit_message *message)
 {
 	const struct process *process = agent.process;
-	uint64_t own = (uint64_t)__builtin_thread_pointer();
+	uint64_t own = thread_descriptor();
 	uint32_t count = 0;
 
 	message->thread_pointers[count++] = own;
@@ -190,7 +215,7 @@ static void threads_await(void)
 		*message = (struct threads_message){ .sender = sys(gettid) };
 		if (!chunk_ask(channel, chunk) || !message->is_other_running)
 			break;
-		sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
+		sleep_one_ms();
 	}
 	channel_release(channel, chunk);
 }
@@ -219,7 +244,7 @@ void exit_yield(void)
 		return;
 	signals_block();
 	for (;;)
-		sys(pause);
+		sys(nanosleep, &(struct timespec){ .tv_sec = INT32_MAX }, 0);
 }
 
 void exit_report(int status)
@@ -234,7 +259,7 @@ void exit_report(int status)
 		exit_yield();
 		return;
 	}
-	/* For good: a signal that comes after _exit has no effect. */
+	/* They stay blocked, since untraced a signal that came after _exit would have no effect. */
 	signals_block();
 
 	bool is_orderly = process->has_called_exit || !status;

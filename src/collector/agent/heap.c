@@ -12,6 +12,8 @@
  */
 #include "collector/agent/heap.h"
 
+#include <sys/mman.h>
+
 #include "collector/agent/heap_map.h"
 #include "collector/agent/hit.h"
 
@@ -109,26 +111,26 @@ HOT cell count_next(uint64_t *at, uint64_t end)
 	return 0;
 }
 
-static SLOW void object_free(const struct moment *moment, uint64_t object, unsigned type)
+static SLOW void object_free(const struct firing *firing, uint64_t object, unsigned type)
 {
 	struct hit hit;
 
 	if (!hit_begin(&hit, type, object, SITE_ALLOCATOR))
 		return;
 
-	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
+	struct stream *stream = stream_acquire(firing->registers->general[REG_STACK]);
 
 	if (stream) {
-		hit_record_free(stream, moment, &hit);
+		hit_record_free(stream, firing, &hit);
 		stream_release(stream);
 	}
 }
 
 /* FOUND is the cell of its count. */
-static SLOW void object_move(const struct moment *moment, uint64_t from, uint64_t to, cell found)
+static SLOW void object_move(const struct firing *firing, uint64_t from, uint64_t to, cell found)
 {
 	unsigned type = found >> CELL_TYPE_SHIFT;
-	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
+	struct stream *stream = stream_acquire(firing->registers->general[REG_STACK]);
 	struct hit hit;
 
 	if (!stream)
@@ -139,7 +141,7 @@ static SLOW void object_move(const struct moment *moment, uint64_t from, uint64_
 	shadow_mark(from, type, COUNT_FREED);
 	shadow_mark(to, type, found & CELL_STATE);
 	shadow_use(to, stream->number);
-	hit_record(stream, moment, &hit);
+	hit_record(stream, firing, &hit);
 	stream->newborn = 0;
 	stream_release(stream);
 }
@@ -205,7 +207,7 @@ static SLOW uint64_t grown_copy(uint64_t block, uint64_t size)
 }
 
 /* The first KEPT bytes of BLOCK are at COPY now, and the rest are gone. */
-static void counts_follow(const struct moment *moment, uint64_t block, uint64_t size, uint64_t copy,
+static void counts_follow(const struct firing *firing, uint64_t block, uint64_t size, uint64_t copy,
 			  uint64_t kept)
 {
 	cell found;
@@ -215,9 +217,9 @@ static void counts_follow(const struct moment *moment, uint64_t block, uint64_t 
 		uint64_t object = shadow_object_at(at, found);
 
 		if (at - block < kept)
-			object_move(moment, object, object - block + copy, found);
+			object_move(firing, object, object - block + copy, found);
 		else
-			object_free(moment, object, found >> CELL_TYPE_SHIFT);
+			object_free(firing, object, found >> CELL_TYPE_SHIFT);
 	}
 }
 
@@ -233,12 +235,12 @@ static uint64_t object_reach(uint64_t address)
 				   : 0;
 }
 
-static void object_free_at(const struct moment *moment, uint64_t address)
+static void object_free_at(const struct firing *firing, uint64_t address)
 {
 	cell found = cell_read(address);
 
 	if (found & CELL_OBJECT && !(type_of(found >> CELL_TYPE_SHIFT)->flags & TYPE_PAIR))
-		object_free(moment, address, found >> CELL_TYPE_SHIFT);
+		object_free(firing, address, found >> CELL_TYPE_SHIFT);
 }
 
 /* Whether the thread is inside its request. One that an exception ended has lost its frame. */
@@ -250,14 +252,14 @@ HOT bool is_nested(uint64_t sp)
 	       return_address == request.return_address;
 }
 
-HOT void block_free(const struct moment *moment, uint64_t block)
+HOT void block_free(const struct firing *firing, uint64_t block)
 {
 	uint64_t size = heap_map_size(block), at = block;
 
-	if (block == request.old_block && is_nested(moment->registers->general[REG_STACK]))
+	if (block == request.old_block && is_nested(firing->registers->general[REG_STACK]))
 		return;
 	if (unlikely(!size)) {
-		object_free_at(moment, block);
+		object_free_at(firing, block);
 		return;
 	}
 	heap_map_remove(block);
@@ -270,29 +272,29 @@ HOT void block_free(const struct moment *moment, uint64_t block)
 		(cell_read(at) & CELL_STATE) == COUNT_LIVE || count_next(&rest, block + size);
 	uint64_t copy = is_in_use ? grown_copy(block, size) : 0;
 
-	counts_follow(moment, block, size, copy, copy ? size : 0);
+	counts_follow(firing, block, size, copy, copy ? size : 0);
 }
 
-static void chain_free(const struct moment *moment, uint64_t block, uint64_t link_offset)
+static void chain_free(const struct firing *firing, uint64_t block, uint64_t link_offset)
 {
 	/* A block leaves the map as it is freed, so a chain that is a ring ends too. */
 	while (heap_map_size(block)) {
-		block_free(moment, block);
+		block_free(firing, block);
 		if (!host_read(block + link_offset, HEAP_WORD, &block))
 			return;
 	}
 }
 
-HOT void request_begin(const struct moment *moment, uint64_t subject)
+HOT void request_begin(const struct firing *firing, uint64_t subject)
 {
-	uint64_t sp = moment->registers->general[REG_STACK];
-	bool is_resize = moment->probe->kind == HOOK_REALLOCATE;
+	uint64_t sp = firing->registers->general[REG_STACK];
+	bool is_resize = firing->probe->kind == HOOK_REALLOCATE;
 
 	if (is_nested(sp))
 		return;
 	request.sp = sp;
 	request.return_address = *(const uint64_t *)sp;
-	request.size = operand_start(moment, &moment->probe->value);
+	request.size = operand_start(firing, &firing->probe->value);
 	request.result_address = is_resize ? 0 : subject;
 	request.old_block = is_resize ? subject : 0;
 	if (!request.old_block)
@@ -307,12 +309,12 @@ HOT void request_begin(const struct moment *moment, uint64_t subject)
 	request.move = request.has_counts ? move_begin(subject, end) : NULL;
 }
 
-HOT void request_end(const struct moment *moment)
+HOT void request_end(const struct firing *firing)
 {
-	uint64_t block = moment->registers->general[REG_RESULT];
+	uint64_t block = firing->registers->general[REG_RESULT];
 	uint64_t result_address = request.result_address;
 
-	if (moment->registers->general[REG_STACK] != request.sp)
+	if (firing->registers->general[REG_STACK] != request.sp)
 		return;
 	request.sp = request.result_address = 0;
 	if (result_address && ((int)block || !host_read(result_address, HEAP_WORD, &block)))
@@ -330,7 +332,7 @@ HOT void request_end(const struct moment *moment)
 	if (!block && request.size)
 		heap_map_add(request.old_block, request.old_size);
 	else if (request.has_counts)
-		counts_follow(moment, request.old_block, request.old_size, block,
+		counts_follow(firing, request.old_block, request.old_size, block,
 			      block ? request.size : 0);
 	move_end(request.move);
 	request.move = NULL;
@@ -338,28 +340,28 @@ HOT void request_end(const struct moment *moment)
 }
 
 /* An allocator's own mappings are none of the program's, and the kernel refuses unaligned ones. */
-static void mapping_note(const struct moment *moment, uint64_t start, uint64_t size)
+static void mapping_note(const struct firing *firing, uint64_t start, uint64_t size)
 {
 	if (size && !(start % PAGE) && !((start | size) >> ADDRESS_BITS) &&
-	    !is_nested(moment->registers->general[REG_STACK]))
+	    !is_nested(firing->registers->general[REG_STACK]))
 		heap_map_add(start, size);
 }
 
-__attribute__((hot)) void heap_hook_run(const struct moment *moment)
+__attribute__((hot)) void heap_hook_run(const struct firing *firing)
 {
-	const struct probe *probe = moment->probe;
-	uint64_t subject = operand_start(moment, &probe->subject);
+	const struct probe *probe = firing->probe;
+	uint64_t subject = operand_start(firing, &probe->subject);
 
 	if (probe->kind == HOOK_ALLOCATED)
-		request_end(moment);
+		request_end(firing);
 	else if (probe->kind == HOOK_ALLOCATE || probe->kind == HOOK_REALLOCATE)
-		request_begin(moment, subject);
+		request_begin(firing, subject);
 	else if (probe->kind == HOOK_FREE_BLOCK)
-		block_free(moment, subject);
+		block_free(firing, subject);
 	else if (probe->kind == HOOK_MAPPED)
-		mapping_note(moment, subject, operand_start(moment, &probe->value));
+		mapping_note(firing, subject, operand_start(firing, &probe->value));
 	else if (probe->kind == HOOK_FREE_CHAIN)
-		chain_free(moment, subject, operand_start(moment, &probe->value));
+		chain_free(firing, subject, operand_start(firing, &probe->value));
 	else
-		object_free_at(moment, subject);
+		object_free_at(firing, subject);
 }

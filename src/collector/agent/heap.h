@@ -8,4 +8,4 @@ HOT bool is_heap_hook(enum probe_kind kind)
 	return kind >= HOOK_FREE && kind <= HOOK_FREE_CHAIN;
 }
 
-void heap_hook_run(const struct moment *moment);
+void heap_hook_run(const struct firing *firing);

@@ -1,4 +1,7 @@
+/* Each region of the shadow has the part of the map for its own addresses. */
 #include "collector/agent/heap_map.h"
+
+#include "collector/agent/runtime.h"
 
 static uint8_t *byte_in(struct region *region, uint64_t address)
 {

@@ -19,13 +19,13 @@ SLOW unsigned hit_place_flags(const struct stream *stream, uint64_t object, stru
 }
 
 __attribute__((noinline, hot, flatten)) void
-hit_record(struct stream *stream, const struct moment *moment, struct hit *hit)
+hit_record(struct stream *stream, const struct firing *firing, struct hit *hit)
 {
-	if (hit_add(stream, moment, stack_take(stream, moment), hit))
+	if (hit_add(stream, firing, stack_take(stream, firing), hit))
 		stream_commit(stream);
 }
 
-void hit_record_free(struct stream *stream, const struct moment *moment, struct hit *hit)
+void hit_record_free(struct stream *stream, const struct firing *firing, struct hit *hit)
 {
 	const struct probe_type *type = type_of(hit->key.type);
 	bool is_known = count_state(hit->object + type->count_offset, hit->key.type) != COUNT_NONE;
@@ -38,5 +38,5 @@ void hit_record_free(struct stream *stream, const struct moment *moment, struct 
 	/* The analyzer may not believe a guess, so the allocator must still be heard. */
 	if (is_known && !(hit->key.flags & SITE_GUESSED))
 		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
-	hit_record(stream, moment, hit);
+	hit_record(stream, firing, hit);
 }

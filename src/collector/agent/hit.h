@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/agent/operand.h"
+#include "collector/agent/process.h"
 #include "collector/agent/site.h"
 
 struct hit {
@@ -39,21 +40,21 @@ HOT bool is_immortal(const struct probe_type *type, int64_t count)
 unsigned hit_place_flags(const struct stream *stream, uint64_t object, struct site_key key,
 			 uint64_t sp);
 
-HOT uint64_t stack_take(struct stream *stream, const struct moment *moment)
+HOT uint64_t stack_take(struct stream *stream, const struct firing *firing)
 {
-	return unwind(&stream->unwinder, moment->probe->rule, moment->registers->general);
+	return unwind(&stream->unwinder, firing->probe->rule, firing->registers->general);
 }
 
 /* Adds the row, uncommitted. False if it is lost, which has been counted. */
-HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t callers,
+HOT bool hit_add(struct stream *stream, const struct firing *firing, uint64_t callers,
 		 struct hit *hit)
 {
 	const struct probe_type *type = type_of(hit->key.type);
 
-	hit->key.pc = moment->registers->pc;
+	hit->key.pc = firing->registers->pc;
 	if (hit->is_first_sight)
 		hit->key.flags |= hit_place_flags(stream, hit->object, hit->key,
-						  moment->registers->general[REG_STACK]);
+						  firing->registers->general[REG_STACK]);
 	/* An object that a child inherited is in the shadow, but new to the analyzer. */
 	if (unlikely(type->flags & TYPE_TAGGED) &&
 	    (hit->is_first_sight || type->flags & TYPE_VTABLE || agent.process->is_forked))
@@ -61,7 +62,7 @@ HOT bool hit_add(struct stream *stream, const struct moment *moment, uint64_t ca
 
 	uint32_t site = site_findnew(stream, callers, &hit->key);
 
-	if (unlikely(!site || (stream->rows + 2 > BLOCK_MAX_ROWS && !stream_turn(stream))))
+	if (unlikely(!site || (stream->rows + 2 > BLOCK_MAX_ROWS && !stream_next_chunk(stream))))
 		return false;
 	if (unlikely(hit->holder))
 		stream_add(stream, SITE_HOLDER, hit->holder, 0);
@@ -99,6 +100,6 @@ HOT bool hit_begin(struct hit *hit, unsigned id, uint64_t object, unsigned flags
 }
 
 /* Takes the stack, adds the row and commits it. */
-void hit_record(struct stream *stream, const struct moment *moment, struct hit *hit);
+void hit_record(struct stream *stream, const struct firing *firing, struct hit *hit);
 /* Records that the object is being destroyed, unless nothing shows it to be of the hit's type. */
-void hit_record_free(struct stream *stream, const struct moment *moment, struct hit *hit);
+void hit_record_free(struct stream *stream, const struct firing *firing, struct hit *hit);

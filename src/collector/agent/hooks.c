@@ -1,3 +1,11 @@
+/*
+ * A hook is a probe at the start of a function of libc, or just before a system call instruction.
+ * It only watches: the function runs afterwards in any case. Where the agent must do the work in
+ * its place, it changes the arguments so that the real call does nothing.
+ *
+ * One request can come three ways: as munmap(), as syscall(SYS_munmap), or by an instruction in the
+ * host's own code. The last two go through system_call_follow, and all end in call_follow.
+ */
 #include "collector/agent/hooks.h"
 
 #include <fcntl.h>
@@ -6,11 +14,21 @@
 #include <linux/seccomp.h>
 
 #include "collector/agent/address_limit.h"
+#include "collector/agent/crash.h"
+#include "collector/agent/entry.h"
+#include "collector/agent/exec.h"
+#include "collector/agent/exit.h"
+#include "collector/agent/memory.h"
+#include "collector/agent/memory_lock.h"
 #include "collector/agent/modules.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
+#include "collector/agent/seccomp.h"
 #include "collector/agent/shadow.h"
 
 enum {
 	EXIT_STACK = 64 << 10,
+	FOLLOWED_ARGUMENTS = 5, /* of a system call; execveat has the most that are looked at */
 	RETURNS_ZERO = SYS_sched_yield, /* replaces a system call that the agent has carried out */
 };
 
@@ -98,7 +116,7 @@ static void exit_follow(uint64_t status)
 
 	if (stack)
 		call_on_stack(exit_report_call, (void *)status, stack + EXIT_STACK,
-			      agent.channel->has_avx);
+			      agent.channel->cpu_features);
 }
 
 /* Returns whether the agent has done the call's work, so that it only has to return 0. */
@@ -112,7 +130,7 @@ static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 		{ SYS_mprotect, HOOK_MPROTECT }, { SYS_mmap, HOOK_MMAP },
 		{ SYS_execve, HOOK_EXECVE },	 { SYS_execveat, HOOK_EXECVEAT },
 	};
-	uint64_t first = arguments[0], second = arguments[1];
+	uint64_t first = arguments[0], second = arguments[1], flags;
 
 	switch (number) {
 	case SYS_mlockall:
@@ -124,12 +142,6 @@ static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 	case SYS_prlimit64:
 		return address_limit_call((pid_t)first, (int)second, arguments[2], arguments[3]) ==
 		       LIMIT_DONE;
-	case SYS_vfork:
-		clone_follow(CLONE_VM);
-		break;
-	case SYS_fork:
-		clone_follow(0);
-		break;
 	case SYS_clone:
 		clone_follow(first);
 		break;
@@ -154,17 +166,20 @@ static bool system_call_follow(uint64_t number, const uint64_t *arguments)
 		exit_follow(first);
 		break;
 	default:
+		if (system_call_is_fork(number, &flags))
+			clone_follow(flags);
 		for (size_t i = 0; i < sizeof(by_number) / sizeof(*by_number); i++)
 			if (by_number[i].number == number &&
-			    (agent.is_tracking || by_number[i].hook >= HOOK_ALWAYS))
+			    (agent.is_tracking || hook_runs_always(by_number[i].hook)))
 				call_follow(by_number[i].hook, arguments);
 	}
 	return false;
 }
 
 /*
- * libc's function runs whatever the agent has done, so it is given arguments that lead to the right
- * result and errno: no pointers to succeed, and more descriptors than anyone may have for EPERM.
+ * libc's function still runs after the agent has answered for it, so it gets arguments that lead to
+ * the right result and errno. With NULL pointers it succeeds and does nothing. Asked for unlimited
+ * descriptors, which nobody may have, it fails with EPERM.
  */
 static void limit_follow(pid_t pid, uint64_t *resource, uint64_t *wanted, uint64_t *old)
 {
@@ -179,46 +194,49 @@ static void limit_follow(pid_t pid, uint64_t *resource, uint64_t *wanted, uint64
 	}
 }
 
-static SLOW void function_follow(enum probe_kind hook, uint64_t *registers)
+static SLOW void function_follow(enum probe_kind hook, struct registers *registers)
 {
-	uint64_t *rdi = &((struct registers *)registers)->restored_rdi;
+	uint64_t *first = argument_slot(registers, 0), *second = argument_slot(registers, 1);
 	uint64_t arguments[ARGUMENT_REGISTERS], none = 0;
 
 	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
-		arguments[i] = registers[argument_register(i)];
+		arguments[i] = registers->general[argument_register(i)];
 	if (hook == HOOK_GETRLIMIT)
-		limit_follow(0, rdi, &none, &registers[RSI]);
+		limit_follow(0, first, &none, second);
 	else if (hook == HOOK_SETRLIMIT)
-		limit_follow(0, rdi, &registers[RSI], &none);
+		limit_follow(0, first, second, &none);
 	else if (hook == HOOK_PRLIMIT)
-		limit_follow((pid_t)*rdi, &registers[RSI], &registers[RDX], &registers[RCX]);
+		limit_follow((pid_t)*first, second, argument_slot(registers, 2),
+			     argument_slot(registers, 3));
 	else if (hook != HOOK_SYSCALL)
 		call_follow(hook, arguments);
-	else if (system_call_follow(*rdi, arguments + 1))
-		*rdi = RETURNS_ZERO;
+	else if (system_call_follow(*first, arguments + 1))
+		*first = RETURNS_ZERO;
 }
 
-static SLOW void instruction_follow(uint64_t *registers)
+static SLOW void instruction_follow(struct registers *registers)
 {
-	const uint64_t arguments[] = { registers[RDI], registers[RSI], registers[RDX],
-				       registers[R10], registers[R8] };
+	uint64_t *number = system_call_number_slot(registers), arguments[FOLLOWED_ARGUMENTS];
 
-	if (system_call_follow((uint32_t)registers[RAX], arguments))
-		registers[RAX] = RETURNS_ZERO;
+	for (unsigned i = 0; i < FOLLOWED_ARGUMENTS; i++)
+		arguments[i] = system_call_argument(registers, i);
+	if (system_call_follow((uint32_t)*number, arguments))
+		*number = RETURNS_ZERO;
 }
 
 /* Go leaves some 600 bytes of stack below a system call, so an exec takes the shortest way. */
-SLOW void hook_run(enum probe_kind hook, uint64_t *registers)
+SLOW void hook_run(enum probe_kind hook, struct registers *registers)
 {
 	if (agent.has_withdrawn)
 		return;
-	if (hook == HOOK_INSTRUCTION && (uint32_t)registers[RAX] == SYS_execve)
-		exec_follow(AT_FDCWD, (const char *)registers[RDI], registers[RSI], registers[RDX],
+	if (hook == HOOK_INSTRUCTION && (uint32_t)*system_call_number_slot(registers) == SYS_execve)
+		exec_follow(AT_FDCWD, (const char *)system_call_argument(registers, 0),
+			    system_call_argument(registers, 1), system_call_argument(registers, 2),
 			    0);
 	else if (hook == HOOK_INSTRUCTION)
 		instruction_follow(registers);
 	else if (hook != HOOK_FORKED)
 		function_follow(hook, registers);
-	else if (agent.wipes_by_hand && !registers[RAX])
+	else if (agent.wipes_by_hand && !registers->general[REG_RESULT])
 		memset(agent.process, 0, sizeof(*agent.process));
 }

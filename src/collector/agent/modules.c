@@ -1,10 +1,27 @@
+/*
+ * The loader keeps a list of its modules for debuggers, and calls _dl_debug_state when that
+ *changes. A hook on those calls brings the agent here. For dlopen("libfoo.so"):
+ *
+ *	1. The loader maps libfoo.so and makes the call. None of the library's code has run.
+ *	2. The agent sends the whole list: each module's name, build-id and load bias.
+ *	3. refcnt-collect plans libfoo.so, and answers with the plan's place in the channel.
+ *	4. The agent patches it (patch.c), and lets the loader go on to its constructors.
+ *
+ * A module that is no longer in the list has been unloaded, and is dropped. Probes in other threads
+ * read the table meanwhile without a lock, so entries never move, and `end` says which are valid.
+ */
 #include "collector/agent/modules.h"
 
 #include <link.h>
 
 #include "collector/agent/address_limit.h"
-#include "collector/agent/hooks.h"
+#include "collector/agent/crash.h"
+#include "collector/agent/memory.h"
+#include "collector/agent/patch.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
 #include "collector/agent/shadow.h"
+#include "collector/agent/signal_mask.h"
 #include "collector/protocol/preload.h"
 
 /* From glibc 2.35, r_version 2 says that the next namespace follows. */

@@ -3,36 +3,36 @@
 
 #include "collector/agent/shadow.h"
 
-/* What operands are evaluated against. */
-struct moment {
+/* One firing of a probe: what its operands are evaluated against. */
+struct firing {
 	const struct probe *probe;
 	struct registers *registers;
 	const uint64_t *arguments; /* as the function received them, in a probe on its return */
 	uint64_t object;
 };
 
-HOT uint64_t operand_base(const struct moment *moment, unsigned base)
+HOT uint64_t operand_base(const struct firing *firing, unsigned base)
 {
 	if (likely(base < REG_COUNT))
-		return moment->registers->general[base];
+		return firing->registers->general[base];
 	if (base == BASE_NONE)
 		return 0;
 	if (base == BASE_MODULE)
-		return moment->probe->bias;
+		return firing->probe->bias;
 	if (base == BASE_OBJECT)
-		return moment->object;
-	return moment->arguments ? moment->arguments[base - BASE_ARGUMENT] : 0;
+		return firing->object;
+	return firing->arguments ? firing->arguments[base - BASE_ARGUMENT] : 0;
 }
 
 /* The value before any load. */
-HOT uint64_t operand_start(const struct moment *moment, const struct operand *operand)
+HOT uint64_t operand_start(const struct firing *firing, const struct operand *operand)
 {
-	uint64_t value = operand_base(moment, operand->base);
+	uint64_t value = operand_base(firing, operand->base);
 
 	if (unlikely(operand->scale == SCALE_PRODUCT))
-		value *= operand_base(moment, operand->index);
+		value *= operand_base(firing, operand->index);
 	else if (unlikely(operand->scale))
-		value += operand_base(moment, operand->index) * operand->scale;
+		value += operand_base(firing, operand->index) * operand->scale;
 	return value + operand->offsets[0];
 }
 
@@ -49,9 +49,9 @@ HOT bool operand_load(const struct operand *operand, uint64_t *value)
 	return true;
 }
 
-HOT bool operand_read(const struct moment *moment, const struct operand *operand, uint64_t *value)
+HOT bool operand_read(const struct firing *firing, const struct operand *operand, uint64_t *value)
 {
-	*value = operand_start(moment, operand);
+	*value = operand_start(firing, operand);
 	return operand_load(operand, value);
 }
 

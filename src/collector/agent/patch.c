@@ -1,14 +1,24 @@
-/* Maps a module's trampolines within reach of a 32-bit jump, and points its code at them. */
-#include "collector/agent/modules.h"
+/*
+ * The planner has written every byte already. What is left is to map the trampolines where a jump
+ * from the module can reach them, and to correct the references between the two. A plan is made as
+ * if both lay at address 0, so with the module at 0x500000 and the trampolines at 0x4f0000:
+ *
+ *	a fixup, from a trampoline into the module	gains 0x10000
+ *	a patch, from the module into a trampoline	loses 0x10000
+ *
+ * Nothing is written unless every patch finds the bytes that the planner saw in the file.
+ */
+#include "collector/agent/patch.h"
+
+#include <sys/mman.h>
+
+#include "collector/agent/entry.h"
+#include "collector/agent/runtime.h"
 
 enum {
 	LOWEST_MAPPING = 1 << 16,
-	REACH = 0x7f000000,
 	SEARCH_STEP = 1 << 20,
-	HEAP_ROOM = 1 << 30, /* left free above a module, where the heap or the stack may grow */
 };
-
-typedef int32_t __attribute__((aligned(1), may_alias)) displacement;
 
 static uint8_t *map_in_reach(const struct module *module, uint64_t hint, size_t size)
 {
@@ -17,8 +27,8 @@ static uint8_t *map_in_reach(const struct module *module, uint64_t hint, size_t 
 
 	if (sys_failed(address))
 		return NULL;
-	if ((long)module->end - address < REACH &&
-	    address + (long)size - (long)module->start < REACH)
+	if ((long)module->end - address < JUMP_REACH &&
+	    address + (long)size - (long)module->start < JUMP_REACH)
 		return (uint8_t *)address;
 	sys(munmap, address, size);
 	return NULL;
@@ -30,10 +40,10 @@ static uint8_t *map_near(const struct module *module, size_t size)
 	uint8_t *code = NULL;
 
 	for (uint64_t step = 0;
-	     !code && step < REACH && step + size + LOWEST_MAPPING <= module->start;
+	     !code && step < JUMP_REACH && step + size + LOWEST_MAPPING <= module->start;
 	     step += SEARCH_STEP)
 		code = map_in_reach(module, below - step, size);
-	for (uint64_t step = 0; !code && step < REACH - HEAP_ROOM; step += SEARCH_STEP)
+	for (uint64_t step = 0; !code && step < JUMP_REACH - HEAP_ROOM; step += SEARCH_STEP)
 		code = map_in_reach(module, above + step, size);
 	return code;
 }
@@ -51,7 +61,8 @@ static void trampolines_fill(const struct module *module, uint8_t *code)
 	for (uint32_t i = 0; i < plan->probe_count; i++)
 		probes[i].bias = module->bias;
 	for (uint32_t i = 0; i < plan->fixups.count; i++)
-		*(displacement *)(code + fixups[i]) += (int32_t)(module->bias - (uint64_t)code);
+		fixup_retarget(code + fixups[i], (int64_t)(module->bias - (uint64_t)code));
+	__builtin___clear_cache((char *)code, (char *)code + plan->code.count);
 }
 
 static void patches_write(const struct module *module, const struct patch *patches, uint32_t count,
@@ -62,18 +73,9 @@ static void patches_write(const struct module *module, const struct patch *patch
 
 		memcpy(at, patch->bytes, patch->size);
 		if (patch->is_far)
-			*(displacement *)(at + patch->size - 4) +=
-				(int32_t)((uint64_t)code - module->bias);
+			patch_retarget(at, patch->size, (int64_t)((uint64_t)code - module->bias));
+		__builtin___clear_cache((char *)at, (char *)at + patch->size);
 	}
-}
-
-/* rdssp is a no-op where shadow stacks are off or unknown. */
-static bool has_shadow_stack(void)
-{
-	uint64_t pointer = 0;
-
-	__asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
-	return pointer;
 }
 
 /* Makes the pages that hold patches writable, or gives them back the protection that they had. */

@@ -3,6 +3,8 @@
  * the analyzer could: it filters just enough to keep unrelated writes and duplicates out of the
  * trace.
  */
+#include "collector/agent/probe.h"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 
@@ -10,6 +12,7 @@
 #include "collector/agent/hit.h"
 #include "collector/agent/hooks.h"
 #include "collector/agent/modules.h"
+#include "collector/agent/runtime.h"
 #include "collector/agent/tags.h"
 
 HOT enum count_state state_after(int64_t count)
@@ -24,16 +27,16 @@ HOT bool write_is_set(const struct probe *probe)
 }
 
 /* Works out what a write is about to do. False if it is no event. */
-HOT bool write_describe(const struct moment *moment, const struct probe_type *type,
+HOT bool write_describe(const struct firing *firing, const struct probe_type *type,
 			uint64_t address, struct hit *hit)
 {
-	const struct probe *probe = moment->probe;
-	uint64_t old, value = operand_start(moment, &probe->value) >> probe->skip * 8;
+	const struct probe *probe = firing->probe;
+	uint64_t old, value = operand_start(firing, &probe->value) >> probe->skip * 8;
 
 	if (!host_read(address, type->count_width, &old))
 		return false;
 	if (probe->kind == PROBE_SWAP)
-		old = moment->registers->general[REG_SWAP_EXPECTED] >> probe->skip * 8;
+		old = firing->registers->general[REG_SWAP_EXPECTED] >> probe->skip * 8;
 	else if (probe->kind <= PROBE_SUBTRACT)
 		value = probe->kind == PROBE_ADD ? old + value : old - value;
 	else if (probe->kind == PROBE_WRITTEN)
@@ -93,15 +96,15 @@ HOT unsigned type_unfolded(uint64_t address, unsigned type)
 }
 
 /* Returns whether the stream stays busy, until on_swapped. */
-HOT bool write_record(struct stream *stream, const struct moment *moment, uint64_t address,
+HOT bool write_record(struct stream *stream, const struct firing *firing, uint64_t address,
 		      unsigned id, uint64_t callers)
 {
-	const struct probe *probe = moment->probe;
+	const struct probe *probe = firing->probe;
 	const struct probe_type *type = type_of(id);
 	struct hit hit;
 
 	hit_init(&hit, id, address - type->count_offset, 0);
-	if (!write_describe(moment, type, address, &hit))
+	if (!write_describe(firing, type, address, &hit))
 		return false;
 
 	enum count_state state = count_state(address, id);
@@ -121,7 +124,7 @@ HOT bool write_record(struct stream *stream, const struct moment *moment, uint64
 	stream->newborn = is_set && !is_weak && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
 		stream->claimed_count = 0;
-	} else if (hit_add(stream, moment, callers, &hit)) {
+	} else if (hit_add(stream, firing, callers, &hit)) {
 		if (probe->kind == PROBE_SWAP)
 			return stream->is_swapping = true;
 		stream_commit(stream);
@@ -136,22 +139,22 @@ HOT bool write_record(struct stream *stream, const struct moment *moment, uint64
 static __attribute__((noinline, hot, flatten)) void on_write(const struct probe *probe,
 							     struct registers *registers)
 {
-	const struct moment *moment = &(struct moment){ .probe = probe, .registers = registers };
-	uint64_t address = operand_start(moment, &probe->subject) + probe->skip;
+	const struct firing *firing = &(struct firing){ .probe = probe, .registers = registers };
+	uint64_t address = operand_start(firing, &probe->subject) + probe->skip;
 	unsigned id = probe->type ?: type_at(address, probe->width);
-	struct stream *stream = id ? stream_acquire(moment->registers->general[REG_STACK]) : NULL;
+	struct stream *stream = id ? stream_acquire(firing->registers->general[REG_STACK]) : NULL;
 
 	if (!stream)
 		return;
 	__builtin_prefetch((const void *)address);
 	cell_prefetch(address);
 
-	uint64_t callers = stack_take(stream, moment);
+	uint64_t callers = stack_take(stream, firing);
 
-	site_prefetch(stream, callers, moment->registers->pc);
+	site_prefetch(stream, callers, firing->registers->pc);
 	if (probe->type && !write_is_set(probe))
 		id = type_unfolded(address, id);
-	if (!write_record(stream, moment, address, id, callers))
+	if (!write_record(stream, firing, address, id, callers))
 		stream_release(stream);
 }
 
@@ -168,7 +171,7 @@ static void on_swapped(const struct registers *registers)
 
 	struct row *row = &stream->chunk->rows[stream->rows - 1];
 
-	if (!(registers->flags & FLAG_ZERO))
+	if (!swap_has_succeeded(registers))
 		row->site = SITE_NOTHING;
 	stream->is_swapping = false;
 	stream_commit(stream);
@@ -187,7 +190,7 @@ static bool call_is_suspect(const struct probe *probe, const struct hit *hit,
 }
 
 /* Completes the put of an acquire/release pair. False if it is no event. */
-static bool release_describe(const struct moment *moment, struct hit *hit, enum count_state state)
+static bool release_describe(const struct firing *firing, struct hit *hit, enum count_state state)
 {
 	const struct probe_type *type = type_of(hit->key.type);
 	uint64_t caller;
@@ -209,13 +212,13 @@ static bool release_describe(const struct moment *moment, struct hit *hit, enum 
 	}
 	/* An allocator frees blocks again as it empties its caches, and realloc may call free. */
 	return state == COUNT_LIVE || !(type->flags & TYPE_PRESET) ||
-	       !host_read(moment->registers->general[REG_STACK], 8, &caller) ||
-	       module_find(caller) != module_find(moment->registers->pc);
+	       !host_read(entry_return_slot(firing->registers), 8, &caller) ||
+	       module_find(return_address_strip(caller)) != module_find(firing->registers->pc);
 }
 
-static void on_get_or_put(struct stream *stream, const struct moment *moment, struct hit *hit)
+static void on_get_or_put(struct stream *stream, const struct firing *firing, struct hit *hit)
 {
-	const struct probe *probe = moment->probe;
+	const struct probe *probe = firing->probe;
 	uint64_t address = hit->object + type_of(probe->type)->count_offset;
 	enum count_state state = count_state(address, probe->type);
 	bool is_get = probe->kind == PROBE_GET || probe->kind == PROBE_BEFORE_GET;
@@ -237,10 +240,10 @@ static void on_get_or_put(struct stream *stream, const struct moment *moment, st
 	}
 	hit->key.action = is_get ? ACTION_GET : ACTION_PUT;
 	hit->key.delta = is_get ? 1 : -1;
-	hit->holder = operand_start(moment, &probe->value);
+	hit->holder = operand_start(firing, &probe->value);
 	hit->is_first_sight = state != COUNT_LIVE;
 	if (type_of(probe->type)->flags & TYPE_PAIR) {
-		if (!release_describe(moment, hit, state))
+		if (!release_describe(firing, hit, state))
 			return;
 	} else if (!(hit->key.flags & SITE_NO_COUNT)) {
 		hit->count += hit->key.delta;
@@ -250,12 +253,12 @@ static void on_get_or_put(struct stream *stream, const struct moment *moment, st
 	} else if (state == COUNT_NONE && page_is_readable(hit->object)) {
 		shadow_mark(hit->object, probe->type, COUNT_LIVE);
 	}
-	hit_record(stream, moment, hit);
+	hit_record(stream, firing, hit);
 }
 
-static void on_new(struct stream *stream, const struct moment *moment, struct hit *hit)
+static void on_new(struct stream *stream, const struct firing *firing, struct hit *hit)
 {
-	const struct probe *probe = moment->probe;
+	const struct probe *probe = firing->probe;
 	const struct probe_type *type = type_of(probe->type);
 	uint64_t size = 0;
 
@@ -266,37 +269,37 @@ static void on_new(struct stream *stream, const struct moment *moment, struct hi
 	if ((type->tag_root && tag_root(object_tag(type, hit->object)) != type->tag_root) ||
 	    (type->count_width && hit->key.flags & SITE_NO_COUNT))
 		return;
-	if (type->flags & TYPE_SIZED && operand_read(moment, &probe->value, &size))
+	if (type->flags & TYPE_SIZED && operand_read(firing, &probe->value, &size))
 		hit->count = size > INT32_MAX ? INT32_MAX : (int64_t)size;
 	hit->key.action = ACTION_NEW;
 	hit->is_first_sight = true;
 	shadow_mark(hit->object, probe->type,
 		    type->count_width ? state_after(hit->count) : COUNT_LIVE);
-	hit_record(stream, moment, hit);
+	hit_record(stream, firing, hit);
 }
 
-static void on_keep(struct stream *stream, const struct moment *moment, struct hit *hit)
+static void on_keep(struct stream *stream, const struct firing *firing, struct hit *hit)
 {
 	hit->key.action = ACTION_KEEP;
-	hit_record(stream, moment, hit);
+	hit_record(stream, firing, hit);
 }
 
-static struct call *call_in(struct stream *stream, const struct moment *moment)
+static struct call *call_in(struct stream *stream, const struct firing *firing)
 {
 	for (struct call *call = stream->calls + stream->call_count; call-- > stream->calls;)
-		if (call->sp == moment->registers->general[REG_STACK] &&
-		    call->function == moment->registers->pc)
+		if (call->sp == firing->registers->general[REG_STACK] &&
+		    call->function == firing->registers->pc)
 			return call;
 	return NULL;
 }
 
 /* A fiber may return from a call with another stream than it entered it with. */
-static struct call *call_find(struct stream *stream, const struct moment *moment)
+static struct call *call_find(struct stream *stream, const struct firing *firing)
 {
-	struct call *call = call_in(stream, moment);
+	struct call *call = call_in(stream, firing);
 
 	for (struct stream *other = agent.process->streams; other && !call; other = other->next)
-		call = call_in(other, moment);
+		call = call_in(other, firing);
 	return call;
 }
 
@@ -316,13 +319,13 @@ static void on_enter(struct stream *stream, const struct registers *registers)
 		call->arguments[i] = registers->general[argument_register(i)];
 }
 
-static void on_leave(struct stream *stream, const struct moment *moment)
+static void on_leave(struct stream *stream, const struct firing *firing)
 {
-	struct call *call = call_in(stream, moment);
+	struct call *call = call_in(stream, firing);
 
 	if (!call) {
 		/* Only its own thread may close up another stream's list. */
-		if ((call = call_find(stream, moment)))
+		if ((call = call_find(stream, firing)))
 			call->sp = 0;
 		return;
 	}
@@ -330,91 +333,91 @@ static void on_leave(struct stream *stream, const struct moment *moment)
 		call[0] = call[1];
 }
 
-HOT bool condition_holds(const struct moment *moment, const struct condition *condition)
+HOT bool condition_holds(const struct firing *firing, const struct condition *condition)
 {
 	uint64_t word;
 
 	return likely(condition->comparison == IF_ALWAYS) ||
-	       (operand_read(moment, &condition->tested, &word) &&
+	       (operand_read(firing, &condition->tested, &word) &&
 		condition_is_met(condition, word));
 }
 
-static void on_checkpoint(struct stream *stream, const struct moment *moment, uint64_t name)
+static void on_checkpoint(struct stream *stream, const struct firing *firing, uint64_t name)
 {
 	/* No type system has a tag so large. Other threads end their runs here too. */
 	struct hit hit = { .key.action = ACTION_CHECKPOINT,
 			   .object = ~(uint64_t)++agent.process->slot->cuts };
 
 	tag_learn(stream, PROBE_TAG_NAME, hit.object, name);
-	hit_record(stream, moment, &hit);
+	hit_record(stream, firing, &hit);
 }
 
-static void on_call(struct stream *stream, struct moment *moment)
+static void on_call(struct stream *stream, struct firing *firing)
 {
-	const struct probe *probe = moment->probe;
+	const struct probe *probe = firing->probe;
 	uint64_t subject, value = 0;
 	struct hit hit;
 
 	if (probe->needs_arguments) {
-		const struct call *call = call_find(stream, moment);
+		const struct call *call = call_find(stream, firing);
 
 		/* A forked child returns from calls that only its parent entered. */
 		agent.process->slot->lost_events += !call && stream->call_count;
 		if (!call)
 			return;
-		moment->arguments = call->arguments;
+		firing->arguments = call->arguments;
 	}
-	if (!operand_read(moment, &probe->subject, &subject))
+	if (!operand_read(firing, &probe->subject, &subject))
 		return;
-	moment->object = subject;
-	if (!condition_holds(moment, &probe->conditions[0]) ||
-	    !condition_holds(moment, &probe->conditions[1]))
+	firing->object = subject;
+	if (!condition_holds(firing, &probe->conditions[0]) ||
+	    !condition_holds(firing, &probe->conditions[1]))
 		return;
 	if (probe->kind >= PROBE_TAG_NAME) {
-		if (operand_read(moment, &probe->value, &value))
+		if (operand_read(firing, &probe->value, &value))
 			tag_learn(stream, probe->kind, subject, value);
 	} else if (probe->kind == PROBE_HOLD) {
 		stream->next_holder = subject;
 		stream->next_held_type = probe->type;
 	} else if (probe->kind == PROBE_CHECKPOINT) {
-		on_checkpoint(stream, moment, subject);
+		on_checkpoint(stream, firing, subject);
 	} else if (!hit_begin(&hit, probe->type ?: cell_read(subject) >> CELL_TYPE_SHIFT, subject,
 			      probe->flags)) {
 		return;
 	} else if (probe->kind <= PROBE_BEFORE_PUT) {
-		on_get_or_put(stream, moment, &hit);
+		on_get_or_put(stream, firing, &hit);
 	} else if (probe->kind == PROBE_NEW) {
-		on_new(stream, moment, &hit);
+		on_new(stream, firing, &hit);
 	} else if (probe->kind == PROBE_FREE) {
-		hit_record_free(stream, moment, &hit);
+		hit_record_free(stream, firing, &hit);
 	} else {
-		on_keep(stream, moment, &hit);
+		on_keep(stream, firing, &hit);
 	}
 }
 
-static void on_hint(const struct moment *moment)
+static void on_hint(const struct firing *firing)
 {
-	unsigned type = moment->probe->type;
-	uint64_t object = operand_start(moment, &moment->probe->subject);
+	unsigned type = firing->probe->type;
+	uint64_t object = operand_start(firing, &firing->probe->subject);
 	uint64_t address = object + type_of(type)->count_offset;
 
 	if (count_state(address, type) != COUNT_LIVE && page_is_readable(address))
 		shadow_mark(object, type, COUNT_HINTED);
 }
 
-static __attribute__((noinline, hot)) void on_other(struct moment *moment)
+static __attribute__((noinline, hot)) void on_other(struct firing *firing)
 {
-	const struct probe *probe = moment->probe;
-	struct stream *stream = stream_acquire(moment->registers->general[REG_STACK]);
+	const struct probe *probe = firing->probe;
+	struct stream *stream = stream_acquire(firing->registers->general[REG_STACK]);
 
 	if (!stream)
 		return;
 	if (probe->kind == PROBE_ENTER)
-		on_enter(stream, moment->registers);
+		on_enter(stream, firing->registers);
 	else if (probe->kind == PROBE_LEAVE)
-		on_leave(stream, moment);
+		on_leave(stream, firing);
 	else
-		on_call(stream, moment);
+		on_call(stream, firing);
 	stream_release(stream);
 }
 
@@ -422,23 +425,23 @@ static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *p
 							   struct registers *registers)
 {
 	do {
-		struct moment moment = { .probe = probe, .registers = registers };
+		struct firing firing = { .probe = probe, .registers = registers };
 
 		registers->pc = probe->bias + probe->vaddr;
-		if (unlikely(!agent.is_tracking) && probe->kind < HOOK_ALWAYS)
+		if (unlikely(!agent.is_tracking) && !hook_runs_always(probe->kind))
 			continue;
 		if (is_heap_hook(probe->kind)) {
-			heap_hook_run(&moment);
+			heap_hook_run(&firing);
 		} else if (probe->kind == PROBE_SWAPPED) {
 			on_swapped(registers);
 		} else if (probe->kind <= PROBE_WRITTEN) {
 			on_write(probe, registers);
 		} else if (probe->kind == PROBE_HINT) {
-			on_hint(&moment);
+			on_hint(&firing);
 		} else if (probe->kind < HOOK_FREE) {
-			on_other(&moment);
+			on_other(&firing);
 		} else {
-			hook_run(probe->kind, registers->general);
+			hook_run(probe->kind, registers);
 		}
 	} while (probe++->has_next);
 }

@@ -1,7 +1,15 @@
-/* Introduces a process to refcnt-collect: at once after exec, and on first need after fork. */
+/*
+ * Most forked children only exec or exit, so a child costs nothing until its first event. The
+ * kernel zeroes struct process in it, which makes its state PROCESS_UNKNOWN and sends every probe
+ * down the slow path. The child then takes a serial and a slot, and names its parent by the serial
+ * that it inherited in struct agent.
+ */
+#include "collector/agent/process.h"
+
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "collector/agent/agent.h"
+#include "collector/agent/signal_mask.h"
 
 __attribute__((used)) struct agent agent;
 
@@ -9,7 +17,7 @@ uint64_t namespace_id(const char *path)
 {
 	struct stat status = { 0 };
 
-	sys(stat, path, &status);
+	sys(newfstatat, AT_FDCWD, path, &status, 0);
 	return status.st_ino;
 }
 
@@ -17,6 +25,7 @@ struct identity process_identity(void)
 {
 	uint64_t inode = namespace_id("/proc/self/ns/pid");
 
+	/* Without /proc, only a parent that cannot be seen shows a new namespace. */
 	if (!inode)
 		inode = sys(getppid) ? agent.foreign_namespace : UINT64_MAX;
 	else if (inode == agent.channel->pid_namespace)
@@ -73,12 +82,17 @@ static bool hello_send(char **arguments)
 	return true;
 }
 
+static bool process_is_undecided(enum process_state state)
+{
+	return state == PROCESS_UNKNOWN || state == PROCESS_JOINING;
+}
+
 static bool join(char **arguments)
 {
 	struct process *process = agent.process;
 	uint32_t state = PROCESS_UNKNOWN;
 
-	if (process->state <= PROCESS_JOINING) {
+	if (process_is_undecided(process->state)) {
 		WITHOUT_SIGNALS;
 
 		if (atomic_compare_exchange_strong(&process->state, &state, PROCESS_JOINING))

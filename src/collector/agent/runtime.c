@@ -2,16 +2,16 @@
  * What the compiler and zstd expect of a C library. The host's may be intercepted by a sanitizer,
  * and uses vector registers.
  */
-#include "collector/agent/agent.h"
+#include "collector/agent/runtime.h"
+
+#include "collector/agent/machine.h"
 
 /* Calls to these appear only after link-time optimization has chosen what to keep. */
 #define KEPT __attribute__((used))
 
 KEPT void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
-	void *at = to;
-
-	__asm__ volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(size) : : "memory");
+	bytes_copy(to, from, size);
 	return to;
 }
 
@@ -26,9 +26,7 @@ KEPT void *memmove(void *to, const void *from, size_t size)
 
 KEPT void *memset(void *to, int byte, size_t size)
 {
-	void *at = to;
-
-	__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(byte) : "memory");
+	bytes_fill(to, byte, size);
 	return to;
 }
 

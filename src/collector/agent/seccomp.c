@@ -1,20 +1,32 @@
 /*
  * A program may install a seccomp filter that kills for a system call that it never makes itself,
  * but the agent does. The agent reads each filter before it is installed. If one of its own calls
- * could be fatal, it withdraws for good, and the trace says that the process was not followed.
+ * could be fatal, it withdraws: it stops for good, and the trace says that the process was not
+ *followed.
  *
  * A filter is a classic BPF program, whose jumps all go forward. One pass therefore finds every
  * instruction that a call can reach: a test of the call's number takes one branch, and a test of
- * anything that is not known here, such as an argument, takes both.
+ * anything that is not known here, such as an argument, takes both. For futex:
+ *
+ *	0: load the number
+ *	1: if it is not futex, go to 5		known: only 2 is reached
+ *	2: load the second argument
+ *	3: if it is FUTEX_WAKE, go to 5		unknown: both 4 and 5 are reached
+ *	4: kill					so the agent withdraws
+ *	5: allow
  */
-#include <linux/audit.h>
+#include "collector/agent/seccomp.h"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
-#include "collector/agent/hooks.h"
+#include "collector/agent/crash.h"
+#include "collector/agent/memory.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
 #include "collector/agent/shadow.h"
 
-/* What the accumulator holds when an instruction is reached. Ways that meet combine by `|`. */
+/* What the accumulator holds when an instruction is reached. Paths that meet combine by `|`. */
 enum accumulator {
 	UNREACHED,
 	HOLDS_NUMBER,
@@ -36,13 +48,13 @@ static bool test_holds(const struct sock_filter *test, uint32_t value)
 	}
 }
 
-/* A bit for each of the fates that the filter may have for a call. */
+/* A bit for each of the outcomes that the filter may have for a call. */
 enum {
 	MAY_RUN = 1,
 	MAY_KILL = 2,
 };
 
-static unsigned fate_of(const struct sock_filter *result)
+static unsigned outcome_of(const struct sock_filter *result)
 {
 	uint32_t action = result->k & SECCOMP_RET_ACTION_FULL;
 
@@ -66,9 +78,9 @@ static enum accumulator accumulator_after(const struct sock_filter *step, enum a
 }
 
 /* REACHED has room for the longest filter, and for the longest conditional jump out of it. */
-static unsigned fates_find(const struct sock_fprog *filter, uint32_t number, uint8_t *reached)
+static unsigned outcomes_find(const struct sock_fprog *filter, uint32_t number, uint8_t *reached)
 {
-	unsigned fates = 0;
+	unsigned outcomes = 0;
 
 	memset(reached, UNREACHED, filter->len);
 	reached[0] = HOLDS_ANYTHING;
@@ -79,7 +91,7 @@ static unsigned fates_find(const struct sock_fprog *filter, uint32_t number, uin
 		if (held == UNREACHED)
 			continue;
 		if (BPF_CLASS(step->code) == BPF_RET) {
-			fates |= fate_of(step);
+			outcomes |= outcome_of(step);
 		} else if (BPF_CLASS(step->code) != BPF_JMP) {
 			reached[at + 1] |= accumulator_after(step, held);
 		} else if (BPF_OP(step->code) == BPF_JA) {
@@ -87,14 +99,14 @@ static unsigned fates_find(const struct sock_fprog *filter, uint32_t number, uin
 				held;
 		} else {
 			bool is_known = held != HOLDS_ANYTHING && BPF_SRC(step->code) == BPF_K;
-			bool holds =
-				test_holds(step, held == HOLDS_NUMBER ? number : AUDIT_ARCH_X86_64);
+			bool holds = test_holds(step, held == HOLDS_NUMBER ? number
+									   : SECCOMP_ARCHITECTURE);
 
 			reached[at + 1 + step->jt] |= !is_known || holds ? held : UNREACHED;
 			reached[at + 1 + step->jf] |= !is_known || !holds ? held : UNREACHED;
 		}
 	}
-	return fates;
+	return outcomes;
 }
 
 static bool range_is_readable(uint64_t start, size_t size)
@@ -105,8 +117,10 @@ static bool range_is_readable(uint64_t start, size_t size)
 	return start + size > start;
 }
 
-/* From here on the agent makes no system call, in this process or in its children. A vfork child
- * takes its parent along. */
+/*
+ * From here on the agent makes no system call, in this process or in its children. A vfork child
+ * shares this state, so its parent stops too. The trace is told only if something may go unseen.
+ */
 static void agent_withdraw(bool may_exec)
 {
 	if ((agent.is_tracking || may_exec || (agent.process->pid && !process_is_self())) &&
@@ -128,7 +142,6 @@ void seccomp_follow_filter(uint64_t address)
 {
 	/* All that the agent calls of its own accord. */
 	static const uint16_t own_calls[] = {
-		SYS_access,
 		SYS_brk,
 		SYS_faccessat,
 		SYS_fcntl,
@@ -146,7 +159,7 @@ void seccomp_follow_filter(uint64_t address)
 		SYS_msync,
 		SYS_munmap,
 		SYS_nanosleep,
-		SYS_pause,
+		SYS_newfstatat,
 		SYS_prlimit64,
 		SYS_process_vm_readv,
 		SYS_rt_sigaction,
@@ -155,13 +168,12 @@ void seccomp_follow_filter(uint64_t address)
 		SYS_sched_yield,
 		SYS_shmat,
 		SYS_shmctl,
-		SYS_stat,
 		SYS_tgkill,
 		SYS_waitid,
 	};
 	const size_t room = BPF_MAXINSNS + UINT8_MAX + 1;
 	const struct sock_fprog *filter = (const struct sock_fprog *)address;
-	unsigned fates = 0;
+	unsigned outcomes = 0;
 
 	/* The kernel refuses such a filter. */
 	if (!range_is_readable(address, sizeof(*filter)) || !filter->len ||
@@ -176,13 +188,13 @@ void seccomp_follow_filter(uint64_t address)
 		return;
 	}
 	for (size_t i = 0; i < sizeof(own_calls) / sizeof(*own_calls); i++)
-		fates |= fates_find(filter, own_calls[i], reached);
+		outcomes |= outcomes_find(filter, own_calls[i], reached);
 
-	bool may_exec = (fates_find(filter, SYS_execve, reached) |
-			 fates_find(filter, SYS_execveat, reached)) &
+	bool may_exec = (outcomes_find(filter, SYS_execve, reached) |
+			 outcomes_find(filter, SYS_execveat, reached)) &
 			MAY_RUN;
 
 	memory_unmap(reached, room);
-	if (fates & MAY_KILL)
+	if (outcomes & MAY_KILL)
 		agent_withdraw(may_exec);
 }

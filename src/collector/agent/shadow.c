@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+#include "collector/agent/memory.h"
+#include "collector/agent/runtime.h"
+
 struct region *_Atomic *shadow_regions;
 struct region *_Atomic shadow_list;
 

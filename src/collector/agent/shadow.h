@@ -8,7 +8,6 @@
 #include "collector/agent/agent.h"
 
 enum {
-	ADDRESS_BITS = 47,
 	REGION_BITS = 26,
 	REGION_PAGES = (1 << REGION_BITS) / PAGE,
 	REGION_CELLS = (1 << REGION_BITS) / 8,

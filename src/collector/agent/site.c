@@ -1,11 +1,31 @@
+/*
+ * A row has room for one number, the site, to say what happened and where. A site is an action, a
+ *type and a whole stack. Stacks form a tree of nodes, each a frame and the id of its caller's node.
+ *A stream defines a node or a site once, in the chunk of its first use:
+ *
+ *	a get in main > run > node_ref		node 1	main
+ *						node 2	run, called by 1
+ *						node 3	node_ref, called by 2
+ *						site	a change by +1, at node 3
+ *	a put in main > run > node_unref	node 4	node_unref, called by 2
+ *						site	a change by -1, at node 4
+ *
+ * Two hash tables map 64-bit hashes to the ids. They store no keys: equal hashes are taken for
+ *equal stacks. Each stream has its own tables and ids, so nothing is locked. A table may be cleared
+ *at any time, which only makes stacks be defined again.
+ */
 #include "collector/agent/site.h"
 
+#include "collector/agent/entry.h"
+#include "collector/agent/memory.h"
 #include "collector/agent/modules.h"
+#include "collector/agent/runtime.h"
+#include "collector/agent/signal_mask.h"
 
 enum {
 	FIRST_ENTRIES = 1 << 8,
-	SPARSE_ENTRIES =
-		1 << 16, /* a small table is kept sparse: a collision costs a mispredicted branch */
+	/* A smaller table is kept sparse, since a collision costs a mispredicted branch. */
+	SPARSE_ENTRIES = 1 << 16,
 	MAX_ENTRIES = 1 << 22, /* then it starts over: stacks get new ids, and memory stays flat */
 };
 
@@ -95,7 +115,8 @@ static bool node_define(struct stream *stream, struct id_entry *node, uint64_t p
 	return true;
 }
 
-/* The innermost frame gets a node for each site, since few sites share one. */
+/* Defines the frames that the stream has not had yet, and leaves the innermost in NODE. That one is
+ * not looked up or remembered, since few sites share it. */
 static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *node)
 {
 	const struct frame *frames = stream->unwinder.frames;
@@ -106,7 +127,7 @@ static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *no
 	if (at)
 		*node = *node_probe(stream, frames[at].hash);
 	while (at++ < depth) {
-		if (!node_define(stream, node, frames[at].pc - 1))
+		if (!node_define(stream, node, return_address_strip(frames[at].pc) - 1))
 			return false;
 		node->hash = frames[at].hash * HASH_FACTOR;
 		if (node->id)

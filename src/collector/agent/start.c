@@ -9,7 +9,9 @@
 #include <link.h>
 
 #include "collector/agent/address_limit.h"
+#include "collector/agent/memory.h"
 #include "collector/agent/modules.h"
+#include "collector/agent/process.h"
 #include "collector/protocol/preload.h"
 
 /* Held while the channel is mapped, so that trampolines find room beside the libraries. */
@@ -17,10 +19,12 @@ enum {
 	ROOM_BESIDE_LIBRARIES = 64 << 20
 };
 
-/* From the linker, and from the loader: the argument count, which the arguments follow. */
-extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char image_end[] __asm__("_end") __attribute__((visibility("hidden")));
-extern long *first_stack_word __asm__("__libc_stack_end");
+/* The bounds of the agent's image; and argc on the first stack, which argv and envp follow. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+extern long *__libc_stack_end;
+// NOLINTEND(bugprone-reserved-identifier)
 
 /* The last entry that begins with PREFIX, which is the one the loader used. */
 static char **environment_find(char **environment, const char *prefix)
@@ -33,7 +37,8 @@ static char **environment_find(char **environment, const char *prefix)
 	return found;
 }
 
-/* Some runtimes find the auxiliary vector past the environment: the two spare words join it. */
+/* Removes the agent's two entries from the end of the environment. Some runtimes look for the
+ * auxiliary vector just past its NULL, so the two spare words become an AT_IGNORE entry of that. */
 static void environment_restore(char **environment, char **variable)
 {
 	if (variable == environment || variable[1] || !text_after(variable[-1], PRELOAD_PREFIX))
@@ -71,7 +76,7 @@ static struct channel *channel_attach(const char *value)
 	sys(munmap, room, ROOM_BESIDE_LIBRARIES);
 	if (sys_failed((long)channel))
 		return NULL;
-	if (channel->magic == CHANNEL_MAGIC && channel_is_attended(channel)) {
+	if (channel->magic == CHANNEL_MAGIC && channel_has_listener(channel)) {
 		sys(madvise, channel, channel_size(channel), MADV_DONTDUMP);
 		return channel;
 	}
@@ -99,15 +104,14 @@ static bool agent_start(char **arguments, char **environment)
 		return false;
 	}
 	agent.wipes_by_hand = sys(madvise, process_page, PAGE, MADV_WIPEONFORK);
-	address_limit_charge(
-		(long)(channel_size(agent.channel) + page_round(image_end - image_start)));
+	address_limit_charge((long)(channel_size(agent.channel) + page_round(_end - __ehdr_start)));
 	process_start(arguments);
 	modules_start(auxiliary);
 	return true;
 }
 
 /* Whether a library that was loaded after the agent asks to be initialized first. */
-static bool has_rival(void)
+static bool is_other_init_first(void)
 {
 	bool is_later = false;
 
@@ -130,11 +134,10 @@ static void do_nothing(void)
 
 static __attribute__((used)) void (*relocation_start(void))(void)
 {
-	long *count = first_stack_word;
+	long *count = __libc_stack_end;
 
-	/* It is still 0 if the program has its own copy of the variable, which is relocated last.
-	 */
-	if (count && has_rival())
+	/* It is still 0 if the program has a copy relocation for it, since that comes last. */
+	if (count && is_other_init_first())
 		agent_start((char **)count + 1, (char **)count + *count + 2);
 	return do_nothing;
 }
@@ -146,6 +149,6 @@ __attribute__((constructor)) static void constructor_start(int count, char **arg
 {
 	(void)count;
 	relocation_hook();
-	if (agent_start(arguments, environment) && has_rival())
+	if (agent_start(arguments, environment) && is_other_init_first())
 		agent.channel->late_processes++;
 }

@@ -1,19 +1,40 @@
+/*
+ * The slow paths of a stream: finding one for a thread, changing chunks, and beginning a run.
+ *
+ * The analyzer must merge the threads' rows in the order in which they happened, but an atomic
+ *counter for each event would be too slow. So rows carry a stamp, and a run is the rows of one
+ *stream that share one. A thread keeps its stamp for as long as that is the last one taken in the
+ *process:
+ *
+ *	thread A	get get		put
+ *	thread B		get put		put
+ *	stamp		1   1	2   2	3	4
+ *
+ * A thread that works alone thus only reads the counter. Threads that record at the same time would
+ * still write it at every event. After many short runs, a stream therefore lets each run last for
+ * MIN_RUN_ROWS, as long as its events are on objects that no other thread has used.
+ *
+ * Nothing tells the agent that a thread has ended. Its stream stays in the process's list, and a
+ *new thread takes it over.
+ */
 #include "collector/agent/stream.h"
 
 #include <errno.h>
 
-#include "collector/agent/hooks.h"
+#include "collector/agent/entry.h"
+#include "collector/agent/exit.h"
+#include "collector/agent/memory.h"
+#include "collector/agent/process.h"
+#include "collector/agent/runtime.h"
 #include "collector/agent/shadow.h"
+#include "collector/agent/signal_mask.h"
 #include "collector/agent/site.h"
 
 enum {
-	/* A probe's frame takes at least this much below the host's stack pointer... */
-	MIN_PROBE_FRAME = RED_ZONE + REG_COUNT * 8,
-	MAX_PROBE_FRAME = 512, /* ...and the registers that it saved lie within this much */
-	TURNS_PER_RING = 4,
+	CHUNKS_PER_RING = 4,
 	CHUNK_HOMES = 16,
-	BURST_ROWS = 128,
-	SHORT_RUNS_BEFORE_BURST = 32,
+	MIN_RUN_ROWS = 128,
+	MAX_SHORT_RUNS = 32,
 	LIVENESS_CHECKS = 8, /* for each new thread, so that starting one takes constant time */
 };
 
@@ -44,7 +65,8 @@ static struct stream *stream_new(uint32_t thread)
 	return stream;
 }
 
-/* No thread may see the new thread beside the old owner, or it could take the stream as well. */
+/* `thread` is 0 while `owner` changes. A third thread that saw the new id with the old owner could
+ * take the stream as well. */
 static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
 {
 	if (!from || !atomic_compare_exchange_strong(&stream->thread, &from, 0))
@@ -54,7 +76,8 @@ static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
 	return true;
 }
 
-/* A thread has surely ended if this one has inherited its thread-local storage. Else ask. */
+/* A thread has surely ended if this one has inherited its thread-local storage. Failing that, the
+ * kernel is asked about the threads of a few streams. */
 static struct stream *stream_of_ended_thread(uint32_t thread)
 {
 	struct process *process = agent.process;
@@ -88,16 +111,15 @@ static void stream_for_thread(void)
 	thread_gate = (uint64_t)stream;
 	if (!stream)
 		return;
-	stream->for_handler = NULL;
+	stream->next_of_thread = NULL;
 	stream->call_count = stream->epoch = 0;
 	/* The ended thread may have left a fiber in the middle of a probe. */
 	if (stream->set_aside_at || stream->busy_at)
 		thread_gate = (stream->set_aside_at ?: stream->busy_at) | GATE_HELD;
 }
 
-/* Whether the stack still has the copy of SP that a probe firing there saves among the registers.
- */
-static bool probe_frame_stands(uint64_t sp)
+/* Whether the stack still has the copy of SP that a probe which fired there has saved. */
+static bool probe_frame_is_intact(uint64_t sp)
 {
 	typedef volatile uint64_t __attribute__((aligned(1))) loose_word;
 	uint64_t at = sp - RED_ZONE - 8;
@@ -114,9 +136,10 @@ static bool probe_frame_stands(uint64_t sp)
 }
 
 /*
- * Whether the probe that has the stream will never finish, as after a siglongjmp. The order of two
- * stack pointers says nothing, since they may be on different stacks. A compare-and-swap has no
- * frame between its two probes, and may pass from the one to the other while this looks.
+ * Whether the probe that has the stream will never finish, as after a siglongjmp. That is so if the
+ * probe at SP overlaps its frame, or if that frame has been overwritten. Which of the two is higher
+ * says nothing, since they may be on different stacks. A compare-and-swap has no frame between its
+ * two probes, and may enter the second meanwhile, so the frame is looked for twice.
  */
 static bool stream_is_abandoned(const volatile struct stream *stream, uint64_t sp)
 {
@@ -124,7 +147,8 @@ static bool stream_is_abandoned(const volatile struct stream *stream, uint64_t s
 
 	if (sp + MIN_PROBE_FRAME > held_at && held_at + MIN_PROBE_FRAME > sp)
 		return true;
-	return !probe_frame_stands(held_at) && !stream->is_swapping && !probe_frame_stands(held_at);
+	return !probe_frame_is_intact(held_at) && !stream->is_swapping &&
+	       !probe_frame_is_intact(held_at);
 }
 
 /* After a definition that was left half-made, the ids so far cannot be built on. */
@@ -136,7 +160,7 @@ static void stream_start_over(struct stream *stream)
 	stream->sites = SITE_FIRST;
 	stream->number = ++agent.process->last_stream;
 	stream->is_defining = false;
-	stream_turn(stream);
+	stream_next_chunk(stream);
 }
 
 /* Returns the link to one of this thread's streams that no probe is using, or to the list's end. */
@@ -144,10 +168,10 @@ static struct stream **idle_link_find(uint64_t sp)
 {
 	struct stream **link;
 
-	for (link = &thread_stream; *link; link = &(*link)->for_handler)
+	for (link = &thread_stream; *link; link = &(*link)->next_of_thread)
 		if (!(*link)->set_aside_at || (*link)->is_returned)
 			return link;
-	for (link = &thread_stream; *link; link = &(*link)->for_handler) {
+	for (link = &thread_stream; *link; link = &(*link)->next_of_thread) {
 		struct stream *stream = *link;
 
 		if (stream_is_abandoned(stream, sp)) {
@@ -174,8 +198,8 @@ static struct stream *stream_find_idle(uint64_t sp)
 	if (!stream)
 		return NULL;
 	if (stream != thread_stream) {
-		*link = stream->for_handler;
-		stream->for_handler = thread_stream;
+		*link = stream->next_of_thread;
+		stream->next_of_thread = thread_stream;
 		thread_stream = stream;
 	}
 	stream->set_aside_at = 0;
@@ -199,7 +223,7 @@ static bool stream_refresh(struct stream *stream, uint32_t thread)
 	}
 	stream->unloads = unloads;
 	if (stream->announced_thread != thread) {
-		if (stream->rows == BLOCK_MAX_ROWS && !stream_turn(stream))
+		if (stream->rows == BLOCK_MAX_ROWS && !stream_next_chunk(stream))
 			return false;
 		stream_add(stream, SITE_THREAD, thread, 0);
 		stream_commit(stream);
@@ -248,10 +272,9 @@ __attribute__((noinline)) void stream_begin_run(struct stream *stream)
 	struct process_slot *slot = agent.process->slot;
 
 	stream->short_runs =
-		stream->rows - stream->run_start <= 2 * BURST_ROWS ? stream->short_runs + 1 : 0;
-	stream->burst_end =
-		stream->short_runs > SHORT_RUNS_BEFORE_BURST ? stream->rows + BURST_ROWS : 0;
-	stream->is_racing = stream->burst_end && (stream->is_racing || is_other_busy(stream));
+		stream->rows - stream->run_start <= 2 * MIN_RUN_ROWS ? stream->short_runs + 1 : 0;
+	stream->min_run_end = stream->short_runs > MAX_SHORT_RUNS ? stream->rows + MIN_RUN_ROWS : 0;
+	stream->is_racing = stream->min_run_end && (stream->is_racing || is_other_busy(stream));
 	stream->run_start = stream->rows;
 	stream->cuts = slot->cuts;
 	stream->stamp = ++slot->stamp;
@@ -266,30 +289,30 @@ static void chunk_pack(void *argument)
 	stream->header->packed_size = block_pack(&stream->packer, &block, stream->chunk->packed);
 }
 
-SLOW bool stream_turn(struct stream *stream)
+SLOW bool stream_next_chunk(struct stream *stream)
 {
 	struct channel *channel = agent.channel;
 	WITHOUT_SIGNALS;
 
 	if (stream->header) {
 		call_on_stack(chunk_pack, stream, stream->packer_stack + PACKER_STACK,
-			      channel->has_avx);
+			      channel->cpu_features);
 		/*
-		 * Waking refcnt-collect costs as much as a thousand events, and it looks in by
-		 * itself too.
+		 * Waking refcnt-collect costs as much as a thousand events, and it also wakes by
+		 * itself every 50 ms.
 		 */
 		bitmap_set(channel->posted, stream->header - channel->headers);
-		if (++stream->turns % TURNS_PER_RING == 0)
+		if (++stream->chunks_posted % CHUNKS_PER_RING == 0)
 			channel_ring(channel);
 	}
 	stream->header = NULL;
 	stream->rows = BLOCK_MAX_ROWS;
 
 	/* A busy stream keeps to its own chunks: another's are in another processor's cache. */
-	uint32_t home = stream->turns ? (agent.serial + stream->number) % CHUNK_HOMES : 0;
+	uint32_t home = stream->chunks_posted ? (agent.serial + stream->number) % CHUNK_HOMES : 0;
 	int chunk = chunk_claim_near(channel, MESSAGE_EVENTS, agent.serial, home);
 
-	/* The process has no verdict once an event is lost, so nothing is gained by trying on. */
+	/* One lost event already rules out a verdict, so the process stops recording. */
 	if (chunk < 0) {
 		agent.process->slot->lost_events++;
 		process_stop();
@@ -299,7 +322,7 @@ SLOW bool stream_turn(struct stream *stream)
 	stream->header->stream = stream->number;
 	stream->chunk = chunk_data(channel, chunk);
 	/* A run stays within a frame, so that no reader has only a part of it. */
-	stream->rows = stream->run_start = stream->burst_end = 0;
+	stream->rows = stream->run_start = stream->min_run_end = 0;
 	stream->stamp = UINT64_MAX;
 	return true;
 }
@@ -313,7 +336,7 @@ bool stream_define(struct stream *stream, const uint64_t *numbers, size_t count,
 	if ((!stream->header ||
 	     stream->header->definitions_size + (count + 1) * VARINT_MAX + length >
 		     BLOCK_MAX_DEFINITIONS) &&
-	    !stream_turn(stream))
+	    !stream_next_chunk(stream))
 		return false;
 
 	uint8_t *at = stream->chunk->definitions + stream->header->definitions_size;

@@ -42,27 +42,29 @@ struct stream {
 	bool is_swapping;   /* the last row is uncommitted, until its compare-and-swap is decided */
 	bool is_defining;   /* its tables and its chunk may disagree */
 	uint64_t stamp;	    /* of the current run */
-	uint32_t cuts;	    /* the process's, when the run began */
+	uint32_t cuts;	    /* the slot's, when the run began */
 	uint32_t run_start; /* its first row */
-	uint32_t short_runs; /* in a row, ended by other threads */
-	/* Up to this row, events on unshared objects go on in the run regardless. */
-	uint32_t burst_end;
+	uint32_t short_runs; /* how many in succession other threads have cut short */
+	/* Up to this row, another thread's stamp does not end the run for an unshared object. */
+	uint32_t min_run_end;
 	bool is_racing; /* in these short runs, another thread was seen inside a probe */
 	struct id_table site_ids, node_ids;
-	uint64_t claimed_count; /* a call has been recorded that the next write here carries out */
+	/* A get or put was recorded at its call, so skip the write of claimed_delta to this count.
+	 */
+	uint64_t claimed_count;
 	int32_t claimed_delta;
-	/* Its first count has just been stored, so its constructor need not speak. */
+	/* The count's first store recorded this object's birth, so skip the constructor's probe. */
 	uint64_t newborn;
 
 	uint32_t serial, unloads; /* agent.serial and agent.unloads, as last seen */
-	uint32_t number, nodes, sites, turns;
+	uint32_t number, nodes, sites, chunks_posted;
 	_Atomic uint32_t thread; /* 0 while it changes hands */
 	uint32_t announced_thread;
-	void *_Atomic owner;	    /* the address of the thread's own pointer to it */
-	struct stream *next;	    /* in the process */
-	struct stream *for_handler; /* the next of those that its thread has set aside */
-	uint64_t set_aside_at;	    /* the stack pointer of the probe that had it then, or 0 */
-	_Atomic bool is_returned;   /* that probe has finished, away from the gate */
+	void *_Atomic owner;	       /* the address of the thread's own pointer to it */
+	struct stream *next;	       /* in the process */
+	struct stream *next_of_thread; /* the next of those that its thread has set aside */
+	uint64_t set_aside_at;	       /* the stack pointer of the probe that had it then, or 0 */
+	_Atomic bool is_returned;      /* that probe has finished since */
 	struct unwinder unwinder;
 
 	uint64_t next_holder; /* of the next reference taken to an object of next_held_type */
@@ -123,16 +125,16 @@ HOT struct stream *stream_find_swapping(uint64_t sp)
 }
 
 /* Posts the chunk, if there is one, and claims another. False if there is none to be had. */
-bool stream_turn(struct stream *stream);
+bool stream_next_chunk(struct stream *stream);
 
+/* Takes a new stamp. */
 void stream_begin_run(struct stream *stream);
 
 /*
  * Adds a row, which counts only from the next stream_commit. There must be room.
  *
- * A run goes on until another thread begins one, which gives the exact order of happening. Threads
- * that record at the same moment would then pass one cache line to and fro at every event, so they
- * go on in bursts instead, for as long as each event IS_UNSHARED and its order matters to no other.
+ * IS_UNSHARED means that no other thread has used the object, so the row's order among theirs does
+ * not matter. stream.c explains stamps and runs.
  */
 HOT void stream_add_event(struct stream *stream, uint32_t site, uint64_t object, int64_t count,
 			  bool is_unshared)
@@ -140,7 +142,7 @@ HOT void stream_add_event(struct stream *stream, uint32_t site, uint64_t object,
 	const struct process_slot *slot = agent.process->slot;
 
 	if (unlikely(stream->cuts != atomic_load_explicit(&slot->cuts, memory_order_relaxed)) ||
-	    (!(is_unshared && stream->rows < stream->burst_end) &&
+	    (!(is_unshared && stream->rows < stream->min_run_end) &&
 	     unlikely(slot->stamp != stream->stamp)))
 		stream_begin_run(stream);
 	if (unlikely(count != (int32_t)count))
@@ -154,6 +156,7 @@ HOT void stream_add(struct stream *stream, uint32_t site, uint64_t object, int64
 	stream_add_event(stream, site, object, count, false);
 }
 
+/* Under --break: asks whether to stop at the row just committed, and does. */
 void stream_step(struct stream *stream);
 
 HOT void stream_commit(struct stream *stream)

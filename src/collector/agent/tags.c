@@ -1,10 +1,12 @@
+/* One open-addressed table for all threads. Entries are only added, each by a compare-and-swap. */
 #include "collector/agent/tags.h"
 
+#include "collector/agent/memory.h"
 #include "collector/agent/shadow.h"
+#include "collector/agent/signal_mask.h"
 
 enum {
 	MAX_TAGS = 1 << 16,
-	MAX_ANCESTORS = 256,
 };
 
 static struct tag_facts *_Atomic table; /* NULL until the first tag */
@@ -78,7 +80,7 @@ static void tag_name(struct stream *stream, uint64_t tag, uint64_t address)
 	WITHOUT_SIGNALS;
 
 	/* The row puts the definition in order with the events of other threads. */
-	if (length && (stream->rows < BLOCK_MAX_ROWS || stream_turn(stream)) &&
+	if (length && (stream->rows < BLOCK_MAX_ROWS || stream_next_chunk(stream)) &&
 	    stream_define(stream, fields, 2, name)) {
 		stream_add(stream, SITE_NOTHING, 0, 0);
 		stream_commit(stream);

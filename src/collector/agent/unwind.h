@@ -1,11 +1,4 @@
-/*
- * Takes stacks by the rules that refcnt-collect made from .eh_frame. It walks only until it meets
- * a frame of an earlier stack, and from there just checks that the return addresses still stand.
- *
- * A stack is known by a polynomial hash of its return addresses, which comes out the same wherever
- * the walk ends. So the usual event needs no list of frames: it hashes its way up to the anchor,
- * the frame that recent stacks have had in common.
- */
+/* Takes stacks by the rules that refcnt-collect made from .eh_frame. unwind.c has the method. */
 #pragma once
 
 #include "collector/agent/agent.h"
@@ -21,26 +14,26 @@ struct frame {
 	uint64_t pc; /* the return address; for a frame that a signal interrupted, 1 past its pc */
 	uint64_t hash;	/* of it and its callers */
 	uint64_t power; /* of HASH_FACTOR, by which the hash of its callees is multiplied */
-	const uint64_t *rbp_slot; /* where its rbp is kept; not known to be readable */
-	uint64_t rbp;		  /* only if it is needed */
-	bool needs_rbp;		  /* the walk from here depends on the value of rbp */
-	bool checks_rbp;	  /* that is so here or further out */
+	const uint64_t *fp_slot; /* where its frame pointer is kept; not known to be readable */
+	uint64_t fp;		 /* the value there, if needs_fp */
+	bool needs_fp;		 /* the walk from here depends on the value of fp */
+	bool checks_fp;		 /* that is so here or further out */
 };
 
 /* One that has just been walked. */
 struct fresh_frame {
 	const uint64_t *slot;
 	uint64_t pc;
-	const uint64_t *rbp_slot;
-	bool uses_rbp; /* its CFA comes from rbp */
+	const uint64_t *fp_slot;
+	bool uses_fp; /* its CFA comes from fp */
 };
 
 struct unwinder {
 	struct frame *frames;	   /* from index 1, outermost first, after sentinels */
 	struct fresh_frame *fresh; /* innermost first */
 	uint32_t depth, capacity;
-	const struct frame *anchor; /* NULL for none */
-	const uint64_t *unlisted; /* the registers of the last stack, if `frames` are not yet its */
+	const struct frame *anchor; /* the frame that recent stacks have shared, or NULL */
+	const uint64_t *unlisted; /* the last stack's registers, if it was hashed but not listed */
 	struct unwind_rule unlisted_rule;
 	bool is_reusable; /* the stack is one stretch of memory: it crosses no signal frame */
 	uint64_t readable_start, readable_size;

@@ -28,11 +28,6 @@ static struct probe probe_of(const struct spec_call *call, enum probe_kind kind,
 	return probe;
 }
 
-static bool role_is_birth(unsigned role)
-{
-	return role == ROLE_NEW || role == ROLE_INIT;
-}
-
 static bool role_changes_count(unsigned role)
 {
 	return role_is_birth(role) || role == ROLE_GET || role == ROLE_PUT;

@@ -1,11 +1,24 @@
 /*
- * The one channel between refcnt-collect and every agent: a System V segment, because that needs
- * no descriptor and no path, outlasts closefrom, chroot and setuid, and goes when its last user
- * does.
+ * The one channel between refcnt-collect and every agent. It is a System V segment, because that
+ * needs no descriptor and no path, outlasts closefrom, chroot and setuid, and goes when its last
+ *user does.
  *
- * Everything travels in chunks. An agent claims one, fills it and posts it. Rows sit in their chunk
- * from the moment they are recorded, so refcnt-collect can finish what a killed process left.
- * A traced program can scribble on any of this: refcnt-collect checks what it reads.
+ *	struct channel | plans and unwind tables | chunk 0 | chunk 1 | ...
+ *
+ * Every message travels in a chunk of 512 KiB, and two bitmaps say whose each chunk is. An agent
+ *that has a question, such as which probes a new library needs, goes through these steps (chunk.h):
+ *
+ *	claim	it sets a free bit in `claimed`, and takes the next ticket
+ *	fill	it writes a struct modules_message into the chunk
+ *	post	it sets the bit in `posted`, raises `doorbell` and waits on `is_answered`
+ *	answer	refcnt-collect clears the bit in `posted`, edits the message and sets `is_answered`
+ *	release	the agent reads the answer, and clears the bit in `claimed`
+ *
+ * For a message that needs no answer, refcnt-collect releases the chunk. Events are such a message.
+ * Their rows lie in the chunk from the moment that they are recorded, so refcnt-collect can finish
+ * what a killed process left. No step takes a lock, so a process may die at any of them.
+ *
+ * A traced program can overwrite any of this, so refcnt-collect checks what it reads.
  */
 #pragma once
 
@@ -23,7 +36,7 @@
 
 enum {
 	CHANNEL_MAGIC = 0x72636801,
-	MAX_CHUNKS = 4096, /* so, threads that are recording at once */
+	MAX_CHUNKS = 4096, /* each thread that is recording holds one */
 	MAX_SLOTS = 4096,  /* processes alive at once */
 	MAX_TYPES = 1024,
 	MAX_MODULES = 2048, /* loaded in one process at once */
@@ -52,9 +65,10 @@ static inline bool message_has_answer(enum message message)
 	return message >= MESSAGE_MODULES;
 }
 
-/* Apart from its chunk, so that looking at every chunk touches few pages. */
+/* Headers lie apart from their chunks, so that looking at all of them touches few pages. */
 struct chunk_header {
-	_Alignas(64) _Atomic uint32_t rows; /* committed; their definitions were before them */
+	_Alignas(64) _Atomic uint32_t
+		rows; /* that are complete, as are the definitions that they use */
 	_Atomic uint32_t definitions_size;
 	_Atomic uint32_t is_answered; /* a futex */
 	uint32_t message;	      /* enum message */
@@ -70,7 +84,7 @@ struct events_chunk {
 	uint8_t packed[BLOCK_MAX_PACKED];
 };
 
-/* A process as it knows itself. */
+/* A process's pid as it sees it, which may be in another namespace. */
 struct identity {
 	/* The inode of its pid namespace; 0 if that is refcnt-collect's. */
 	uint64_t foreign_namespace;
@@ -158,24 +172,23 @@ struct exit_message {
 	uint32_t unsettled_count;
 	uint64_t unsettled[MAX_CHUNKS]; /* objects that another thread may be about to change */
 	uint32_t thread_count;
-	/* Of the exiting thread, and the living ones that have recorded. Some may be there twice.
-	 */
+	/* Where libc describes each living thread that has recorded, and the exiting one. */
 	uint64_t thread_pointers[MAX_CHUNKS];
 	union {
 		uint8_t memory[READ_SIZE];
 		struct exit_survivor {
 			uint64_t object, tag;
 			int64_t count;
-			uint32_t size,
-				prefix;	   /* bytes from and before `object`, by its type system */
-			uint32_t kept_bit; /* likewise */
+			/* These three are what the type system has registered for the tag, or 0. */
+			uint32_t size, prefix; /* bytes from `object` on, and before it */
+			uint32_t kept_bit;
 			uint16_t type; /* 0 for no object, only a tag that has been registered */
 			bool has_count;
 		} survivors[1536];
 	};
 };
 
-/* Under --break, each event waits here to learn whether it is the one. */
+/* Under --break, a thread asks after each event whether to stop. */
 struct step_message {
 	uint32_t chunk;
 	uint32_t signal; /* answer: to stop with, or 0 */
@@ -188,13 +201,12 @@ struct checkpoint_message {
 /* What must be known of a process even if it dies without a word. */
 struct process_slot {
 	_Alignas(64) _Atomic uint64_t stamp; /* the last one taken */
-	_Alignas(64) _Atomic uint32_t cuts;  /* when refcnt-collect raises it, every run ends */
+	_Alignas(64) _Atomic uint32_t cuts;  /* when it is raised, every thread takes a new stamp */
 	_Atomic uint64_t lost_events;
 	_Atomic uint32_t ending; /* enum ending */
 	int32_t status;
 	bool has_called_exit, has_left_child;
-	bool has_withdrawn; /* the agent has, before a seccomp filter that could kill for its calls
-			     */
+	bool has_withdrawn; /* the agent has stopped because of a seccomp filter */
 };
 
 typedef _Atomic uint64_t bitmap_word;
@@ -204,8 +216,11 @@ struct channel {
 	int32_t id; /* of the segment */
 	uint64_t chunks_offset;
 	uint64_t pid_namespace, ipc_namespace; /* inode numbers */
-	bool has_avx, is_stepping;
-	pthread_mutex_t presence; /* robust, and held by refcnt-collect for as long as it listens */
+	uint32_t cpu_features; /* from cpu_features_read, which is too slow for each process to call
+				*/
+	bool is_stepping;      /* --break has yet to find its event */
+	pthread_mutex_t
+		listener_lock; /* robust, and held by refcnt-collect for as long as it listens */
 	_Atomic uint32_t doorbell; /* a futex */
 	_Atomic uint32_t last_serial;
 	_Atomic uint32_t untraced_processes; /* for want of a slot or a chunk */
@@ -230,10 +245,12 @@ static inline size_t channel_size(const struct channel *channel)
 	return channel->chunks_offset + (size_t)channel->chunk_count * CHUNK_SIZE;
 }
 
-/* The kernel clears the owner of a robust mutex when that dies, by SIGKILL too. */
-static inline bool channel_is_attended(struct channel *channel)
+/* Whether refcnt-collect is still there. The kernel clears the owner of a robust mutex on any
+ * death. */
+static inline bool channel_has_listener(struct channel *channel)
 {
-	return __atomic_load_n(&channel->presence.__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_TID_MASK;
+	return __atomic_load_n(&channel->listener_lock.__data.__lock, __ATOMIC_ACQUIRE) &
+	       FUTEX_TID_MASK;
 }
 
 /* Sets a clear bit of the first COUNT, looking from word FIRST on. Returns its index, or -1. */

@@ -11,8 +11,8 @@
 
 enum {
 	PATIENCE_NS = 50000000, /* between looks at whether refcnt-collect is still there */
-	CLAIM_TRIES =
-		200, /* a millisecond apart, counted only while refcnt-collect has no backlog */
+	/* They are a millisecond apart, and count only while refcnt-collect has no backlog. */
+	CLAIM_TRIES = 200,
 };
 
 static inline void *chunk_data(struct channel *channel, uint32_t chunk)
@@ -35,12 +35,13 @@ static inline bool channel_has_backlog(struct channel *channel)
 }
 
 /*
- * Waits for refcnt-collect to catch up rather than lose events. Returns -1 if none will come free.
+ * Returns a free chunk, looking from WORD of the bitmap on. If there is none, it waits for
+ * refcnt-collect to catch up rather than lose events. Returns -1 if none will come free.
  */
 static inline int chunk_claim_near(struct channel *channel, enum message message, uint32_t process,
 				   uint32_t word)
 {
-	for (int tries = 0; tries < CLAIM_TRIES && channel_is_attended(channel);) {
+	for (int tries = 0; tries < CLAIM_TRIES && channel_has_listener(channel);) {
 		int chunk = bitmap_claim(channel->claimed, channel->chunk_count, word);
 
 		if (chunk >= 0) {
@@ -51,7 +52,7 @@ static inline int chunk_claim_near(struct channel *channel, enum message message
 		}
 		tries += !channel_has_backlog(channel);
 		channel_ring(channel);
-		sys(nanosleep, &(struct timespec){ .tv_nsec = 1000000 }, 0);
+		sleep_one_ms();
 	}
 	return -1;
 }
@@ -82,7 +83,7 @@ static inline bool chunk_ask(struct channel *channel, uint32_t chunk)
 
 	*is_answered = false;
 	chunk_post(channel, chunk);
-	while (!*is_answered && channel_is_attended(channel))
+	while (!*is_answered && channel_has_listener(channel))
 		sys(futex, is_answered, FUTEX_WAIT, false,
 		    &(struct timespec){ .tv_nsec = PATIENCE_NS });
 	return *is_answered;

@@ -4,21 +4,16 @@
 #include "collector/protocol/probe.h"
 #include "common/binary/vaddr_range.h"
 
-/* The start of a module's trampolines, which call through these. The probes follow. */
+/* The start of a module's trampolines, with the addresses of the agent's entry.h. Probes follow. */
 struct trampoline_header {
 	uint64_t entry, entry_if_tracking, tail_call;
-};
-
-enum {
-	PATCH_MAX = 6,
-	PATCH_PAGE = 4096,
 };
 
 struct patch {
 	uint32_t vaddr;
 	uint8_t size;
-	bool is_far; /* it ends in a rel32 that reaches into the trampolines */
-	uint8_t original[PATCH_MAX], bytes[PATCH_MAX];
+	bool is_far; /* it ends in a jump into the trampolines */
+	uint8_t original[PATCH_SIZE_MAX], bytes[PATCH_SIZE_MAX];
 };
 
 /* Pages that hold patches, and the PROT_ flags that they have from the loader. */

@@ -64,9 +64,9 @@ static const char *elf_obstacle(Elf *elf, const char *path, struct exec_message 
 	if (!gelf_getehdr(elf, &header))
 		return NULL;
 	if (header.e_ident[EI_CLASS] != ELFCLASS64)
-		return "it is a 32-bit program, and refcnt traces only x86-64";
-	if (header.e_machine != EM_X86_64)
-		return "it is for another processor, and refcnt traces only x86-64";
+		return "it is a 32-bit program, and refcnt traces only " MACHINE_NAME;
+	if (header.e_machine != MACHINE_ELF)
+		return "it is for another processor, and refcnt traces only " MACHINE_NAME;
 
 	const char *file = elf_rawfile(elf, &size);
 

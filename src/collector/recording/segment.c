@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
+#include "collector/protocol/machine.h"
 #include "collector/recording/proc.h"
 
 enum {
@@ -77,7 +78,7 @@ int segment_open(struct segment *segment, const char *agent_path)
 	channel->chunks_offset = segment->chunks_offset;
 	channel->pid_namespace = proc_namespace("/proc/self/ns/pid");
 	channel->ipc_namespace = proc_namespace("/proc/self/ns/ipc");
-	channel->has_avx = __builtin_cpu_supports("avx");
+	channel->cpu_features = cpu_features_read();
 	/* Type 0 stands for none. With this range empty, none of its counts is immortal. */
 	channel->types[0].immortal_min = 1;
 	snprintf(channel->variable, sizeof(channel->variable), CHANNEL_VARIABLE "=%d", segment->id);
@@ -85,15 +86,15 @@ int segment_open(struct segment *segment, const char *agent_path)
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&channel->presence, &attributes);
-	pthread_mutex_lock(&channel->presence);
+	pthread_mutex_init(&channel->listener_lock, &attributes);
+	pthread_mutex_lock(&channel->listener_lock);
 	segment->channel = channel;
 	return 0;
 }
 
 void segment_close(const struct segment *segment)
 {
-	pthread_mutex_unlock(&segment->channel->presence);
+	pthread_mutex_unlock(&segment->channel->listener_lock);
 }
 
 uint64_t segment_publish(struct segment *segment, const byte_vec *bytes)

@@ -1,7 +1,21 @@
 /*
- * inih splits a spec into sections, keys and values. It is fed through a reader that numbers the
- * lines, takes away the indentation that inih would read as a continuation, and passes a long or
- * continued value in pieces that fit inih's line.
+ * A spec is an INI file. Each section is a type, and each key either lists its functions of one
+ *role (spec_value.c) or describes its layout (spec_keys.c):
+ *
+ *	[widget]
+ *	count = widget.refs
+ *	put = widget_unref,
+ *	      widget_drop(arg2) if arg1 != 0
+ *
+ * inih splits lines into keys and values, but it reads an indented line as a continuation, and has
+ * a short line buffer. So it is fed by line_read, which strips comments and indentation, and hands
+ * over a long or continued value in pieces. For the key above, inih sees:
+ *
+ *	put = widget_unref,
+ *	more=widget_drop(arg2) if arg1 != 0
+ *
+ * on_value joins the pieces, and remembers the line of each for messages. key_finish parses the
+ * whole value when the next key begins. Only the first mistake in a file is reported.
  */
 #include "collector/spec/spec.h"
 
@@ -75,7 +89,7 @@ bool spec_has_role(const struct spec_type *type, unsigned role)
 bool spec_is_helpers(const struct spec_type *type)
 {
 	vec_for_each(call, &type->calls)
-		if (call->role < ROLE_HELPER)
+		if (!role_is_typeless(call->role))
 			return false;
 	return type->calls.count && type->count_source != COUNT_GIVEN;
 }

@@ -31,7 +31,7 @@ enum tag_fact {
 	FACT_COUNT,
 };
 
-/* Operands start from BASE_ARGUMENT + N, RAX for the result, BASE_OBJECT or BASE_NONE. */
+/* Operands start from BASE_ARGUMENT + N, REG_RESULT for the result, BASE_OBJECT or BASE_NONE. */
 struct spec_call {
 	char *name;    /* may be a glob, or a qualified C++ name */
 	unsigned role; /* enum role, or one of those above */
@@ -97,6 +97,17 @@ char *spec_file_suppressions(const struct spec_file *preset);
 static inline bool role_is_in_trace(unsigned role)
 {
 	return role < ROLE_COUNT;
+}
+
+static inline bool role_is_birth(unsigned role)
+{
+	return role == ROLE_NEW || role == ROLE_INIT;
+}
+
+/* Whether a function with ROLE serves objects of any type. */
+static inline bool role_is_typeless(unsigned role)
+{
+	return role == ROLE_HELPER || role == ROLE_DEALLOCATOR;
 }
 
 bool spec_has_role(const struct spec_type *type, unsigned role);

@@ -1,3 +1,4 @@
+/* One reader for each key. It parses the value into the type, or leaves an error in the scanner. */
 #include "collector/spec/spec_keys.h"
 
 #include <ctype.h>

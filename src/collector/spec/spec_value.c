@@ -1,3 +1,7 @@
+/*
+ * A recursive-descent parser. An expression becomes a struct operand, which the agent evaluates:
+ * *(arg2+8):4 has the base BASE_ARGUMENT + 1, the first offset 8, and one load of 4 bytes.
+ */
 #include "collector/spec/spec_value.h"
 
 #include <ctype.h>
@@ -84,7 +88,7 @@ static bool scan_base(struct scanner *scanner, uint8_t *base)
 	*base = BASE_OBJECT;
 	if (scan_accept(scanner, "object"))
 		return true;
-	*base = RAX;
+	*base = REG_RESULT;
 	return scan_accept(scanner, "return");
 }
 
@@ -188,14 +192,14 @@ static void scan_arguments(struct scanner *scanner, struct spec_call *call)
 		unsigned fact = 0;
 
 		while (fact < FACT_COUNT && !((call->role == ROLE_TAGS ||
-					       (fact == FACT_SIZE && call->role <= ROLE_INIT)) &&
+					       (fact == FACT_SIZE && role_is_birth(call->role))) &&
 					      scan_accept(scanner, facts[fact])))
 			fact++;
 		if (fact == FACT_COUNT) {
 			scan_fail(scanner, call->role == ROLE_TAGS
 						   ? "name=, parent=, size=, prefix= or kept="
-					   : call->role <= ROLE_INIT ? "size="
-								     : "')'");
+					   : role_is_birth(call->role) ? "size="
+								       : "')'");
 			return;
 		}
 		scan_expect(scanner, "=", "'='");
@@ -226,8 +230,9 @@ void scan_condition(struct scanner *scanner, struct condition *condition)
 		if (!scan_accept(scanner, operators[i].token))
 			continue;
 		condition->comparison = operators[i].comparison;
-		condition->is_wide =
-			condition->comparison <= IF_NOT_EQUAL && scan_accept(scanner, "NULL");
+		condition->is_wide = (condition->comparison == IF_EQUAL ||
+				      condition->comparison == IF_NOT_EQUAL) &&
+				     scan_accept(scanner, "NULL");
 		if (!condition->is_wide)
 			condition->against = (int32_t)scan_number(scanner, INT32_MIN, INT32_MAX - 1,
 								  "a number") +
@@ -241,7 +246,7 @@ struct spec_call scan_call(struct scanner *scanner, unsigned role)
 {
 	struct spec_call call = { .name = scan_name(scanner), .role = role };
 
-	call.subject.base = role == ROLE_NEW || role == ROLE_TAGS ? RAX : BASE_ARGUMENT;
+	call.subject.base = role == ROLE_NEW || role == ROLE_TAGS ? REG_RESULT : BASE_ARGUMENT;
 	if (scan_accept(scanner, "("))
 		scan_arguments(scanner, &call);
 	if (call.subject.base == BASE_OBJECT || call.subject.base == BASE_NONE)

@@ -17,6 +17,9 @@ enum block_column {
 	COLUMN_TOTAL,
 };
 
+/* How many planes of each column most blocks have at most. Both directions have loops for these. */
+static const int block_usual_widths[COLUMN_TOTAL] = { 1, 4, 1, 2 };
+
 struct block_header {
 	uint32_t rows, definitions_size;
 	uint64_t first_stamp, first_object;

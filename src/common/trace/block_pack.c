@@ -1,4 +1,18 @@
-/* Built into the agent too: it calls nothing but zstd, on memory that the caller gives it. */
+/*
+ * Rows compress poorly as they are, and well by column. Each field is first made small, by taking
+ *its difference from the row before where that helps. Byte N of a field, from every row, is then a
+ *plane:
+ *
+ *	stamp	object	count	site		stamp, byte 0	00 00 01
+ *	7	0x1000	2	5		object, byte 0	00 80 7f	(0, +64, -64)
+ *	7	0x1040	2	5		count, byte 0	04 04 02
+ *	8	0x1000	1	6		site, byte 0	05 05 06
+ *
+ * Signed values are zigzagged: 0, -1, 1, -2 become 0, 1, 2, 3. The other planes are all zeros here,
+ *and are left out. zstd is flushed after each plane, so that each gets an entropy table of its own.
+ *
+ * This file is built into the agent too, so it calls nothing but zstd, and allocates nothing.
+ */
 #include "common/trace/block.h"
 
 static ZSTD_CCtx *packer_start(struct block_packer *packer, const struct block *block)
@@ -43,9 +57,6 @@ static inline uint64_t cell_of(const struct row *row, const struct row *previous
 	}
 }
 
-/* Bytes that few blocks have more than, by column. */
-static const int usual_widths[COLUMN_TOTAL] = { 1, 3, 1, 2 };
-
 /* Finds which planes there are, and on the same pass fills the usual ones. */
 static void planes_choose(struct block_packer *packer, const struct block *block,
 			  struct block_header *header)
@@ -63,7 +74,7 @@ static void planes_choose(struct block_packer *packer, const struct block *block
 
 			used[column] |= cell;
 #pragma GCC unroll 4
-			for (int byte = 0; byte < usual_widths[column]; byte++)
+			for (int byte = 0; byte < block_usual_widths[column]; byte++)
 				packer->planes[column][byte][i] = (uint8_t)(cell >> byte * 8);
 		}
 		previous = row;
@@ -82,7 +93,7 @@ planes_fill_rest(struct block_packer *packer, const struct block *block, enum bl
 		uint64_t cell = cell_of(&rows[i], previous, column);
 
 #pragma GCC unroll 8
-		for (int byte = usual_widths[column]; byte < 8; byte++)
+		for (int byte = block_usual_widths[column]; byte < 8; byte++)
 			packer->planes[column][byte][i] = (uint8_t)(cell >> byte * 8);
 	}
 }
@@ -116,9 +127,9 @@ size_t block_pack(struct block_packer *packer, const struct block *block, uint8_
 		unsigned planes = header.planes[column];
 
 		/* Objects are often far apart, so that column gets a loop of its own. */
-		if (planes >> usual_widths[column] && column == COLUMN_OBJECT)
+		if (planes >> block_usual_widths[column] && column == COLUMN_OBJECT)
 			planes_fill_rest(packer, block, COLUMN_OBJECT);
-		else if (planes >> usual_widths[column])
+		else if (planes >> block_usual_widths[column])
 			planes_fill_rest(packer, block, column);
 		for (; planes && good; planes &= planes - 1)
 			good = feed(zstd, &out, packer->planes[column][__builtin_ctz(planes)],

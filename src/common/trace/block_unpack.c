@@ -1,3 +1,4 @@
+/* Undoes the transposition of block_pack.c. The caller has decompressed the frame. */
 #include "common/base/util.h"
 #include "common/trace/block.h"
 
@@ -41,7 +42,7 @@ static inline __attribute__((always_inline)) void rows_decode(const struct block
 bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct block *block)
 {
 	struct block_header header;
-	static const int usual[COLUMN_TOTAL] = { 1, 4, 1, 2 }, any[COLUMN_TOTAL] = { 8, 8, 8, 4 };
+	static const int any[COLUMN_TOTAL] = { 8, 8, 8, 4 };
 	struct column columns[COLUMN_TOTAL];
 	bool is_usual = true;
 
@@ -54,7 +55,7 @@ bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct b
 	size_t at = sizeof(header) + header.definitions_size;
 
 	for (int column = 0; column < COLUMN_TOTAL; column++) {
-		is_usual &= !(header.planes[column] >> usual[column]);
+		is_usual &= !(header.planes[column] >> block_usual_widths[column]);
 		for (int byte = 0; byte < 8; byte++) {
 			bool is_present = header.planes[column] >> byte & 1;
 
@@ -66,7 +67,7 @@ bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct b
 		return false;
 	*rows = XRESIZEVEC(struct row, *rows, header.rows + 1);
 	if (is_usual)
-		rows_decode(&header, columns, usual, *rows);
+		rows_decode(&header, columns, block_usual_widths, *rows);
 	else
 		rows_decode(&header, columns, any, *rows);
 	*block = (struct block){ *rows, plain + sizeof(header), header.rows,
