@@ -2,7 +2,7 @@
  * Plans one module: decides which types to track and which instructions to probe, and writes the
  * patches. It runs in refcnt-collect, on the file, and the result is cached by build-id.
  *
- * For a program with `struct conn { int refs; }` and no spec, the steps do this:
+ * For a program whose struct conn has an `int refs`, and no spec, the steps do this:
  *
  *	match          finds the functions that specs and presets name: none
  *	survey         lists the stores to conn.refs: a set, three increments, a decrement

@@ -1,10 +1,10 @@
 /*
  * A view of DWARF's types that answers one question quickly: what lies at this offset in that type?
  *
- *	struct conn { int fd; struct { atomic_t refs; } life; };
+ *	struct pipe { int fd; struct { atomic_t refs; } life; };
  *	typedef struct { int counter; } atomic_t;
  *
- * For offset 4 in struct conn, ctype_descend gives the path conn.life, .refs, .counter, and the
+ * For offset 4 in struct pipe, ctype_descend gives the path pipe.life, .refs, .counter, and the
  * leaf int. Typedefs and qualifiers are stripped, a base class is a member without a name, and an
  * offset in an array is folded into its element.
  *
