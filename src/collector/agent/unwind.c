@@ -382,7 +382,7 @@ HOT bool anchor_reach(struct unwinder *unwinder, struct unwind_rule rule, const 
 		if (unlikely(cached->pc != pc || cached->rule.kind != REG_STACK ||
 			     steps == MAX_STEPS_TO_ANCHOR))
 			return false;
-		place = caller_locate(cached->rule, place.sp + cached->rule.cfa_offset, registers);
+		place = caller_locate_next(place, cached->rule);
 		*hash = *hash * HASH_FACTOR + pc;
 	}
 	*hash = *hash * anchor->power + anchor->hash;

@@ -17,8 +17,8 @@ enum block_column {
 	COLUMN_TOTAL,
 };
 
-/* How many planes of each column most blocks have at most. Both directions have loops for these. */
-static const int block_usual_widths[COLUMN_TOTAL] = { 1, 4, 1, 2 };
+/* Few blocks have more planes than these. Packing and unpacking have fast loops for that many. */
+static const int block_usual_widths[COLUMN_TOTAL] = { 1, 3, 1, 2 };
 
 struct block_header {
 	uint32_t rows, definitions_size;

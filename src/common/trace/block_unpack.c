@@ -5,6 +5,8 @@
 /* Stands in for each plane that was left out. */
 static const uint8_t zeros[BLOCK_MAX_ROWS];
 
+static const int full_widths[COLUMN_TOTAL] = { 8, 8, 8, 4 };
+
 struct column {
 	const uint8_t *planes[8];
 };
@@ -19,18 +21,16 @@ static inline uint64_t cell_at(const struct column *column, size_t row, int widt
 	return cell;
 }
 
-/* Inlined, so that each call has loops for its WIDTHS alone. */
-static inline __attribute__((always_inline)) void rows_decode(const struct block_header *header,
-							      const struct column *restrict columns,
-							      const int widths[COLUMN_TOTAL],
-							      struct row *restrict rows)
+/* Inlined, so that each call has loops for its widths alone. */
+static inline __attribute__((always_inline)) void
+rows_decode(const struct block_header *header, const struct column *restrict columns,
+	    const int widths[COLUMN_TOTAL], int object_width, struct row *restrict rows)
 {
 	uint64_t stamp = header->first_stamp, object = header->first_object;
 
 	for (size_t i = 0, count = header->rows; i < count; i++) {
 		stamp += cell_at(&columns[COLUMN_STAMP], i, widths[COLUMN_STAMP]);
-		object += (uint64_t)unzigzag(
-			cell_at(&columns[COLUMN_OBJECT], i, widths[COLUMN_OBJECT]));
+		object += (uint64_t)unzigzag(cell_at(&columns[COLUMN_OBJECT], i, object_width));
 		rows[i] = (struct row){
 			stamp, object,
 			(int32_t)unzigzag(cell_at(&columns[COLUMN_COUNT], i, widths[COLUMN_COUNT])),
@@ -42,9 +42,8 @@ static inline __attribute__((always_inline)) void rows_decode(const struct block
 bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct block *block)
 {
 	struct block_header header;
-	static const int any[COLUMN_TOTAL] = { 8, 8, 8, 4 };
 	struct column columns[COLUMN_TOTAL];
-	bool is_usual = true;
+	unsigned wide = 0; /* a bit for each column with more planes than usual */
 
 	if (size < sizeof(header))
 		return false;
@@ -55,7 +54,7 @@ bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct b
 	size_t at = sizeof(header) + header.definitions_size;
 
 	for (int column = 0; column < COLUMN_TOTAL; column++) {
-		is_usual &= !(header.planes[column] >> block_usual_widths[column]);
+		wide |= (header.planes[column] >> block_usual_widths[column] != 0) << column;
 		for (int byte = 0; byte < 8; byte++) {
 			bool is_present = header.planes[column] >> byte & 1;
 
@@ -66,10 +65,14 @@ bool block_unpack(const uint8_t *plain, size_t size, struct row **rows, struct b
 	if (at != size)
 		return false;
 	*rows = XRESIZEVEC(struct row, *rows, header.rows + 1);
-	if (is_usual)
-		rows_decode(&header, columns, block_usual_widths, *rows);
+	/* Objects are often far apart, so that case gets a loop of its own. */
+	if (!wide)
+		rows_decode(&header, columns, block_usual_widths, block_usual_widths[COLUMN_OBJECT],
+			    *rows);
+	else if (wide == 1 << COLUMN_OBJECT)
+		rows_decode(&header, columns, block_usual_widths, 8, *rows);
 	else
-		rows_decode(&header, columns, any, *rows);
+		rows_decode(&header, columns, full_widths, 8, *rows);
 	*block = (struct block){ *rows, plain + sizeof(header), header.rows,
 				 header.definitions_size };
 	return true;

@@ -28,6 +28,13 @@ HOT struct caller_place caller_locate(struct unwind_rule rule, uint64_t cfa,
 	return (struct caller_place){ cfa, cfa - 8, cfa + rule.rbp_offset };
 }
 
+/* One step further out than CALLEE, by a RULE that starts from the stack pointer. */
+HOT struct caller_place caller_locate_next(struct caller_place callee, struct unwind_rule rule)
+{
+	/* This is callee.sp, written so that a loop keeps only return_at in a register. */
+	return caller_locate(rule, callee.return_at + 8 + rule.cfa_offset, NULL);
+}
+
 /* For RULE_SAVED_CFA. A function that realigns its stack saves the caller's rbp where FP points. */
 HOT struct caller_place caller_locate_realigned(uint64_t cfa, uint64_t fp)
 {
