@@ -162,6 +162,25 @@ has_events_of_daemon() {
 	rm gone.so
 	faithfully 0 family shells_out ./orphan
 	assert_contains "$said" "./orphan ended before the agent started"
+	sort -VC <<<$'6.15\n'"$(uname -r)" || skip "this kernel does not say how a grandchild ended"
+	assert_verdict 0 '[true,0]'
+}
+
+# By this name a static program passes for the loader, so nothing shows that it will get no agent.
+silent_child() {
+	compile ld.so "robust/$1" -static || skip "cannot link statically"
+	faithfully 0 family shells_out "exec ./ld.so $2"
+	assert_contains "$said" "./ld.so "
+	assert_verdict 3 '[false,0]'
+}
+
+@test "a child that runs without the agent, for no reason that its file shows, leaves no verdict" {
+	silent_child family.c child
+}
+
+@test "so does one that fails or crashes" {
+	silent_child deaths.c 'exits_at_once 7'
+	silent_child deaths.c aborts
 }
 
 @test "a new pid namespace" {

@@ -10,6 +10,11 @@
  *	the new agent says hello	with the same pid		exec_table_complete
  *	the process dies in silence	or the run ends first		exec_abandon
  *
+ * The third is harmless if the process was killed at once, or if the loader refused the program.
+ *But the program may also have run without the agent, for a reason that its file does not show:
+ *SELinux and AppArmor can make the loader ignore LD_PRELOAD. Only the wait status tells these
+ *apart.
+ *
  * The announcement's chunk holds the new environment, so it stays claimed until then.
  */
 #include "collector/recording/execs.h"
@@ -17,23 +22,30 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/wait.h>
 
+#include "collector/protocol/sys.h"
 #include "collector/recording/proc.h"
 #include "collector/recording/program.h"
+#include "collector/recording/signals.h"
 #include "common/base/clock.h"
 #include "common/base/path.h"
 
 enum {
-	EXEC_PATIENCE_NS = 1000000000 /* for the hello of a new image */
+	EXEC_PATIENCE_NS = 1000000000, /* for the hello of a new image */
+	LOADER_FAILURE = 127,	       /* its exit status when a library or a symbol is missing */
 };
 
 struct pending_exec {
 	struct identity sender;
 	uint32_t pid; /* in refcnt-collect's namespace; 0 if unknown */
+	int pidfd;    /* negative for none */
 	uint32_t chunk;
 	uint32_t parent_serial, parent_id; /* of the image that announced it */
 	uint64_t since_ns;
-	char *expected; /* the path of the program if the agent is to start in it, else NULL */
+	/* The program as the caller named it, and its real path. NULL if it gets no agent. */
+	char *expected, *real_path;
+	bool is_overdue; /* it was still alive and silent after EXEC_PATIENCE_NS */
 };
 
 struct exec_table {
@@ -42,6 +54,14 @@ struct exec_table {
 	const char *directory;
 	VEC(struct pending_exec) pending;
 };
+
+static void exec_forget(struct exec_table *table, struct pending_exec *exec)
+{
+	free(exec->expected);
+	free(exec->real_path);
+	cleanup_close(&exec->pidfd);
+	*exec = table->pending.items[--table->pending.count];
+}
 
 struct exec_table *exec_table_new(const struct segment *segment, struct notes *notes,
 				  const char *directory)
@@ -56,8 +76,8 @@ void exec_table_free(struct exec_table *table)
 {
 	if (!table)
 		return;
-	vec_for_each(exec, &table->pending)
-		free(exec->expected);
+	while (table->pending.count)
+		exec_forget(table, table->pending.items);
 	vec_fini(&table->pending);
 	free(table);
 }
@@ -92,6 +112,12 @@ static const char *barrier_describe(uint32_t barrier)
 	return barriers[barrier % ARRAY_SIZE(barriers)];
 }
 
+/* Build scripts run ldconfig and the like, which are no part of what is being tested. */
+static bool is_tool(const struct exec_table *table, const char *real_path)
+{
+	return path_is_of_system(real_path) || path_is_installed(real_path, table->directory);
+}
+
 void exec_table_announce(struct exec_table *table, uint32_t chunk, uint32_t process)
 {
 	struct exec_message *exec = segment_chunk(table->segment, chunk);
@@ -104,24 +130,25 @@ void exec_table_announce(struct exec_table *table, uint32_t chunk, uint32_t proc
 		obstacle = barrier = "it runs as another user";
 	/* A loader that cannot preload the agent would complain on the program's standard error. */
 	exec->should_preload = !obstacle;
-	vec_push(&table->pending,
-		 { exec->sender, pid, chunk, exec->parent, process, clock_ns(CLOCK_MONOTONIC),
-		   obstacle ? NULL : xstrndup(exec->path, sizeof(exec->path)) });
-	if (!obstacle || !exec->is_runnable)
-		return;
 
-	auto_free char *real = realpath(path, NULL) ?: xstrdup(path);
-	/* Build scripts run ldconfig and the like, which are no part of what is being tested. */
-	bool is_tool = path_is_of_system(real) || path_is_installed(real, table->directory);
+	auto_free char *real_path = realpath(path, NULL) ?: xstrdup(path);
+	struct pending_exec pending = { .sender = exec->sender,
+					.pid = pid,
+					.pidfd = -1,
+					.chunk = chunk,
+					.parent_serial = exec->parent,
+					.parent_id = process,
+					.since_ns = clock_ns(CLOCK_MONOTONIC) };
 
-	note_gap(table->notes, process, GAP_PROCESS, barrier || !is_tool, "%s was not traced: %s",
-		 real, obstacle);
-}
-
-static void exec_forget(struct exec_table *table, struct pending_exec *exec)
-{
-	free(exec->expected);
-	*exec = table->pending.items[--table->pending.count];
+	if (!obstacle) {
+		pending.pidfd = pid ? (int)sys(pidfd_open, pid, 0) : -1;
+		pending.expected = xstrndup(exec->path, sizeof(exec->path));
+		pending.real_path = take(real_path);
+	} else if (exec->is_runnable) {
+		note_gap(table->notes, process, GAP_PROCESS, barrier || !is_tool(table, real_path),
+			 "%s was not traced: %s", real_path, obstacle);
+	}
+	vec_push(&table->pending, pending);
 }
 
 void exec_table_cancel(struct exec_table *table, uint32_t chunk)
@@ -161,26 +188,45 @@ bool exec_table_has(const struct exec_table *table, const struct run_process *pr
 	return false;
 }
 
-static bool exec_is_alive(const struct pending_exec *exec)
-{
-	return exec->pid && (!kill((pid_t)exec->pid, 0) || errno != ESRCH);
-}
-
 size_t exec_table_count_awaited(const struct exec_table *table)
 {
 	size_t count = 0;
 
 	vec_for_each(exec, &table->pending)
-		count += exec->expected && exec_is_alive(exec);
+		count += exec->expected && proc_is_alive(exec->pid, exec->pidfd);
 	return count;
 }
 
-/* No loss: it was killed first, or the loader refused it, and either way none of its code ran. */
+/* Whether a process that never said hello, and ended with STATUS, ended before its code could run.
+ */
+static bool died_while_loading(int status)
+{
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status) == LOADER_FAILURE;
+	return !signal_is_fault(WTERMSIG(status)) && WTERMSIG(status) != SIGABRT;
+}
+
 static void exec_abandon(struct exec_table *table, const struct pending_exec *exec)
 {
-	if (exec->expected && !exec_is_alive(exec))
+	/* One that has only just begun is noted among the processes that outlived the command. */
+	if (!exec->expected || (!exec->is_overdue && proc_is_alive(exec->pid, exec->pidfd)))
+		return;
+
+	bool is_loss = !is_tool(table, exec->real_path);
+	int status = 0;
+
+	if (!exec->is_overdue && !proc_wait_status(exec->pid, exec->pidfd, &status))
+		note_gap(table->notes, exec->parent_id, GAP_PROCESS, is_loss,
+			 "%s ended before the agent started in it, and may have run untraced",
+			 exec->expected);
+	else if (!exec->is_overdue && died_while_loading(status))
 		note_gap(table->notes, exec->parent_id, GAP_PROCESS, false,
 			 "%s ended before the agent started in it", exec->expected);
+	else
+		note_gap(
+			table->notes, exec->parent_id, GAP_PROCESS, is_loss,
+			"%s was not traced: it ran without the agent, as when a security module makes the loader ignore LD_PRELOAD",
+			exec->expected);
 }
 
 void exec_table_expire(struct exec_table *table)
@@ -188,10 +234,14 @@ void exec_table_expire(struct exec_table *table)
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	for (size_t i = table->pending.count; i--;) {
-		const struct pending_exec *exec = &table->pending.items[i];
+		struct pending_exec *exec = &table->pending.items[i];
 
-		if (now_ns - exec->since_ns < EXEC_PATIENCE_NS || exec_is_alive(exec))
+		if (now_ns - exec->since_ns < EXEC_PATIENCE_NS)
 			continue;
+		if (proc_is_alive(exec->pid, exec->pidfd)) {
+			exec->is_overdue = true;
+			continue;
+		}
 		exec_abandon(table, exec);
 		exec_table_complete(table, exec->sender);
 	}

@@ -177,8 +177,7 @@ const struct run_process *process_table_command(const struct process_table *tabl
 /* For a process without a pidfd: whether it has ended and been waited for. */
 static bool process_is_gone(const struct run_process *process)
 {
-	return process->was_dead ||
-	       (process->is_local && kill((pid_t)process->pid, 0) && errno == ESRCH);
+	return process->was_dead || (process->is_local && !proc_is_alive(process->pid, -1));
 }
 
 run_process_vec process_table_find_dead(const struct process_table *table)

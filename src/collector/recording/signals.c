@@ -186,13 +186,10 @@ static void job_follow(int signal)
 	}
 }
 
-static bool is_own_fault(const siginfo_t *info)
+bool signal_is_fault(int signal)
 {
-	int signal = info->si_signo;
-
-	return info->si_code > 0 &&
-	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-		signal == SIGTRAP || signal == SIGSYS || signal == SIGXCPU);
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGTRAP || signal == SIGSYS || signal == SIGXCPU;
 }
 
 static bool asks_to_end(int signal)
@@ -207,7 +204,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int saved = errno;
 
 	(void)context;
-	if (is_own_fault(info)) {
+	if (info->si_code > 0 && signal_is_fault(number)) {
 		signal(number, SIG_DFL);
 		raise(number);
 		return;

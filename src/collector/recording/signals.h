@@ -20,3 +20,6 @@ void signals_end(void);
 bool signals_take_sigchld(void);
 /* Whether a signal that came after the command's end has asked the run to end. */
 bool signals_were_interrupted(void);
+
+/* Whether the kernel sends SIGNAL to a process for something that the process itself has done. */
+bool signal_is_fault(int signal);
