@@ -65,6 +65,23 @@ refused() {
 	run -3 refcnt-collect --check true
 }
 
+@test "--check passes a script of the user's that has nothing to count" {
+	printf '#!/bin/sh\n"$@"\n' >test.sh
+	chmod +x test.sh
+	run -0 refcnt-collect --check ./test.sh
+	run -0 refcnt-collect --check /bin/sh test.sh
+	run -3 refcnt-collect --check /bin/sh -c true
+	echo true >plain.sh
+	run -3 refcnt-collect --check /bin/sh plain.sh
+}
+
+@test "--check does not pass a script that runs a stripped program of the user's" {
+	printf '#!/bin/sh\n./stripped child\ntrue\n' >test.sh
+	compile stripped robust/family.c -s
+	run -3 refcnt-collect --check /bin/sh test.sh
+	assert_contains "$output" "stripped: "
+}
+
 assert_growth() {
 	run refcnt-analyze growth --format csv "${@:2}" trace.zst
 	assert_equal "$(grep -c "moments.c:$(marked_line robust/moments.c GROW)" <<<"$output")" 1

@@ -119,8 +119,11 @@ built_with() {
 
 @test "leaks are blamed although LeakSanitizer ends the program" {
 	compile prog robust/deaths.c -fsanitize=address || skip "cannot build with ASan"
-	run collect ./prog work
+	run ./prog work
 	[[ $output == *"detected memory leaks"* ]] || skip "LeakSanitizer does not work here"
+	: >ledger
+	run collect ./prog work
+	assert_contains "$output" "detected memory leaks"
 	assert_ledger
 	assert_equal "$(report_json leaks .leaked)" '{"widget":1}'
 	run -0 collect sh -c './prog work; true'

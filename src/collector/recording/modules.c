@@ -166,6 +166,9 @@ static struct run_module *module_new(struct module_table *table, const char *pat
 		(is_program ? MODULE_PROGRAM : 0) |
 		(!module.is_agent && is_own(table->request, &source) ? MODULE_OWN | MODULE_EXAMINED
 								     : 0);
+	/* A script has no module, so its interpreter shows that the user's code has run. */
+	if (is_program && !table->modules.count && table->request->runs_own_script)
+		module.flags |= MODULE_EXAMINED;
 
 	bool is_subject =
 		module.flags & MODULE_OWN || !strcmp(module.path, table->request->command_path);

@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
+#include "common/base/path.h"
 #include "common/base/util.h"
 
 enum {
@@ -35,6 +36,23 @@ char *program_find(const char *name)
 		if (!path[length])
 			return NULL;
 	}
+}
+
+bool program_is_own_script(const char *path, const char *directory)
+{
+	auto_free char *real = path ? realpath(path, NULL) : NULL;
+	struct stat status;
+	char start[2];
+
+	/* Opening a pipe or a device could disturb the command that is to read it. */
+	if (!real || stat(real, &status) || !S_ISREG(status.st_mode))
+		return false;
+
+	auto_close int fd = open(real, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       !memcmp(start, "#!", sizeof(start)) && !path_is_of_system(real) &&
+	       !path_is_installed(real, directory);
 }
 
 /* AddressSanitizer's shared runtime refuses to start unless it is the first library. */

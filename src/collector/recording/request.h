@@ -14,6 +14,7 @@ struct recording_request {
 	const char *break_at;	      /* the argument of --break, or NULL */
 	double wait_seconds;	      /* for processes that outlive the command */
 	bool should_discover;
-	bool should_list;    /* the command is killed once its modules are known */
-	bool has_named_spec; /* by --spec or --preset */
+	bool should_list;     /* the command is killed once its modules are known */
+	bool runs_own_script; /* the command, or its first argument, is a #! file of the user's */
+	bool has_named_spec;  /* by --spec or --preset */
 };
