@@ -25,7 +25,7 @@ static void crash_record(int signal, uint64_t address, const ucontext_t *context
 
 	/* A call through a bad pointer has saved its return address and done no more. */
 	if (key.pc == address && !module_find(key.pc))
-		rule = rule_after_call();
+		rule = unwind_rule_at_entry();
 
 	struct stream *stream = stream_acquire((uint64_t)registers);
 

@@ -1,6 +1,6 @@
 /*
  * The loader keeps a list of its modules for debuggers, and calls _dl_debug_state when that
- *changes. A hook on those calls brings the agent here. For dlopen("libfoo.so"):
+ * changes. A hook on those calls brings the agent here. For dlopen("libfoo.so"):
  *
  *	1. The loader maps libfoo.so and makes the call. None of the library's code has run.
  *	2. The agent sends the whole list: each module's name, build-id and load bias.

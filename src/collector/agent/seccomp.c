@@ -2,7 +2,7 @@
  * A program may install a seccomp filter that kills for a system call that it never makes itself,
  * but the agent does. The agent reads each filter before it is installed. If one of its own calls
  * could be fatal, it withdraws: it stops for good, and the trace says that the process was not
- *followed.
+ * followed.
  *
  * A filter is a classic BPF program, whose jumps all go forward. One pass therefore finds every
  * instruction that a call can reach: a test of the call's number takes one branch, and a test of

@@ -1,7 +1,7 @@
 /*
  * A row has room for one number, the site, to say what happened and where. A site is an action, a
- *type and a whole stack. Stacks form a tree of nodes, each a frame and the id of its caller's node.
- *A stream defines a node or a site once, in the chunk of its first use:
+ * type and a whole stack. Stacks form a tree of nodes, each a frame and the id of its caller's
+ * node. A stream defines a node or a site once, in the chunk of its first use:
  *
  *	a get in main > run > node_ref		node 1	main
  *						node 2	run, called by 1
@@ -11,8 +11,8 @@
  *						site	a change by -1, at node 4
  *
  * Two hash tables map 64-bit hashes to the ids. They store no keys: equal hashes are taken for
- *equal stacks. Each stream has its own tables and ids, so nothing is locked. A table may be cleared
- *at any time, which only makes stacks be defined again.
+ * equal stacks. Each stream has its own tables and ids, so nothing is locked. A table may be
+ * cleared at any time, which only makes stacks be defined again.
  */
 #include "collector/agent/site.h"
 
@@ -115,8 +115,10 @@ static bool node_define(struct stream *stream, struct id_entry *node, uint64_t p
 	return true;
 }
 
-/* Defines the frames that the stream has not had yet, and leaves the innermost in NODE. That one is
- * not looked up or remembered, since few sites share it. */
+/*
+ * Defines the frames that the stream has not had yet, and leaves the innermost in NODE. That one is
+ * not looked up or remembered, since few sites share it.
+ */
 static bool stack_define(struct stream *stream, uint64_t pc, struct id_entry *node)
 {
 	const struct frame *frames = stream->unwinder.frames;

@@ -29,8 +29,10 @@ HOT struct id_entry *id_table_probe(const struct id_table *table, uint64_t hash)
 
 uint32_t site_define(struct stream *stream, struct site_key key, uint64_t hash);
 
-/* The high half of a site's hash, which gives its place in the table. It leaves out the action, so
- * that the entry can be prefetched before the count has been read. */
+/*
+ * The high half of a site's hash, which gives its place in the table. It leaves out the action, so
+ * that the entry can be prefetched before the count has been read.
+ */
 HOT uint64_t site_place(uint64_t callers, uint64_t pc, uint64_t tag)
 {
 	return (callers ^ hash_mix(pc * HASH_FACTOR + tag)) * HASH_FACTOR;

@@ -37,8 +37,10 @@ static char **environment_find(char **environment, const char *prefix)
 	return found;
 }
 
-/* Removes the agent's two entries from the end of the environment. Some runtimes look for the
- * auxiliary vector just past its NULL, so the two spare words become an AT_IGNORE entry of that. */
+/*
+ * Removes the agent's two entries from the end of the environment. Some runtimes look for the
+ * auxiliary vector just past its NULL, so the two spare words become an AT_IGNORE entry of that.
+ */
 static void environment_restore(char **environment, char **variable)
 {
 	if (variable == environment || variable[1] || !text_after(variable[-1], PRELOAD_PREFIX))

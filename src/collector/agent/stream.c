@@ -2,9 +2,9 @@
  * The slow paths of a stream: finding one for a thread, changing chunks, and beginning a run.
  *
  * The analyzer must merge the threads' rows in the order in which they happened, but an atomic
- *counter for each event would be too slow. So rows carry a stamp, and a run is the rows of one
- *stream that share one. A thread keeps its stamp for as long as that is the last one taken in the
- *process:
+ * counter for each event would be too slow. So rows carry a stamp, and a run is the rows of one
+ * stream that share one. A thread keeps its stamp for as long as that is the last one taken in the
+ * process:
  *
  *	thread A	get get		put
  *	thread B		get put		put
@@ -15,7 +15,7 @@
  * MIN_RUN_ROWS, as long as its events are on objects that no other thread has used.
  *
  * Nothing tells the agent that a thread has ended. Its stream stays in the process's list, and a
- *new thread takes it over.
+ * new thread takes it over.
  */
 #include "collector/agent/stream.h"
 
@@ -65,8 +65,10 @@ static struct stream *stream_new(uint32_t thread)
 	return stream;
 }
 
-/* `thread` is 0 while `owner` changes. A third thread that saw the new id with the old owner could
- * take the stream as well. */
+/*
+ * `thread` is 0 while `owner` changes. A third thread that saw the new id with the old owner could
+ * take the stream as well.
+ */
 static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
 {
 	if (!from || !atomic_compare_exchange_strong(&stream->thread, &from, 0))
@@ -76,8 +78,10 @@ static bool stream_take(struct stream *stream, uint32_t from, uint32_t thread)
 	return true;
 }
 
-/* A thread has surely ended if this one has inherited its thread-local storage. Failing that, the
- * kernel is asked about the threads of a few streams. */
+/*
+ * A thread has surely ended if this one has inherited its thread-local storage. Failing that, the
+ * kernel is asked about the threads of a few streams.
+ */
 static struct stream *stream_of_ended_thread(uint32_t thread)
 {
 	struct process *process = agent.process;

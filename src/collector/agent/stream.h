@@ -49,7 +49,8 @@ struct stream {
 	uint32_t min_run_end;
 	bool is_racing; /* in these short runs, another thread was seen inside a probe */
 	struct id_table site_ids, node_ids;
-	/* A get or put was recorded at its call, so skip the write of claimed_delta to this count.
+	/*
+	 * A get or put was recorded at its call, so skip the write of claimed_delta to this count.
 	 */
 	uint64_t claimed_count;
 	int32_t claimed_delta;

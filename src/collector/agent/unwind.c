@@ -11,14 +11,14 @@
  * new place. One more step meets the old frame of main. That frame becomes the anchor.
  *
  * A stack is known by a hash: the sum of pc * HASH_FACTOR^depth, where the outermost frame has
- *depth 0. Each kept frame has the sum up to itself, and the next power. The hash therefore comes
- *out the same wherever a walk stops, and can be computed from the inside out without a list of
- *frames. That is the usual case, in anchor_reach. The list is made only for a stack that is new to
- *the trace.
+ * depth 0. Each kept frame has the sum up to itself, and the next power. The hash therefore comes
+ * out the same wherever a walk stops, and can be computed from the inside out without a list of
+ * frames. That is the usual case, in anchor_reach. The list is made only for a stack that is new to
+ * the trace.
  *
  * Two things spoil the reuse. A frame whose CFA comes from the frame pointer, as with alloca, can
- *have the same slot and other callers, so the frame pointer is compared too. And a signal frame may
- *lead to another stack, so a stack that has one is never reused.
+ * have the same slot and other callers, so the frame pointer is compared too. And a signal frame
+ * may lead to another stack, so a stack that has one is never reused.
  *
  * The host's stack may be corrupt. Each word is read only from a page known to be readable.
  */
@@ -37,8 +37,10 @@ enum {
 	MAX_FRAME_GAP = 64 * PAGE, /* pages further apart are taken for different stacks */
 };
 
-/* What a walk follows. Most never need the value of the frame pointer (fp), so only its place is
- * kept. */
+/*
+ * What a walk follows. Most never need the value of the frame pointer (fp), so only its place is
+ * kept.
+ */
 struct cursor {
 	uint64_t sp;
 	const uint64_t *fp_slot;
@@ -58,8 +60,10 @@ static SLOW bool frames_grow(struct unwinder *unwinder)
 
 	if (!room)
 		return false;
-	/* Sentinels let frames_are_unchanged read four frames at a time. Each one's slot holds its
-	 * pc. */
+	/*
+	 * Sentinels let frames_are_unchanged read four frames at a time. Each one's slot holds its
+	 * pc.
+	 */
 	for (size_t i = 0; i < SENTINELS; i++)
 		room[i] = (struct frame){ .slot = &room[i].pc, .power = 1 };
 	if (old) {
@@ -201,7 +205,8 @@ HOT bool step_to(struct unwinder *unwinder, struct caller_place place, struct cu
 
 	if (unlikely(!slot || !caller_is_above(place, cursor->sp)))
 		return false;
-	/* The frame pointer is saved only if its place lies within the frame. An epilogue pops it.
+	/*
+	 * The frame pointer is saved only if its place lies within the frame. An epilogue pops it.
 	 */
 	if (__builtin_expect_with_probability(place.fp_at - cursor->sp < place.sp - cursor->sp,
 					      true, 0.5))
@@ -211,7 +216,8 @@ HOT bool step_to(struct unwinder *unwinder, struct caller_place place, struct cu
 	return caller->pc;
 }
 
-/* For a rule that starts from the frame pointer or, in the innermost frame, from any of REGISTERS.
+/*
+ * For a rule that starts from the frame pointer or, in the innermost frame, from any of REGISTERS.
  */
 static __attribute__((noinline)) bool
 step_otherwise(struct unwinder *unwinder, struct unwind_rule rule, const uint64_t *registers,
@@ -290,8 +296,10 @@ HOT const struct frame *frames_extend(struct unwinder *unwinder, uint32_t depth,
 		frame->fp = frame->needs_fp ? fp_read(unwinder, frame->fp_slot) : 0;
 	}
 	unwinder->depth = depth;
-	/* The old frame that was met is the anchor. After a long walk it is too far out to be of
-	 * use, and the next walk will meet a nearer one. */
+	/*
+	 * The old frame that was met is the anchor. After a long walk it is too far out to be of
+	 * use, and the next walk will meet a nearer one.
+	 */
 	unwinder->anchor =
 		met > unwinder->frames && count < MAX_STEPS_TO_ANCHOR * 2 / 3 ? met : NULL;
 	if (frame->checks_fp || !unwinder->is_reusable)
@@ -334,8 +342,10 @@ walk(struct unwinder *unwinder, struct unwind_rule rule, const uint64_t *registe
 		struct frame *old = &unwinder->frames[index];
 		uint64_t pc = caller->pc;
 
-		/* Is it an old frame? The three tests share a branch, as none alone can be
-		 * predicted. */
+		/*
+		 * Is it an old frame? The three tests share a branch, as none alone can be
+		 * predicted.
+		 */
 		if (!(((uint64_t)old->slot ^ (uint64_t)caller->slot) | (old->pc ^ pc) |
 		      (index > reusable)) &&
 		    (likely(!old->needs_fp) || old->fp == fp_read(unwinder, caller->fp_slot))) {

@@ -1,12 +1,13 @@
 /*
  * The one channel between refcnt-collect and every agent. It is a System V segment, because that
  * needs no descriptor and no path, outlasts closefrom, chroot and setuid, and goes when its last
- *user does.
+ * user does.
  *
  *	struct channel | plans and unwind tables | chunk 0 | chunk 1 | ...
  *
  * Every message travels in a chunk of 512 KiB, and two bitmaps say whose each chunk is. An agent
- *that has a question, such as which probes a new library needs, goes through these steps (chunk.h):
+ * that has a question, such as which probes a new library needs, goes through these steps
+ * (chunk.h):
  *
  *	claim	it sets a free bit in `claimed`, and takes the next ticket
  *	fill	it writes a struct modules_message into the chunk
@@ -245,8 +246,10 @@ static inline size_t channel_size(const struct channel *channel)
 	return channel->chunks_offset + (size_t)channel->chunk_count * CHUNK_SIZE;
 }
 
-/* Whether refcnt-collect is still there. The kernel clears the owner of a robust mutex on any
- * death. */
+/*
+ * Whether refcnt-collect is still there. The kernel clears the owner of a robust mutex on any
+ * death.
+ */
 static inline bool channel_has_listener(struct channel *channel)
 {
 	return __atomic_load_n(&channel->listener_lock.__data.__lock, __ATOMIC_ACQUIRE) &

@@ -11,9 +11,9 @@
  *	the process dies in silence	or the run ends first		exec_abandon
  *
  * The third is harmless if the process was killed at once, or if the loader refused the program.
- *But the program may also have run without the agent, for a reason that its file does not show:
- *SELinux and AppArmor can make the loader ignore LD_PRELOAD. Only the wait status tells these
- *apart.
+ * But the program may also have run without the agent, for a reason that its file does not show:
+ * SELinux and AppArmor can make the loader ignore LD_PRELOAD. Only the wait status tells these
+ * apart.
  *
  * The announcement's chunk holds the new environment, so it stays claimed until then.
  */
@@ -197,7 +197,8 @@ size_t exec_table_count_awaited(const struct exec_table *table)
 	return count;
 }
 
-/* Whether a process that never said hello, and ended with STATUS, ended before its code could run.
+/*
+ * Whether a process that never said hello, and ended with STATUS, ended before its code could run.
  */
 static bool died_while_loading(int status)
 {

@@ -98,8 +98,10 @@ static char *mapped_path(uint32_t pid, uint64_t address)
 	return found;
 }
 
-/* The loader's NAME for a module may be relative, empty for the program, or inside a chroot. Each
- * ATTEMPT gives another path by which this process may reach the file. */
+/*
+ * The loader's NAME for a module may be relative, empty for the program, or inside a chroot. Each
+ * ATTEMPT gives another path by which this process may reach the file.
+ */
 static char *candidate_path(const struct run_process *process, const char *name, uint64_t bias,
 			    int attempt)
 {

@@ -17,7 +17,8 @@ enum {
 	INFO_HAS_EXIT = 1 << 3,
 };
 
-/* The first version of struct pidfd_info, and PIDFD_GET_INFO. Few systems' headers have them yet.
+/*
+ * The first version of struct pidfd_info, and PIDFD_GET_INFO. Few systems' headers have them yet.
  */
 struct pidfd_facts {
 	uint64_t mask, cgroup;

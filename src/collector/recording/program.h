@@ -5,8 +5,10 @@
 
 /* Finds NAME as execvp would. Returns its path malloc'd, or NULL. */
 char *program_find(const char *name);
-/* Whether PATH is a #! file that is neither the system's nor installed. The user works in
- * DIRECTORY. */
+/*
+ * Whether PATH is a #! file that is neither the system's nor installed. The user works in
+ * DIRECTORY.
+ */
 bool program_is_own_script(const char *path, const char *directory);
 /*
  * Returns why the program at PATH cannot be traced when the user exec->uid runs it, or NULL if no

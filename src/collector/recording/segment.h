@@ -38,7 +38,8 @@ static inline void *segment_chunk(const struct segment *segment, uint32_t chunk)
 	return (char *)segment->channel + segment->chunks_offset + (size_t)chunk * CHUNK_SIZE;
 }
 
-/* Copies BYTES to where every agent can read them. Returns their offset, or 0 if there is no room.
+/*
+ * Copies BYTES to where every agent can read them. Returns their offset, or 0 if there is no room.
  */
 uint64_t segment_publish(struct segment *segment, const byte_vec *bytes);
 /* Lets processes of the user UID attach. False if the system forbids that. */

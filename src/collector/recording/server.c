@@ -9,8 +9,8 @@
  * The third lets a trace be read while it is being recorded. Order matters in the last two, because
  * agents keep posting meanwhile. Both first list what they will work on, then handle what has been
  * posted, and only then act on the list. Say that a thread fills chunk A, posts it, goes on in
- *chunk B, and is killed. Once the death has been seen, A is sure to be posted, so A is written
- *before B.
+ * chunk B, and is killed. Once the death has been seen, A is sure to be posted, so A is written
+ * before B.
  *
  * When the command has ended, the loop waits a while for the processes that outlive it, such as a
  * daemon that it started. Any that still runs after that is recorded as running.
@@ -168,14 +168,16 @@ static void deaths_record(struct server *server)
 	exec_table_expire(parts->execs);
 }
 
-/* Every process that could still record has the channel attached, or is in the middle of an exec.
+/*
+ * Every process that could still record has the channel attached, or is in the middle of an exec.
  */
 static size_t running_count(const struct server_parts *parts)
 {
 	return segment_user_count(parts->segment) + exec_table_count_awaited(parts->execs);
 }
 
-/* Whether reports would show the process. They leave out the system's tools if the user's code ran.
+/*
+ * Whether reports would show the process. They leave out the system's tools if the user's code ran.
  */
 static bool is_reported(const struct server *server, const struct run_process *process)
 {
@@ -192,7 +194,8 @@ static bool is_any_reported(const struct server *server, size_t running)
 	vec_for_each(process, living)
 		if (is_reported(server, *process))
 			return true;
-	/* A forked child is unknown until its first event, and is taken for one of the command's.
+	/*
+	 * A forked child is unknown until its first event, and is taken for one of the command's.
 	 */
 	return running > living->count && is_reported(server, process_table_command(processes));
 }

@@ -73,8 +73,10 @@ static _Noreturn void helper_serve(int socket)
 {
 	siginfo_t asked, own = { 0 };
 
-	/* With its parent's name, pkill would signal it too, which would look like a signal to the
-	 * group. */
+	/*
+	 * With its parent's name, pkill would signal it too, which would look like a signal to the
+	 * group.
+	 */
 	prctl(PR_SET_NAME, "refcnt-helper");
 	memset(program_invocation_name, ' ', strlen(program_invocation_name));
 	dup2(socket, STDIN_FILENO);
@@ -129,8 +131,10 @@ static bool went_to_group(const siginfo_t *info)
 
 static void signal_forward(pid_t child, siginfo_t *info)
 {
-	/* A command that has made its own group has left this one. Untraced, it would be this
-	 * group's leader, and so still in it: it must then get the group's signals. */
+	/*
+	 * A command that has made its own group has left this one. Untraced, it would be this
+	 * group's leader, and so still in it: it must then get the group's signals.
+	 */
 	bool has_missed_it = getpgrp() == getpid() && getpgid(child) != getpid();
 
 	if (went_to_group(info) && !has_missed_it) {

@@ -9,7 +9,7 @@
  *	4. For that one it is a signal to raise: SIGTRAP under a debugger, or else SIGSTOP.
  *
  * After that the agents ask no more. The tracker needs the trace's types and modules, so the
- *stepper reads each record as it is written.
+ * stepper reads each record as it is written.
  */
 #include "collector/recording/stepper.h"
 
@@ -141,8 +141,10 @@ static bool is_debugger(const struct run_process *process)
 	return !fnmatch("?(*-)@(gdb|gdbserver|lldb)?(-*)", lbasename(program), FNM_EXTMATCH);
 }
 
-/* A debugger and its helpers get no number. It starts the program through `$SHELL -c 'exec ...'`,
- * which gets none either, and each `run` begins again from 1. */
+/*
+ * A debugger and its helpers get no number. It starts the program through `$SHELL -c 'exec ...'`,
+ * which gets none either, and each `run` begins again from 1.
+ */
 void stepper_add_process(struct stepper *stepper, const struct run_process *process,
 			 const struct run_process *parent)
 {

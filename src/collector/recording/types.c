@@ -13,8 +13,10 @@ struct type_table {
 	struct trace_writer *writer;
 	struct notes *notes;
 	run_type_vec types;
-	/* What modules have had: functions by function_key, and the spec's calls and files by
-	 * address. */
+	/*
+	 * What modules have had: functions by function_key, and the spec's calls and files by
+	 * address.
+	 */
 	struct map known;
 };
 
@@ -173,8 +175,10 @@ bool type_table_add_plan(struct type_table *table, struct plan *plan, uint32_t m
 		record_finish(table->writer, RECORD_PROBE);
 		has_tracking |= probe->type;
 	}
-	/* A count that only helper functions change has no probe of its own type, yet it is
-	 * tracked. */
+	/*
+	 * A count that only helper functions change has no probe of its own type, yet it is
+	 * tracked.
+	 */
 	vec_for_each(type, &plan->types)
 		has_tracking |= !(type->layout.flags & TYPE_PRESET);
 	if (plan->image.count)

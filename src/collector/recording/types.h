@@ -1,4 +1,5 @@
-/* The types of the run. Modules are planned one by one, and a type that several share is one type.
+/*
+ * The types of the run. Modules are planned one by one, and a type that several share is one type.
  */
 #pragma once
 

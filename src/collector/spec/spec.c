@@ -1,6 +1,6 @@
 /*
  * A spec is an INI file. Each section is a type, and each key either lists its functions of one
- *role (spec_value.c) or describes its layout (spec_keys.c):
+ * role (spec_value.c) or describes its layout (spec_keys.c):
  *
  *	[widget]
  *	count = widget.refs

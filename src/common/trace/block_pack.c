@@ -1,7 +1,7 @@
 /*
  * Rows compress poorly as they are, and well by column. Each field is first made small, by taking
- *its difference from the row before where that helps. Byte N of a field, from every row, is then a
- *plane:
+ * its difference from the row before where that helps. Byte N of a field, from every row, is then a
+ * plane:
  *
  *	stamp	object	count	site		stamp, byte 0	00 00 01
  *	7	0x1000	2	5		object, byte 0	00 80 7f	(0, +64, -64)
@@ -9,7 +9,8 @@
  *	8	0x1000	1	6		site, byte 0	05 05 06
  *
  * Signed values are zigzagged: 0, -1, 1, -2 become 0, 1, 2, 3. The other planes are all zeros here,
- *and are left out. zstd is flushed after each plane, so that each gets an entropy table of its own.
+ * and are left out. zstd is flushed after each plane, so that each gets an entropy table of its
+ * own.
  *
  * This file is built into the agent too, so it calls nothing but zstd, and allocates nothing.
  */

@@ -52,9 +52,3 @@ HOT uint64_t return_address_strip(uint64_t saved)
 {
 	return saved;
 }
-
-/* The rule for code that has just been called, and has done nothing yet. */
-HOT struct unwind_rule rule_after_call(void)
-{
-	return (struct unwind_rule){ .kind = RSP, .cfa_offset = 8 };
-}

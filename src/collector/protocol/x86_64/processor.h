@@ -16,7 +16,8 @@ static inline long sys_call(long number, long a, long b, long c, long d, long e,
 	return number;
 }
 
-/* For call_on_stack in the agent's entry.S, which tests for 1: whether there is AVX state to save.
+/*
+ * For call_on_stack in the agent's entry.S, which tests for 1: whether there is AVX state to save.
  */
 static inline uint32_t cpu_features_read(void)
 {
