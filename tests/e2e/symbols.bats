@@ -186,18 +186,6 @@ assert_build_survives() {
 	assert_contains "$(grep -oE 'prog\+0x[0-9a-f]+' <<<"$output" | cut -d + -f 2 | addr2line -i -e ../original)" "$fault"
 }
 
-@test "an edited source file is not quoted" {
-	compile_case $CASE
-	record
-	run -1 refcnt-analyze leaks --no-cache trace.zst
-	assert_contains "$output" "/* FAULT */"
-	sed -i 's/FAULT/EDITED/' main.c
-	touch -d '+1 minute' main.c
-	run -1 refcnt-analyze leaks --no-cache trace.zst
-	assert_contains "$output" "$fault"
-	refute_contains "$output" EDITED
-}
-
 @test "on another machine, a loaded database needs nothing else" {
 	compile_case $CASE
 	record

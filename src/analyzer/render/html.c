@@ -1,13 +1,13 @@
 /* Builds page/ in with .incbin. The size of the data is bounded, whatever the trace's. */
 #include "analyzer/render/html.h"
 
-#include <sys/stat.h>
-
 #include "analyzer/db/embed.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/table.h"
 #include "analyzer/render/verdict_text.h"
 #include "analyzer/stacks/call_tree.h"
+#include "common/binary/sources.h"
+#include "common/binary/store.h"
 
 EMBED(page_html, "src/analyzer/render/page/page.html");
 EMBED(page_css, "src/analyzer/render/page/page.css");
@@ -23,32 +23,50 @@ enum {
 	MAX_TYPES = 500,
 };
 
-static void lines_read(const char *path, uint32_t first, uint32_t last, string_vec *lines)
-{
-	struct stat status;
-	FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-	auto_free char *line = NULL;
-	size_t capacity = 0;
+/* The saved sources of the module that was last asked for. Most findings lie in the same one. */
+struct saved_sources {
+	const char *build_id;
+	byte_vec archive;
+};
 
-	if (!file)
+static void lines_read(struct saved_sources *sources, const struct stored_frame *frame,
+		       uint32_t first, string_vec *lines)
+{
+	size_t size = 0;
+
+	if (!frame->build_id || !frame->path)
 		return;
-	for (uint32_t number = 1; number <= last && getline(&line, &capacity, file) > 0; number++)
-		if (number >= first)
-			vec_push(lines, xstrndup(line, MIN(strcspn(line, "\r\n"), MAX_LINE_BYTES)));
-	fclose(file);
+	if (strcmp(sources->build_id ?: "", frame->build_id) != 0) {
+		sources->build_id = frame->build_id;
+		sources->archive.count = 0;
+		store_read_sources(frame->build_id, &sources->archive);
+	}
+
+	const char *text = sources_find(&sources->archive, frame->path, &size);
+
+	for (size_t at = 0, number = 1; at < size && number <= frame->line + CONTEXT_LINES;
+	     number++) {
+		const char *end = memchr(text + at, '\n', size - at) ?: text + size;
+		size_t length = end - (text + at);
+
+		if (number >= first) {
+			vec_push(lines, xstrndup(text + at, MIN(length, MAX_LINE_BYTES)));
+			(*vec_last(lines))[strcspn(*vec_last(lines), "\r")] = '\0';
+		}
+		at += length + 1;
+	}
 }
 
-/*
- * The lines around FRAME's, if its file still has that line there; else the line that was stored.
+/* The lines around FRAME's if its file was saved, and otherwise the one line that the database has.
  */
-static void source_print(struct output *out, const struct stored_frame *frame)
+static void source_print(struct output *out, struct saved_sources *sources,
+			 const struct stored_frame *frame)
 {
 	uint32_t first = MAX(frame->line, CONTEXT_LINES + 1) - CONTEXT_LINES;
 	string_vec lines = { 0 };
 
-	lines_read(frame_file(frame) ?: "", first, frame->line + CONTEXT_LINES, &lines);
-	if (frame->line - first >= lines.count ||
-	    !strstr(lines.items[frame->line - first], frame->source)) {
+	lines_read(sources, frame, first, &lines);
+	if (frame->line - first >= lines.count) {
 		string_vec_fini(&lines);
 		vec_push(&lines, xstrndup(frame->source, MAX_LINE_BYTES));
 		first = frame->line;
@@ -61,7 +79,7 @@ static void source_print(struct output *out, const struct stored_frame *frame)
 }
 
 static void finding_print_data(struct output *out, const struct verdict *verdict,
-			       const struct finding *finding)
+			       const struct finding *finding, struct saved_sources *sources)
 {
 	auto_free char *headline = finding_headline(finding);
 	auto_free char *command = finding_next_command(verdict, finding);
@@ -76,7 +94,7 @@ static void finding_print_data(struct output *out, const struct verdict *verdict
 		emit(out, "\"location\": \"%s\", \"function\": \"%s\", ",
 		     frame_location(finding->frame), finding->frame->function);
 	if (finding->frame && finding->frame->source)
-		source_print(out, finding->frame);
+		source_print(out, sources, finding->frame);
 	emit(out, "\"evidence\": \"%s\", \"stack\": \"%s\", \"command\": \"%s\"}",
 	     capture_close(&evidence), capture_close(&stack), command);
 	free(evidence.text);
@@ -137,6 +155,7 @@ static void rows_print(struct output *out, struct database *database, const char
 static void data_print(struct output *out, const struct verdict *verdict)
 {
 	struct database *database = &verdict->input->database;
+	struct saved_sources sources = { 0 };
 	struct capture conclusion, notes;
 
 	verdict_print_conclusion(capture_open(&conclusion), verdict);
@@ -150,8 +169,9 @@ static void data_print(struct output *out, const struct verdict *verdict)
 	free(notes.text);
 	vec_for_each(finding, &verdict->findings) {
 		emit(out, "%s", finding == verdict->findings.items ? "" : ",");
-		finding_print_data(out, verdict, finding);
+		finding_print_data(out, verdict, finding, &sources);
 	}
+	vec_fini(&sources.archive);
 	emit(out, "]");
 	rows_print(out, database, "info_traces", -1);
 	rows_print(out, database, "summary", MAX_TYPES);

@@ -27,6 +27,7 @@ static void frames_load(struct stacks *stacks, struct database *database)
 			.source = query_text_copy(&query, "source"),
 			.module = query_text_copy(&query, "module"),
 			.module_path = query_text_copy(&query, "module_path"),
+			.build_id = query_text_copy(&query, "build_id"),
 			.offset = query_number(&query, "offset"),
 			.line = query_number(&query, "line"),
 			.is_inlined = query_number(&query, "is_inlined"),
@@ -77,6 +78,7 @@ void stacks_fini(struct stacks *stacks)
 		free(frame->source);
 		free(frame->module);
 		free(frame->module_path);
+		free(frame->build_id);
 		free(frame->location);
 	}
 	vec_fini(&stacks->frames);

@@ -6,7 +6,7 @@
 /* Any of the strings may be NULL. */
 struct stored_frame {
 	char *function, *file, *path, *source;
-	char *module, *module_path;
+	char *module, *module_path, *build_id;
 	char *location; /* made by frame_location */
 	uint64_t offset;
 	uint32_t line;

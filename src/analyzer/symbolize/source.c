@@ -1,58 +1,25 @@
-/* The names of source files, and their text. */
+/* The names of source files, and their text as it was compiled. */
 #include "analyzer/symbolize/module.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
-enum {
-	SOURCE_MAX_SIZE = 64 << 20
-};
+#include "common/binary/sources.h"
+#include "common/binary/store.h"
 
 struct source_file {
 	const char **lines;
 	size_t line_count;
-	uint64_t mtime_ns;
 };
-
-/* Drops "." and resolves "..", by the text alone: the directories may be gone. */
-static char *path_tidy(const char *path)
-{
-	char *tidy = xcalloc(strlen(path) + 2, 1), *end = tidy;
-	size_t removable = 0;
-
-	for (const char *part = path; *(part += strspn(part, "/"));) {
-		size_t length = strcspn(part, "/");
-		bool is_up = length == 2 && !strncmp(part, "..", 2);
-
-		if (is_up && removable) {
-			end = memrchr(tidy, '/', end - tidy) ?: tidy;
-			removable--;
-		} else if (length != 1 || *part != '.') {
-			if (end != tidy || *path == '/')
-				*end++ = '/';
-			end = mempcpy(end, part, length);
-			removable += !is_up;
-		}
-		part += length;
-	}
-	*end = '\0';
-	return tidy;
-}
 
 static struct source_name source_name_make(struct symbolizer *symbolizer, const char *directory,
 					   const char *name)
 {
-	/* A relative directory comes from -fdebug-prefix-map, and leads nowhere. */
-	bool has_directory = directory && *directory == '/';
-	auto_free char *joined =
-		*name != '/' && has_directory ? concat(directory, "/", name, NULL) : xstrdup(name);
-	auto_free char *path = path_tidy(joined);
-	auto_free char *base = path_tidy(has_directory ? directory : "");
-	size_t length = strlen(base);
-	bool is_inside = length && !strncmp(path, base, length) && path[length] == '/';
+	auto_free char *path = source_path_make(directory, name);
+	auto_free char *base = source_path_make(directory, ".");
 
 	return (struct source_name){
-		.file = intern(symbolizer, is_inside ? path + length + 1 : path),
+		.file = intern(symbolizer,
+			       path_is_under(path, base) ? path + strlen(base) + 1 : path),
 		.path = intern(symbolizer, path),
 	};
 }
@@ -99,55 +66,74 @@ static void lines_split(struct symbolizer *symbolizer, char *text, size_t size,
 	file->line_count = lines.count;
 }
 
-static void source_file_read(struct symbolizer *symbolizer, const char *path,
-			     struct source_file *file)
+/*
+ * The store has none for a trace from another machine or from release 0.1.0. The working tree then
+ * stands in, as far as it passes the same checks.
+ */
+static const byte_vec *archive_findnew(struct module *module)
 {
-	struct stat status;
+	struct symbolizer *symbolizer = module->symbolizer;
+	struct map_entry *entry = map_findnew(&symbolizer->source_files, (uintptr_t)module);
+	auto_vec byte_vec archive = { 0 };
+
+	if (entry->pointer)
+		return entry->pointer;
+
+	/* A copy of the binary can be younger than the build, but the run cannot be older. */
+	uint64_t built_ns = MIN(binary_mtime_ns(module->binary),
+				symbolizer->trace->start_unix_ns ?: UINT64_MAX);
+
+	if (!path_is_of_system(binary_path(module->binary)) &&
+	    !store_read_sources_of(module->binary, &archive))
+		sources_gather(&archive, module->binary, built_ns);
+
+	byte_vec kept = { .items = arena_copy(symbolizer, archive.items, archive.count),
+			  .count = archive.count };
+
+	return entry->pointer = arena_copy(symbolizer, &kept, sizeof(kept));
+}
+
+/* PATH is interned. Two modules may have been built from different versions of one file. */
+static const struct source_file *source_file_findnew(struct module *module, const char *path)
+{
+	struct symbolizer *symbolizer = module->symbolizer;
+	const byte_vec *archive = archive_findnew(module);
+	struct map_entry *entry =
+		map_findnew(&symbolizer->source_files, hash_bytes(&path, sizeof(path), module->id));
 	size_t size;
 
-	if (*path != '/' || stat(path, &status) || !S_ISREG(status.st_mode) ||
-	    status.st_size > SOURCE_MAX_SIZE || access(path, R_OK))
-		return;
-
-	auto_free char *text = file_read(path, SOURCE_MAX_SIZE, &size);
-
-	file->mtime_ns = timespec_ns(&status.st_mtim);
-	if (text)
-		lines_split(symbolizer, arena_copy(symbolizer, text, size + 1), size, file);
-}
-
-static const struct source_file *source_file_findnew(struct symbolizer *symbolizer,
-						     const char *path)
-{
-	struct map_entry *entry = map_findnew(&symbolizer->source_files, (uintptr_t)path);
-
 	if (!entry->pointer) {
+		const char *text = sources_find(archive, path, &size);
+
 		entry->pointer = arena_alloc(symbolizer, sizeof(struct source_file));
-		source_file_read(symbolizer, path, entry->pointer);
+		if (text)
+			lines_split(symbolizer,
+				    memcpy(arena_alloc(symbolizer, size + 1), text, size), size,
+				    entry->pointer);
 	}
 	return entry->pointer;
-}
-
-const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line)
-{
-	const struct source_file *file = path ? source_file_findnew(symbolizer, path) : NULL;
-
-	return file && line && line <= file->line_count ? file->lines[line - 1] : NULL;
 }
 
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame)
 {
 	struct module *found = module_findnew(symbolizer, module);
+	const struct source_file *file =
+		found && frame->path ? source_file_findnew(found, frame->path) : NULL;
 
-	if (!found || !frame->path)
+	if (!file || !frame->line || frame->line > file->line_count)
 		return NULL;
+	return intern(symbolizer, file->lines[frame->line - 1]);
+}
 
-	/* A copy of the binary can be younger than the build, but the run cannot be older. */
-	uint64_t built_ns =
-		MIN(binary_mtime_ns(found->binary), symbolizer->trace->start_unix_ns ?: UINT64_MAX);
+const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line)
+{
+	map_for_each(entry, &symbolizer->modules) {
+		struct source_frame frame = { .path = path, .line = line };
+		const char *text = symbolizer_source_line(symbolizer, entry->key, &frame);
 
-	if (source_file_findnew(symbolizer, frame->path)->mtime_ns > built_ns)
-		return NULL;
-	return intern(symbolizer, symbolizer_current_line(symbolizer, frame->path, frame->line));
+		if (text)
+			return text;
+	}
+	return NULL;
 }

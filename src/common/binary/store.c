@@ -1,7 +1,7 @@
 /*
  * The store is two directories: binaries/BUILD-ID/ with a binary's files, and cache/ with one file
  * per entry. Nothing is locked. A file appears whole, by rename, and whoever has opened it keeps it
- * through an eviction. A file's access time is its last use; a copy keeps its original's
+ * through an eviction. A file's access time is its last use. A binary's files keep the binary's
  * modification time, which tells whether a source file has changed since the build.
  */
 #include "common/binary/store.h"
@@ -14,7 +14,8 @@
 #include <sys/stat.h>
 
 #include "common/base/map.h"
-#include "common/binary/binary.h"
+#include "common/base/path.h"
+#include "common/binary/sources.h"
 
 enum {
 	DEFAULT_LIMIT_MIB = 2048,
@@ -150,72 +151,147 @@ char *store_binary_directory(const struct build_id *id)
 	return path_in("binaries", hex);
 }
 
+/* FILE's own mapping will not do: libelf edits its section headers when it decompresses DWARF. */
 static void file_save(const char *name, const struct elf_file *file, void *directory)
 {
 	auto_free char *path = concat(directory, "/", name, NULL);
+	auto_elf_file struct elf_file fresh = { 0 };
 	size_t size = 0;
-	const char *image = elf_rawfile(file->elf, &size);
 
-	file_replace(path, image, size, &file->mtime);
+	if (!elf_file_open(&fresh, file->path) || !build_id_equal(&fresh.id, &file->id))
+		return;
+
+	const char *image = elf_rawfile(fresh.elf, &size);
+
+	file_replace(path, image, size, &fresh.mtime);
+}
+
+/* Appends the whole file to BYTES. */
+static bool file_load(const char *path, byte_vec *bytes, struct stat *status)
+{
+	auto_close int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+
+	if (fd < 0 || fstat(fd, status) || !S_ISREG(status->st_mode))
+		return false;
+	vec_reserve(bytes, bytes->count + status->st_size + 1);
+	if (read(fd, bytes->items + bytes->count, status->st_size) != status->st_size)
+		return false;
+	bytes->count += status->st_size;
+	return true;
 }
 
 /* Whether the copy can stand for the original. Stripping keeps the build-id, hence the sizes. */
-static bool copy_refresh(const char *copy_path, const char *original_path)
+static bool copy_is_whole(const char *copy_path, const struct stat *original)
 {
-	struct stat copy, original;
+	struct stat copy;
 
 	if (stat(copy_path, &copy))
 		return false;
 	use_note(copy_path, &copy);
-	if (stat(original_path, &original))
+	return copy.st_size >= original->st_size;
+}
+
+/*
+ * Sources are saved once. But a file that was touched after the build is left out, and if the same
+ * build is then made again, that vouches for it.
+ */
+static bool sources_are_due(const char *archive_path, const struct stat *original)
+{
+	auto_vec byte_vec archive = { 0 };
+	struct stat saved;
+
+	if (stat(archive_path, &saved))
 		return true;
+	return timespec_ns(&original->st_mtim) > timespec_ns(&saved.st_mtim) &&
+	       file_load(archive_path, &archive, &saved) && sources_may_grow(&archive);
+}
 
-	/* The same build made again vouches for sources that were touched in between. */
-	struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, original.st_mtim };
+/* What was saved before stays as it is. */
+static void sources_save(const char *archive_path, struct binary *binary,
+			 const struct timespec *built)
+{
+	auto_vec byte_vec archive = { 0 };
+	struct stat saved;
 
-	if (timespec_ns(&original.st_mtim) > timespec_ns(&copy.st_mtim))
-		utimensat(AT_FDCWD, copy_path, times, 0);
-	return copy.st_size >= original.st_size;
+	file_load(archive_path, &archive, &saved);
+	sources_gather(&archive, binary, timespec_ns(built));
+	file_replace(archive_path, archive.items, archive.count, built);
 }
 
 void store_save_binary(const struct build_id *id, const char *path)
 {
 	auto_free char *directory = store_binary_directory(id);
+	struct stat original;
 
 	if (!directory)
 		return;
+	if (stat(path, &original))
+		original = (struct stat){ 0 };
 
 	auto_free char *copy_path = concat(directory, "/" STORED_BINARY, NULL);
+	auto_free char *archive_path = concat(directory, "/" STORED_SOURCES, NULL);
+	bool saves_binary = !copy_is_whole(copy_path, &original);
+	bool saves_sources = !path_is_of_system(path) &&
+			     (saves_binary || sources_are_due(archive_path, &original));
+	struct binary *binary = saves_binary || saves_sources ? binary_open(path, NULL) : NULL;
 
-	if (copy_refresh(copy_path, path))
-		return;
-
-	struct binary *binary = binary_open(path, NULL);
-
-	if (binary && build_id_equal(binary_id(binary), id))
-		binary_each_file(binary, file_save, directory);
+	if (binary && build_id_equal(binary_id(binary), id)) {
+		if (saves_binary)
+			binary_each_file(binary, file_save, directory);
+		if (saves_sources)
+			sources_save(archive_path, binary, &original.st_mtim);
+	}
 	binary_close(binary);
+}
+
+bool store_read_sources(const char *build_id, byte_vec *archive)
+{
+	auto_free char *name = concat(build_id, "/" STORED_SOURCES, NULL);
+	auto_free char *path = strchr(build_id, '/') ? NULL : path_in("binaries", name);
+	struct stat status;
+
+	return file_load(path, archive, &status);
+}
+
+/* FILE may have been found in a copy of another machine's store, and then has its sources beside
+ * it. */
+static void sources_load_beside(const char *name, const struct elf_file *file, void *archive)
+{
+	const char *found_name = lbasename(file->path);
+	auto_free char *path =
+		xasprintf("%.*s" STORED_SOURCES, (int)(found_name - file->path), file->path);
+	struct stat status;
+
+	if (!strcmp(name, STORED_BINARY) && !strcmp(found_name, STORED_BINARY))
+		file_load(path, archive, &status);
+}
+
+bool store_read_sources_of(struct binary *binary, byte_vec *archive)
+{
+	auto_free char *hex = build_id_format(binary_id(binary));
+
+	if (!store_read_sources(hex, archive))
+		binary_each_file(binary, sources_load_beside, archive);
+	return archive->count;
 }
 
 bool store_read(const char *name, byte_vec *bytes)
 {
 	auto_free char *path = path_in("cache", name);
-	auto_close int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	size_t start = bytes->count;
 	struct stat status;
 	uint64_t checksum;
 
-	if (fd < 0 || fstat(fd, &status) || status.st_size < (off_t)sizeof(checksum) ||
-	    status.st_uid != geteuid())
+	if (!file_load(path, bytes, &status))
 		return false;
-	vec_reserve(bytes, bytes->count + status.st_size);
+	bytes->count = start;
+	if (status.st_size < (off_t)sizeof(checksum) || status.st_uid != geteuid())
+		return false;
 
-	uint8_t *contents = bytes->items + bytes->count;
 	size_t size = status.st_size - sizeof(checksum);
 
-	if (read(fd, contents, status.st_size) != status.st_size)
-		return false;
-	memcpy(&checksum, contents + size, sizeof(checksum));
-	if (checksum != hash_bytes(contents, size, hash_string(name, 0)))
+	memcpy(&checksum, bytes->items + start + size, sizeof(checksum));
+	if (checksum != hash_bytes(bytes->items + start, size, hash_string(name, 0)))
 		return false;
 	bytes->count += size;
 	use_note(path, &status);
