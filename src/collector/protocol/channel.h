@@ -217,8 +217,7 @@ struct channel {
 	int32_t id; /* of the segment */
 	uint64_t chunks_offset;
 	uint64_t pid_namespace, ipc_namespace; /* inode numbers */
-	uint32_t cpu_features; /* from cpu_features_read, which is too slow for each process to call
-				*/
+	uint32_t cpu_features; /* from cpu_features_read, so that no agent need ask */
 	bool is_stepping;      /* --break has yet to find its event */
 	pthread_mutex_t
 		listener_lock; /* robust, and held by refcnt-collect for as long as it listens */
