@@ -75,6 +75,12 @@ refused() {
 	run -3 refcnt-collect --check /bin/sh plain.sh
 }
 
+@test "--check does not hold an interpreter's own counts against a script" {
+	[[ -x /usr/bin/python3 ]] || skip "needs the system's Python"
+	printf '#!/usr/bin/python3\nprint(1)\n' >test.py
+	run -0 refcnt-collect --check /usr/bin/python3 test.py
+}
+
 @test "--check does not pass a script that runs a stripped program of the user's" {
 	printf '#!/bin/sh\n./stripped child\ntrue\n' >test.sh
 	compile stripped robust/family.c -s

@@ -81,7 +81,7 @@ void coverage_finish(struct notes *notes, const struct recording_request *reques
 		     const run_module_vec *modules)
 {
 	auto_map struct map pairs = { 0 };
-	bool has_own = false;
+	bool has_own = request->runs_own_script;
 
 	vec_for_each(module, modules) {
 		has_own |= (*module)->flags & MODULE_OWN;
