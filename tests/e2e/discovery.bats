@@ -104,7 +104,7 @@ check_spellings() {
 
 @test "an object that a string instruction gives its first count is seen from then on" {
 	local flags
-	for flags in -Os '-O2 -mstringop-strategy=rep_byte' '-O0 -mstringop-strategy=rep_byte'; do
+	for flags in -Os -O2 '-O2 -mstringop-strategy=rep_byte' '-O0 -mstringop-strategy=rep_byte'; do
 		# shellcheck disable=SC2086
 		COMPILER=gcc compile prog discovery/blocks.c $flags
 		assert_contains "$(objdump -d prog)" 'rep movs'

@@ -56,7 +56,7 @@ shapes_spec() {
 }
 
 @test "each of many four-byte functions that lie side by side is probed" {
-	compile prog probes/tiny.c -Os -fno-toplevel-reorder -fcf-protection=none
+	compile prog probes/tiny.c -Os -fno-ipa-icf -fno-toplevel-reorder -fcf-protection=none
 	assert_equal "$(nm -S prog | grep -c ' 0*4 T get')" 16
 	run -0 refcnt-collect ./prog
 	assert_equal "$output" ''

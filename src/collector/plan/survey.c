@@ -396,99 +396,9 @@ static void helper_call_survey(struct pass *pass, size_t index, unsigned argumen
 		put_study(pass, index, address, counter);
 }
 
-/*
- * The type that FUNCTION allocates by its tail CALL of calloc. If it returns a void pointer, it may
- * still have a variable that points at a type of the right size.
- */
-static struct ctype *returned_type(struct ctypes *types, Dwarf_Die *function,
-				   const struct step *call)
-{
-	struct ctype *type = ctype_target(types, ctype_of(types, function));
-	struct value count = call->registers[REG_ARGUMENT_0],
-		     size = call->registers[REG_ARGUMENT_1];
-
-	if (type || count.id != VALUE_CONSTANT || size.id != VALUE_CONSTANT)
-		return type;
-	die_for_each_child(child, function) {
-		type = dwarf_tag(child) == DW_TAG_variable
-			       ? ctype_target(types, ctype_of(types, child))
-			       : NULL;
-		if (type && type->size == (int64_t)count.addend * size.addend)
-			return type;
-	}
-	return NULL;
-}
-
-/* Notes the call at INDEX if it is a calloc, or a memcpy or memset of a whole new object. */
-static void filled_block_note(struct pass *pass, size_t index)
-{
-	const struct dataflow *flow = &pass->typing.flow;
-	const struct insn *call = &flow->insns.items[index];
-	const struct step *step = &flow->steps.items[index];
-	const char *name = code_callee_name(pass->typing.code, call);
-	Dwarf_Die *function = &pass->typing.instances.items[0];
-	struct filled_block block = { function_entry(function),
-				      call->flow != FLOW_CALL,
-				      !strcmp(name, "memcpy"),
-				      NULL,
-				      { .base = REG_RESULT } };
-	bool is_allocation = is_zeroing_allocator_name(name);
-
-	/* Both return their first argument. */
-	if (block.is_copy || !strcmp(name, "memset")) {
-		if (flow_call_of(flow, step->registers[REG_ARGUMENT_0].id))
-			block.type = typing_pointee(&pass->typing, step->registers[REG_ARGUMENT_0],
-						    index);
-		if (block.type && step->registers[REG_ARGUMENT_2].id == VALUE_CONSTANT &&
-		    (uint32_t)step->registers[REG_ARGUMENT_2].addend < block.type->size)
-			return;
-	} else if (is_allocation && block.is_tail_call) {
-		block.type = returned_type(&pass->typing.index->types, function, step);
-	}
-	if (!block.is_tail_call) {
-		if (index + 1 == flow->insns.count ||
-		    flow_call_of(flow, step[1].registers[REG_RESULT].id) != call)
-			return;
-		block.vaddr = call[1].vaddr;
-		if (is_allocation)
-			block.type =
-				typing_pointee(&pass->typing, step[1].registers[REG_RESULT], index);
-	}
-	if (block.type)
-		vec_push(&pass->survey->filled_blocks, block);
-}
-
-/* The same for a memcpy or memset that the compiler turned into one instruction. */
-static void block_write_note(struct pass *pass, size_t index)
-{
-	const struct dataflow *flow = &pass->typing.flow;
-	const struct insn *insn = &flow->insns.items[index];
-	const struct step *step = &flow->steps.items[index];
-	struct value start = step->registers[insn->base], items = step->registers[insn->index];
-	int64_t size = (int64_t)items.addend * insn->immediate;
-	struct filled_block block = { .is_copy = insn->op == INSN_BLOCK_COPY,
-				      .object.base = BASE_NONE };
-
-	if (index + 1 == flow->insns.count || !flow_call_of(flow, start.id))
-		return;
-	block.vaddr = insn[1].vaddr;
-	block.type = typing_pointee(&pass->typing, start, index);
-	if (!block.type || (items.id == VALUE_CONSTANT && size < block.type->size))
-		return;
-	/* The instruction leaves its own register past the end of what it wrote. */
-	if (items.id == VALUE_CONSTANT && size <= INT32_MAX)
-		block.object =
-			(struct operand){ .base = insn->base, .offsets = { (int32_t)-size } };
-	for (unsigned reg = 0; reg < REG_COUNT; reg++)
-		if (flow_same(flow, step[1].registers[reg], start))
-			block.object = (struct operand){ .base = reg };
-	if (block.object.base != BASE_NONE)
-		vec_push(&pass->survey->filled_blocks, block);
-}
-
 static void call_survey(struct pass *pass, size_t index)
 {
-	filled_block_note(pass, index);
+	filling_call_note(&pass->typing, index, &pass->survey->filled_blocks);
 	for (unsigned argument = 0; argument < HELPER_ARGUMENTS; argument++) {
 		helper_call_survey(pass, index, argument, 0);
 		vec_for_each(header, &pass->typing.index->counters.headers)
@@ -535,7 +445,7 @@ static void function_survey(struct pass *pass, Dwarf_Die *function)
 		if (insn->store_width)
 			store_survey(pass, i);
 		else if (insn->op == INSN_BLOCK_COPY || insn->op == INSN_BLOCK_FILL)
-			block_write_note(pass, i);
+			filling_insn_note(&pass->typing, i, &pass->survey->filled_blocks);
 		else if (flow_is_call(flow, i))
 			call_survey(pass, i);
 	}

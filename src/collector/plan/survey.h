@@ -1,6 +1,7 @@
 /* One pass over a module's code, which lists the instructions that may write a count. */
 #pragma once
 
+#include "collector/plan/filled_blocks.h"
 #include "collector/plan/release.h"
 #include "collector/plan/zero_test.h"
 
@@ -59,14 +60,6 @@ struct untyped_birth {
 	Dwarf_Die function;
 };
 
-/* Code that fills a new block with zeros or a copy. An object may be born so, with no store. */
-struct filled_block {
-	uint32_t vaddr; /* of the next instruction, or for a tail call of the function's entry */
-	bool is_tail_call, is_copy;
-	struct ctype *type;
-	struct operand object; /* where the block is by then */
-};
-
 /* A decrement, in the user's source, of an integer that is kept apart from what it frees. */
 struct detached_put {
 	size_t write; /* in the survey */
@@ -76,7 +69,7 @@ struct detached_put {
 struct survey {
 	VEC(struct untyped_put) untyped_puts;
 	VEC(struct untyped_birth) untyped_births;
-	VEC(struct filled_block) filled_blocks;
+	filled_block_vec filled_blocks;
 	VEC(struct detached_put) detached_puts;
 	VEC(struct write) writes;
 	VEC(struct helper_call) helper_calls;
