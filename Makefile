@@ -7,9 +7,13 @@ BUILD := build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-ifneq ($(shell uname -m),x86_64)
-$(error refcnt runs on x86-64 only)
+# Each processor that refcnt has been ported to has folders of its name.
+PROCESSOR := $(shell uname -m)
+PORTS := $(patsubst src/common/machine/%/machine.mk,%,$(wildcard src/common/machine/*/machine.mk))
+ifeq ($(filter $(PROCESSOR),$(PORTS)),)
+$(error refcnt runs on $(PORTS) only)
 endif
+include src/common/machine/$(PROCESSOR)/machine.mk
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $(2))
@@ -24,15 +28,16 @@ ALL_LDFLAGS = -Wl,--as-needed $(LDFLAGS) $(SANITIZERS)
 # The agent runs between two instructions of another program, so it takes none of the user's flags,
 # touches no vector register and links no libc.
 AGENT_CFLAGS := $(BASE_CFLAGS) -O2 -g -fPIC -fvisibility=hidden -ffreestanding -mgeneral-regs-only \
-	-fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec -fcf-protection -flto=auto
+	-fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec -flto=auto $(MACHINE_AGENT_CFLAGS)
 AGENT_LDFLAGS := -shared -nostdlib -Wl,-z,now,-z,initfirst,-z,nodelete,-z,noexecstack \
 	-Wl,--exclude-libs,ALL,--gc-sections
 
-COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty -lZydis
+COMMON_LIBS = $(shell $(PKG_CONFIG) --libs libdw libelf libzstd zlib) -liberty $(MACHINE_LIBS)
 COLLECTOR_LIBS = $(shell $(PKG_CONFIG) --libs inih) $(COMMON_LIBS) -pthread
 ANALYZER_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3) $(COMMON_LIBS) -lm -pthread
 
-sources = $(sort $(shell find $(1) -name '*.[cS]' $(2)))
+OTHER_PORTS := $(patsubst %,! -path '*/%/*',$(filter-out $(PROCESSOR),$(PORTS)))
+sources = $(sort $(shell find $(1) -name '*.[cS]' $(OTHER_PORTS) $(2)))
 objects = $(patsubst %,$(BUILD)/$(1)/%.o,$(basename $(2)))
 COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
 COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
