@@ -13,6 +13,7 @@
 --   static         it lies in a module's data
 --   on-stack       it lies in a stack frame
 --   inherited      it is a forked child's copy of its parent's
+--   final-put      it is inherited, and last had the put that killed another process's copy
 --   left-to-child  its process left it to a child that it did not wait for, as daemon(3) does
 --   gone           its memory was given up or reused, though no free was recorded
 --   pooled         the function that was taken for its destructor only returns it to a pool
@@ -67,7 +68,7 @@ CREATE VIEW IF NOT EXISTS imbalanced_objects (
   kind,      -- over-release, use-after-free or freed-while-held
   balance    -- after that event
 ) AS
--- Beside a lone min(), the other columns are those of the row that has the minimum.
+-- With one min(), SQLite takes the other columns from the row that has the minimum.
 SELECT object_id, min(seq),
   CASE op WHEN 'put' THEN 'over-release' WHEN 'get' THEN 'use-after-free'
     ELSE 'freed-while-held' END,
@@ -102,9 +103,11 @@ WHERE (b.balance > 0 OR b.taken = 0 AND b.released = 0)
   AND NOT EXISTS (
     SELECT 1 FROM object_facts
     WHERE object_id = b.object_id AND (fact IN ('kept', 'on-stack', 'left-to-child', 'gone')
-      -- The references that these were first seen with are not this process's to release.
+      -- The references that these were first seen with need not be released by this process.
       OR fact IN ('static', 'inherited') AND b.balance <= (
-        SELECT delta FROM unseen_changes WHERE object_id = b.object_id AND op = 'found')))
+          SELECT delta FROM unseen_changes WHERE object_id = b.object_id AND op = 'found')
+        AND (fact = 'static' OR object_id NOT IN (
+          SELECT object_id FROM object_facts WHERE fact = 'final-put'))))
   -- One that was ever below 0 is an imbalance. This reads far fewer events than that view would.
   AND NOT EXISTS (
     SELECT 1

@@ -1,5 +1,6 @@
 -- Once several databases are appended to each other: gives the frames of one line one place again,
 -- so that a bug seen in several of them is one finding.
+-- The replace() and rtrim() cut a file's name down to its last part.
 UPDATE frames
 SET place = same.place
 FROM (

@@ -1,6 +1,11 @@
--- How the findings differ from those in the temporary table `old_findings`. Two findings are the
--- same if their fingerprints are or, failing that, if the same function calls the same callee:
--- the line was then edited or moved, not fixed. Run diff_baseline.sql first.
+-- How the findings differ from those in the temporary table `old_findings`. Run diff_baseline.sql
+-- first. An old and a new finding are matched in two rounds:
+--
+--   1. by fingerprint, which survives shifted lines;
+--   2. among those left, by kind, type, function and callee. The call was then moved within its
+--      function, and that is no fix.
+--
+-- Where several findings share a key, the nth old one in the order of lines meets the nth new one.
 --
 -- Columns:
 --   change    new, grown, fixed, shrunk or same
@@ -18,20 +23,20 @@ WITH
   by_fingerprint AS (
     SELECT *, row_number() OVER (PARTITION BY is_new, fingerprint ORDER BY line, id) AS nth
     FROM sides),
-  twins AS (
-    SELECT *, count(*) OVER (PARTITION BY fingerprint, nth) = 2 AS has_twin FROM by_fingerprint),
+  first_round AS (
+    SELECT *, count(*) OVER (PARTITION BY fingerprint, nth) = 2 AS has_match FROM by_fingerprint),
   keyed AS (
-    SELECT *, iif(has_twin, fingerprint || nth,
+    SELECT *, iif(has_match, fingerprint || nth,
       json_array(kind, type, coalesce(function, module), callee, row_number() OVER (
-        PARTITION BY is_new, has_twin, kind, type, coalesce(function, module), callee
+        PARTITION BY is_new, has_match, kind, type, coalesce(function, module), callee
         ORDER BY line, id))) AS identity
-    FROM twins),
-  -- Beside a lone max(), the bare columns are those of the new side, if there is one.
+    FROM first_round),
+  -- With one max(), SQLite takes the other columns from the row that has it: here the new side.
   merged AS (
     SELECT max(is_new) AS is_new, count(*) AS sides, id, kind, type, function, file, line,
       sum(iif(is_new, 0, refs)) AS old_refs, sum(iif(is_new, refs, 0)) AS new_refs
     FROM keyed
-    GROUP BY has_twin, identity)
+    GROUP BY has_match, identity)
 SELECT
   CASE
     WHEN sides = 1 THEN iif(is_new, 'new', 'fixed')

@@ -30,6 +30,7 @@ SELECT x.process_id, m.name
 FROM process_modules AS x
 JOIN modules AS m ON m.id = x.module_id AND m.is_program;
 
+-- The processes that :processes and :bystanders leave.
 CREATE TEMP TABLE chosen_processes (id INTEGER PRIMARY KEY);
 
 INSERT INTO chosen_processes
@@ -44,7 +45,8 @@ WHERE (:bystanders OR NOT is_bystander)
 -- The notes that an `unchecked:` rule accepts. The analyzer fills it.
 CREATE TEMP TABLE accepted_notes (id INTEGER PRIMARY KEY);
 
--- The notes that rule out a clean verdict, though no event is missing.
+-- The notes that rule out a clean verdict, though no event is missing. Some always do, such as a
+-- module without debug info. Others do only if no process with that module caused an event itself.
 CREATE TEMP VIEW barring_notes AS
 SELECT n.id
 FROM notes AS n
@@ -56,6 +58,7 @@ GROUP BY n.id
 HAVING n.bars = 'always'
   OR NOT max(iif(n.module_id IS NULL, p.events > 0, p.id IN active_processes));
 
+-- The types that :types leaves in those processes.
 CREATE TEMP TABLE shown_types (process_id INTEGER, type TEXT, PRIMARY KEY (process_id, type))
 WITHOUT ROWID;
 
@@ -81,7 +84,8 @@ FROM frames AS f
 LEFT JOIN modules AS m ON m.id = f.module_id
 WHERE :modules IS NOT NULL OR :functions IS NOT NULL;
 
--- 0 stands for no stack.
+-- The stacks that :modules or :functions leave out; 0 stands for no stack. The walk goes from the
+-- outermost frames inward, collecting the bits of matched_frames, and stops once it has both.
 CREATE TEMP TABLE hidden_stacks (id INTEGER PRIMARY KEY);
 
 INSERT INTO hidden_stacks
@@ -100,6 +104,7 @@ WITH RECURSIVE
     WHERE w.bits < 3)
 SELECT id FROM walk WHERE bits < 3;
 
+-- The sites that every filter leaves.
 CREATE TEMP VIEW shown_sites AS
 SELECT s.id, s.process_id, s.type, s.op, s.stack_id, s.delta, s.outstanding, s.bytes
 FROM sites AS s

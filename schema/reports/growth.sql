@@ -1,5 +1,6 @@
 -- The call sites whose outstanding references grew between two checkpoints. Run growth_spans.sql
--- first.
+-- first. If a site had 2, 5, 5 and 9 references outstanding at four checkpoints, its growth is 7,
+-- and it rose in 2 of 3 intervals. A site that had none at a checkpoint has no row for it.
 --
 -- Parameters:
 --   :limit  at most this many rows; NULL for all
@@ -23,6 +24,7 @@ WITH
     FROM marks AS m
     JOIN sites AS s ON s.process_id = m.process_id
     WHERE m.checkpoint_id IS NULL AND s.outstanding),
+  -- Summed over the stacks that share a line.
   levels AS (
     SELECT s.process_id, s.type, f.place, o.frame_id, o.callee, a.position, p.first, p.last,
       sum(a.outstanding) AS level
@@ -33,6 +35,7 @@ WITH
     LEFT JOIN frames AS f ON f.id = o.frame_id
     WHERE a.position BETWEEN p.first AND p.last
     GROUP BY s.process_id, s.type, f.place, o.callee, a.position),
+  -- Each level beside the one at the checkpoint before.
   steps AS (
     SELECT process_id, type, place, frame_id, callee, position, first, last, level,
       iif(lag(position) OVER site = position - 1, lag(level) OVER site, 0) AS previous

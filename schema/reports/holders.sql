@@ -20,6 +20,7 @@ WITH
     WHERE f.kind IN ('leak', 'cycle') AND (:finding IS NULL OR f.id = :finding)
     ORDER BY f.id
     LIMIT coalesce(:limit, -1)),
+  -- One row for each reference or pointer to an object of a finding.
   links (finding, kind, holder_id, name, member, object_id, is_direct, refs) AS (
     SELECT c.id, iif(x.holder_id IS NULL, 'line', 'object'), x.holder_id, c.line, x.member,
       m.object_id, m.is_direct, x.refs
@@ -36,6 +37,7 @@ WITH
     JOIN chosen AS c
     JOIN finding_objects AS m
       ON m.finding_id = c.id AND m.is_direct IN (0, 1) AND m.object_id = g.object_id),
+  -- The nodes of a large finding, such as "300 item kept alive".
   groups AS MATERIALIZED (
     SELECT c.id AS finding, m.is_direct, o.type,
       printf('%d %s%s', count(*), o.type, iif(m.is_direct, '', ' kept alive')) AS name
@@ -44,6 +46,7 @@ WITH
     JOIN objects AS o ON o.id = m.object_id
     WHERE c.is_large
     GROUP BY c.id, m.is_direct, o.type),
+  -- Links with the same ends become one edge. In a large finding, items[7] becomes items[].
   edges AS (
     SELECT k.finding, k.kind, min(k.holder_id) AS holder_id, h.type AS holder_type,
       d.is_direct AS holder_is_direct, min(k.object_id) AS object_id, o.type, k.is_direct,

@@ -21,7 +21,7 @@ WITH
     WHERE t.process_id IN (SELECT id FROM busiest)),
   spans AS MATERIALIZED (
     SELECT process_id, max(stamp) + 1 AS stamps FROM timeline GROUP BY process_id)
--- Beside a lone max(), t.alive is that of the last sample in its bucket.
+-- With one max(), SQLite takes t.alive from the row that has it: the last sample of its bucket.
 SELECT b.name AS process, t.type AS type, max(t.stamp) AS stamp, t.alive AS alive
 FROM timeline AS t
 JOIN ranked AS r ON r.process_id = t.process_id AND r.type = t.type AND r.rank <= 8

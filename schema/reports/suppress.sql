@@ -1,4 +1,5 @@
--- What the rules must name that suppress the findings and as little else as outlasts an edit.
+-- One row for each rule that `refcnt-analyze suppress` writes. A rule names functions and not
+-- lines, so that it survives edits, and otherwise matches as little beyond its finding as it can.
 --
 -- Columns:
 --   kind      leak, for cycles too, or the kind of imbalance

@@ -19,6 +19,7 @@ WITH
     SELECT coalesce(sum(created), 0) AS created, coalesce(sum(unseen), 0) AS unseen
     FROM type_totals
     JOIN shown_types USING (process_id, type)),
+  -- The gaps that rule out a clean verdict.
   barring AS (
     SELECT n.gap, n.subject, m.name AS module
     FROM notes AS n

@@ -67,7 +67,7 @@ cases_agree() {
 	assert_equal "$(grep -xE 'over-release|use-after-free|freed-while-held' "$BATS_TEST_TMPDIR/found")" ""
 }
 
-@test "on objects that move, lie in other blocks or cross a fork" {
+@test "on objects that move, lie in other blocks, return to a pool or cross a fork" {
 	local source
 	for source in $(grep -l 'main(' "$FIXTURES"/lifecycles/*.c* | grep -v /fates.c); do
 		compile prog "$source" -DGROWTH=1
@@ -77,7 +77,7 @@ cases_agree() {
 		refcnt-collect ./prog leak
 		assert_agreement "$source, leaking"
 	done
-	assert_found leak inherited left-to-child
+	assert_found leak inherited final-put left-to-child pooled
 }
 
 @test "on generated traffic" {

@@ -110,7 +110,7 @@ static int fail_no_object(struct database *database, const char *name, const cha
 	return -1;
 }
 
-/* A glob that matches TEXT, and little else. */
+/* TEXT with `?` for each character that a glob gives a meaning. choose_objects.sql is exact. */
 static char *glob_literal(const char *text)
 {
 	char *glob = xstrdup(text);

@@ -1,3 +1,7 @@
+/*
+ * diff opens the two traces as two databases, copies the old findings into the new one, and lets
+ * diff.sql match them up. Findings that are new or have grown are printed as check prints them.
+ */
 #include "analyzer/command/command.h"
 #include "analyzer/render/verdict.h"
 #include "analyzer/render/verdict_text.h"
@@ -12,6 +16,11 @@ enum change {
 };
 
 static const char *const change_names[CHANGE_COUNT] = { "new", "grown", "fixed", "shrunk", "same" };
+
+static bool change_is_worse(enum change change)
+{
+	return change == CHANGE_NEW || change == CHANGE_GROWN;
+}
 
 static enum change change_of(const struct query *row)
 {
@@ -41,7 +50,7 @@ static void changes_apply(struct verdict *verdict, int64_t counts[CHANGE_COUNT])
 		enum change change = change_of(&query);
 
 		counts[change]++;
-		if (finding && change <= CHANGE_GROWN) {
+		if (finding && change_is_worse(change)) {
 			finding->change = change_names[change];
 			finding->old_references = query_number(&query, "old_refs");
 		}
@@ -73,7 +82,7 @@ static void text_print(struct output *out, const struct verdict *verdict,
 		       const int64_t counts[CHANGE_COUNT])
 {
 	verdict_print_text(out, verdict);
-	/* What a run did not see is not thereby fixed. */
+	/* A finding that is missing from an incomplete run may not be fixed, so claim no fixes. */
 	if (verdict->obstacle) {
 		emit(out, "%ld new, %ld grown; " YELLOW "no verdict on the rest:" PLAIN " %s\n",
 		     counts[CHANGE_NEW], counts[CHANGE_GROWN], verdict->obstacle);

@@ -1,4 +1,7 @@
-/* Walks two cursors in step, objects and their events, so that a long history streams. */
+/*
+ * history reads two queries that are in the same order, one of objects and one of their events. It
+ * advances them in step, so that a history of millions of events is never in memory.
+ */
 #include <limits.h>
 
 #include "analyzer/command/command.h"
@@ -27,7 +30,7 @@ static uint32_t event_stack(struct history_view *history, const char *column)
 	return stack_checked(input_stacks(history->input), query_number(&history->events, column));
 }
 
-/* The stack on one line, by function, from the one that OWNER called. */
+/* Prints "order_get < audit < main". It starts at the function that OWNER called. */
 static void chain_print(struct output *out, struct stacks *stacks, uint32_t stack, uint32_t owner)
 {
 	int count = 0;

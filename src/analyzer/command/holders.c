@@ -1,10 +1,11 @@
+/* holders prints the rows of holders.sql, or draws them as a graph for Graphviz. */
 #include "analyzer/command/command.h"
 
 enum {
 	DRAWN_FINDINGS = 20
 };
 
-/* Graphviz shows a node's name unless it has a label, and a name is unique only in its finding. */
+/* A name is unique only within its finding, so a node's id has both and its label the name. */
 static void node_print(struct output *out, int64_t finding, const char *name, const char *kind)
 {
 	emit(out, "    \"%ld %s\" [label=\"%s\"", finding, name, name);

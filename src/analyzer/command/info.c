@@ -1,3 +1,4 @@
+/* info prints what was recorded: the reports info_*.sql, the stacks of crashes, and the notes. */
 #include <limits.h>
 
 #include "analyzer/command/command.h"

@@ -1,3 +1,4 @@
+/* load writes a full database under a temporary name, and renames it when it is complete. */
 #include <sys/stat.h>
 
 #include "analyzer/cli/draft.h"
@@ -14,7 +15,7 @@ static int target_check(const char *target)
 	return 0;
 }
 
-/* SQLite would apply what an earlier database left in these to the new one. */
+/* SQLite would replay into the new database a journal that an earlier one of that name left. */
 static void journals_remove(const char *target)
 {
 	static const char *const suffixes[] = { "-journal", "-wal", "-shm" };

@@ -1,3 +1,4 @@
+/* report loads what the HTML page shows, with the events of the objects that it charts. */
 #include "analyzer/command/command.h"
 #include "analyzer/render/html.h"
 

@@ -1,4 +1,7 @@
-/* The user's own SQL, which may read everything and write only temporary tables. */
+/*
+ * sql runs the user's own statements, in the sandbox of db/sandbox.h, on as much of the trace as
+ * they read. Without a query it hands a fully loaded database to the sqlite3 shell.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -146,7 +149,10 @@ static int shell_check(const struct options *options)
 	return 0;
 }
 
-/* The last operand, unless it is, or was surely meant to be, a trace. */
+/*
+ * The last operand is the query, unless it is a trace. A lone operand must have a space in it, so
+ * that `sql trcae.zst` is reported as a missing file and not as bad SQL.
+ */
 static const char *operand_query(const struct options *options)
 {
 	const char *last = options->operands.count ? *vec_last(&options->operands) : NULL;

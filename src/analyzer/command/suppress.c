@@ -1,3 +1,4 @@
+/* suppress writes a rule for each row of suppress.sql, and for each gap that blocks a verdict. */
 #include "analyzer/command/command.h"
 
 static void term_print(struct output *out, enum term_key key, const char *name)

@@ -1,3 +1,5 @@
+/* tree prints the call tree of one object, of the objects of a finding, or of all that are shown.
+ */
 #include "analyzer/render/tree.h"
 
 #include "analyzer/command/command.h"

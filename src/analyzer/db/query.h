@@ -1,6 +1,13 @@
 /*
- * Runs the files of schema/reports/. An error is reported once and sticks to the database: every
- * later query gives no rows, so a command need only look at has_failed before it gives a verdict.
+ * Runs SQL, above all the files of schema/reports/:
+ *
+ *   parameter_set_number(database, ":limit", 10);
+ *   auto_query struct query query = query_open(database, "summary");
+ *   while (query_next(&query))
+ *           puts(query_text(&query, "type"));
+ *
+ * The first error is reported and sets has_failed. Every later query then gives no rows, so a
+ * command need not check each call. It looks at has_failed once, before it gives a verdict.
  */
 #pragma once
 
@@ -37,7 +44,7 @@ void parameters_bind(const struct database *database, sqlite3_stmt *statement);
 struct query {
 	struct database *database;
 	sqlite3_stmt *statement; /* NULL after a failure */
-	int columns;	  /* to print: a report keeps those from the first `_name` on to itself */
+	int columns; /* to print; a report's last columns are hidden if their names start with _ */
 	string_vec names; /* of all columns; asking SQLite for each cell is slow */
 };
 
@@ -52,7 +59,7 @@ int query_run(struct database *database, const char *report);
 int64_t query_scalar(struct database *database, const char *sql);
 /* Appends the first column of every row. */
 void query_strings(struct database *database, const char *sql, string_vec *strings);
-/* Inserts the rows that are left into TABLE of TARGET, but for those that it has already. */
+/* Inserts the rows that are left into TABLE of TARGET, except those whose key is there. */
 void query_copy(struct query *rows, struct database *target, const char *table);
 void query_close(struct query *query);
 #define auto_query __attribute__((cleanup(query_close)))

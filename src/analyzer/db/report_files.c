@@ -41,7 +41,7 @@
 	each(suppressible_births) \
 	each(suppressible_functions) \
 	each(suppressible_globals) \
-	each(suppressible_places) \
+	each(suppressible_ranks) \
 	each(tree_objects) \
 	each(tree_types) \
 	each(verdict)

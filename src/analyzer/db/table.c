@@ -58,7 +58,10 @@ static void table_flush(struct table *table)
 	table->pending = 0;
 }
 
-/* After the first batch, `cells` is what the statement is bound to, and much of that can stay. */
+/*
+ * One INSERT takes a batch of rows and is then used again. `cells` remembers what is bound to it,
+ * so a cell that equals the one in the same place of the last batch need not be bound again.
+ */
 void table_add(struct table *table, const struct cell *cells, size_t count)
 {
 	table->columns = count;

@@ -1,3 +1,13 @@
+/*
+ * A cached load is two files in the store:
+ *
+ *   load-KEY-CONTENTS.db      the database
+ *   load-KEY-CONTENTS.stamp   what must still be true for it to be used
+ *
+ * KEY is a hash of the traces and of this program, so a change to either leads to another name.
+ * CONTENTS says how much was loaded. The stamp covers what is known only after loading: that the
+ * database is as it was written, and that no module's symbols have appeared or changed since.
+ */
 #include "analyzer/input/cache.h"
 
 #include <sys/stat.h>
@@ -6,7 +16,7 @@
 #include "common/base/map.h"
 #include "common/binary/store.h"
 
-/* Where each module's symbols could turn up after a load that had to do without them. */
+/* If one of these files appears later, a load that lacked a module's symbols is out of date. */
 static const char symbol_files_sql[] =
 	"SELECT path FROM modules UNION SELECT path || '.debug' FROM modules UNION "
 	"SELECT printf('/usr/lib/debug/.build-id/%.2s/%s.debug', build_id, substr(build_id, 3)) "
@@ -58,28 +68,28 @@ static uint64_t file_stamp(const struct stat *status)
 	return hash_bytes(fields, sizeof(fields), 0);
 }
 
-/* Kept beside an entry, which is used only while both still hold. */
-struct seal {
-	uint64_t file, symbols;
+struct cache_stamp {
+	uint64_t file;	  /* file_stamp of the database */
+	uint64_t symbols; /* symbols_stamp */
 };
 
 bool cache_open(struct database *database, const char *name, uint64_t key, uint64_t contents)
 {
-	auto_free char *seal_name = entry_name(key, contents, "seal");
+	auto_free char *stamp_name = entry_name(key, contents, "stamp");
 	auto_vec byte_vec bytes = { 0 };
 	struct stat status;
-	struct seal seal;
+	struct cache_stamp stamp;
 
-	if (!store_read(seal_name, &bytes) || bytes.count != sizeof(seal))
+	if (!store_read(stamp_name, &bytes) || bytes.count != sizeof(stamp))
 		return false;
-	memcpy(&seal, bytes.items, sizeof(seal));
+	memcpy(&stamp, bytes.items, sizeof(stamp));
 
 	auto_free char *entry = entry_name(key, contents, "db");
 	auto_free char *path = store_path(entry);
 
-	if (!path || stat(path, &status) || seal.file != file_stamp(&status))
+	if (!path || stat(path, &status) || stamp.file != file_stamp(&status))
 		return false;
-	if (!database_open(database, path, name, false) && seal.symbols == symbols_stamp(database))
+	if (!database_open(database, path, name, false) && stamp.symbols == symbols_stamp(database))
 		return true;
 	database_close(database);
 	return false;
@@ -87,7 +97,7 @@ bool cache_open(struct database *database, const char *name, uint64_t key, uint6
 
 void cache_save(struct database *database, uint64_t key, uint64_t contents)
 {
-	auto_free char *seal_name = entry_name(key, contents, "seal");
+	auto_free char *stamp_name = entry_name(key, contents, "stamp");
 	auto_free char *entry = entry_name(key, contents, "db");
 	auto_free char *path = store_path(entry);
 	auto_draft struct draft draft = { 0 };
@@ -98,8 +108,8 @@ void cache_save(struct database *database, uint64_t key, uint64_t contents)
 	    stat(draft.path, &status) || draft_commit(&draft, MODE_FOR_DATABASE))
 		return;
 
-	struct seal seal = { file_stamp(&status), symbols_stamp(database) };
+	struct cache_stamp stamp = { file_stamp(&status), symbols_stamp(database) };
 
-	store_write(seal_name, &seal, sizeof(seal));
+	store_write(stamp_name, &stamp, sizeof(stamp));
 	store_trim();
 }

@@ -1,4 +1,12 @@
-/* A column's name tells whose ids it holds, so new tables need no change here. */
+/*
+ * Each database numbers its rows from 1, so the ids of a part are shifted past those that the whole
+ * has already. If the whole has 3 processes and 40 objects, the part's objects are copied by:
+ *
+ *   SELECT id + 40, process_id + 3, type, ... FROM objects
+ *
+ * A column's name tells which table's ids it holds. So a new table needs no change here, as long
+ * as its columns follow the names below.
+ */
 #include "analyzer/input/combine.h"
 
 #include <fnmatch.h>
@@ -72,6 +80,7 @@ int combine_add(struct database *whole, struct database *part, bool with_events)
 	query_strings(whole, "SELECT name FROM sqlite_schema WHERE type = 'table'", &tables);
 	vec_for_each(table, &tables)
 		vec_push(&selects, shifted_select(whole, *table));
+	/* Only now, since copying a table changes the shifts of those that refer to it. */
 	for (size_t i = 0; i < selects.count; i++) {
 		auto_query struct query rows = query_open_sql(part, selects.items[i]);
 

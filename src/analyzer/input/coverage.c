@@ -14,7 +14,7 @@ static void filters_read(struct coverage *coverage, struct input *input)
 		      &coverage->filters);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 		vec_for_each(value, &options->values[ids[i]]) {
-			/* --process takes a whole command line, too. */
+			/* The value of --process may be a command line, with arguments to hide. */
 			bool is_cut = ids[i] == OPTION_PROCESS && options_hide_arguments(options);
 			auto_free char *shown =
 				xstrndup(*value, strcspn(*value, is_cut ? " " : ""));

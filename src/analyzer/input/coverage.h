@@ -6,7 +6,8 @@
 /* A row of gaps.sql. */
 struct gap_row {
 	char *kind, *subject, *text;
-	bool is_barring, is_accepted;
+	bool is_barring;  /* it rules out a clean verdict */
+	bool is_accepted; /* by an `unchecked:` rule */
 };
 
 struct coverage {

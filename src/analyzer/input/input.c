@@ -1,3 +1,13 @@
+/*
+ * Every command reports on one SQLite database. This file gets it, by the cheapest way there is:
+ *
+ *   leaks run.db           opens the stored database, read-only
+ *   leaks a.zst b.zst      opens a cached load of these traces (cache.c), or loads and caches them
+ *   leaks run.db b.zst     gets each of them by itself, and copies them into one (combine.c)
+ *
+ * Then the user's filters and suppressions are applied (selection.c). A load goes only as deep as
+ * the command needs, and a cached load serves any command that needs no more than it has.
+ */
 #include "analyzer/input/input.h"
 
 #include <fcntl.h>
@@ -94,7 +104,8 @@ static uint64_t contents_name(const struct input *input, const struct request *r
 	uint64_t selection = selection_hash(input->options, &input->rules);
 
 	/*
-	 * The sqlite3 shell reads a whole load as it is stored, so that has the default findings.
+	 * Commands apply their own options to whatever load they open, but the sqlite3 shell shows
+	 * the stored findings. So a full load made with other options is cached under another name.
 	 */
 	if (!events)
 		return request->need + (request->need == NEED_EVENTS ? selection : 0);
@@ -108,12 +119,15 @@ static uint64_t contents_name(const struct input *input, const struct request *r
 
 static bool cached_open(struct input *input, const struct request *request, uint64_t key)
 {
+	static const enum need levels[] = { NEED_VERDICT, NEED_SITES, NEED_EVENTS };
+	enum need least = request->events ? NEED_EVENTS : request->need;
 	const char *name = input->paths.items[0];
 
 	if (cache_open(&input->database, name, key, contents_name(input, request)))
 		return true;
-	for (int need = request->events ? NEED_EVENTS : request->need; need <= NEED_EVENTS; need++)
-		if (cache_open(&input->database, name, key, need))
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
+		if (need_covers(levels[i], least) &&
+		    cache_open(&input->database, name, key, levels[i]))
 			return true;
 	return false;
 }
@@ -135,14 +149,15 @@ static int traces_open(struct input *input, const struct request *request)
 	return 0;
 }
 
-/* A part is loaded as it is; filters and suppressions are for the whole. */
+/* Adds the trace or database at PATH, unfiltered: filters and suppressions apply to the whole. */
 static int part_add(struct input *input, const struct request *request, char *path)
 {
 	static const enum option_id kept[] = { OPTION_DEBUG_DIR, OPTION_DEBUGINFOD,
 					       OPTION_NO_CACHE };
 	struct options options = { 0 };
 	auto_input struct input part = { .options = &options };
-	/* Any of its sites may be on a line that leaks in another part. */
+	/* A finding counts all gets on its line, also those in a trace where that line leaks
+	 * nothing. */
 	enum need need = request->events ? NEED_EVENTS : need_at_least(request->need, NEED_SITES);
 
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)

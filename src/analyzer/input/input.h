@@ -29,9 +29,9 @@ struct request {
 	char *const *paths; /* none for the default trace */
 	size_t path_count;
 	enum need need;
-	const struct event_selection
-		*events;  /* with a lesser need: these objects' events as well */
-	const char *file; /* an empty one to load into, or NULL */
+	/* Objects whose events are wanted although NEED is less than NEED_EVENTS, or NULL. */
+	const struct event_selection *events;
+	const char *file; /* an empty file to load into, or NULL for a temporary database */
 };
 
 struct input {

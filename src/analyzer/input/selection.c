@@ -1,3 +1,12 @@
+/*
+ * A load stores every cause, and options decide afterwards which of them count. That is why one
+ * cached load or stored database can answer for any options. For `--type order -s known.supp`:
+ *
+ *   1. filter.sql makes temporary tables of what --type leaves to be shown.
+ *   2. Each cause that a rule of known.supp or of a preset matches is excused.
+ *   3. filtered.sql excuses the causes that are not shown, here those that touch no order.
+ *   4. settle.sql groups the remaining causes into findings.
+ */
 #include "analyzer/input/selection.h"
 
 #include "analyzer/cli/progress.h"

@@ -1,7 +1,15 @@
 /*
- * The second replay, which stores events with their pairs. An object's events wait in a journal
- * until it ends, and are then matched and written together. A long journal is matched in parts,
- * and only its unpaired gets wait on.
+ * Fills `events`, by replaying the trace a second time. The first replay found the verdict and kept
+ * no events.
+ *
+ * A row names the event that it pairs with, which is known only when the object has ended. So each
+ * live object has a journal of its events. When it ends, blame's matcher pairs them:
+ *
+ *   seq   1 new   2 get   3 put   4 get   5 put
+ *   pair  5       3       2       -       1          the get at 4 was never released
+ *
+ * An object with millions of events would fill memory, so a long journal is matched and written in
+ * parts. Only the gets that are still unpaired stay for the next part.
  */
 #include <fnmatch.h>
 
@@ -15,7 +23,7 @@ enum {
 
 struct journal {
 	VEC(struct event_row) entries;
-	struct map claims; /* holder → the seq of its latest get */
+	struct map holder_gets; /* holder → the seq of its latest get */
 	uint64_t length;
 	size_t limit;
 	struct object_facts facts;
@@ -38,7 +46,7 @@ static struct event_row *entry_find(const struct journal *journal, uint64_t seq)
 	return &journal->entries.items[vec_partition(&journal->entries, it->seq < seq)];
 }
 
-/* Unless IS_FINAL, says yes to an object whose class may still change. */
+/* A C++ object's class is known only once it is constructed. Until IS_FINAL, it is kept in case. */
 static bool is_selected(struct pass *pass, const struct object *object, bool is_final)
 {
 	const struct event_selection *selection = pass->selection;
@@ -69,14 +77,18 @@ static void entries_pair(struct event_row *get, struct event_row *put, int64_t r
 	put->unpaired += (int32_t)refs;
 }
 
-/* While a get waits for its holder's put, its pair_seq is that holder's get before it. */
-static void journal_claim(struct journal *journal, struct event_row *entry, uint64_t holder)
+/*
+ * Pairs a get and a put for which refcnt.h named the same holder. A holder's unpaired gets form a
+ * stack: `holder_gets` has the latest, and the pair_seq of each leads to the one before.
+ */
+static void journal_pair_by_holder(struct journal *journal, struct event_row *entry,
+				   uint64_t holder)
 {
-	uint64_t latest = map_find(&journal->claims, holder);
+	uint64_t latest = map_find(&journal->holder_gets, holder);
 
 	if (entry->delta > 0) {
 		entry->pair_seq = latest;
-		map_findnew(&journal->claims, holder)->value = entry->seq;
+		map_findnew(&journal->holder_gets, holder)->value = entry->seq;
 		return;
 	}
 
@@ -85,9 +97,9 @@ static void journal_claim(struct journal *journal, struct event_row *entry, uint
 	if (get->seq != latest || get->unpaired <= 0)
 		return;
 	if (get->pair_seq)
-		map_findnew(&journal->claims, holder)->value = get->pair_seq;
+		map_findnew(&journal->holder_gets, holder)->value = get->pair_seq;
 	else
-		map_remove(&journal->claims, holder);
+		map_remove(&journal->holder_gets, holder);
 	entries_pair(get, entry, 1);
 }
 
@@ -112,7 +124,7 @@ static void journal_load(struct journal *journal, struct match *match, bool is_l
 	match->excess = is_last ? MAX(-balance, 0) : 0;
 }
 
-/* A subject's pairs are those of its verdict, unless that was reached from tallies. */
+/* If blame paired this object's whole history, reuse its pairs, so that they fit the finding. */
 static void journal_match(struct pass *pass, const struct object *object, bool is_last)
 {
 	struct blame *blame = &pass->replay.load->blame;
@@ -203,8 +215,8 @@ static void on_event(void *context, struct object *object, const struct event *e
 				      .unpaired = event->delta,
 				      .op = event->op,
 				      .fault = event->fault });
-	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE)
-		journal_claim(journal, vec_last(&journal->entries), event->holder);
+	if (event->holder && abs(event->delta) == 1 && op_is_seen(event->op))
+		journal_pair_by_holder(journal, vec_last(&journal->entries), event->holder);
 	if (journal->entries.count >= journal->limit)
 		journal_trim(pass, object);
 }
@@ -231,13 +243,14 @@ static void on_end(void *context, struct object *object, enum fate fate)
 		struct object_row row = object_row_of(pass->replay.load, &subject,
 						      replay_type(&pass->replay, object->class));
 
-		object_facts_note_end(&journal->facts, process, object, fate, journal->length,
+		object_facts_note_end(&journal->facts, &pass->replay.lifecycle, process, object,
+				      fate, journal->length,
 				      journal->facts.has_fault &&
 					      fault_stands(&pass->replay.load->blame, subject.id));
 		journal_store(pass, object, &row);
 	}
 	vec_fini(&journal->entries);
-	map_fini(&journal->claims);
+	map_fini(&journal->holder_gets);
 	free(journal);
 }
 

@@ -20,7 +20,7 @@ static void row_add(struct event_writer *writer, uint32_t object, const struct e
 					      "freed-while-held" };
 	bool is_paired = !row->unpaired || row->op == OP_FREE;
 
-	table_row(row->op <= OP_FREE ? &writer->events : &writer->unseen, INTEGER(object),
+	table_row(op_is_seen(row->op) ? &writer->events : &writer->unseen, INTEGER(object),
 		  INTEGER(row->seq), INTEGER(row->stamp), INTEGER(row->thread),
 		  TEXT(op_name(row->op)), INTEGER(row->delta), INTEGER(row->count),
 		  INTEGER(row->site), cell_id(row->stack), cell_id(is_paired ? row->pair_seq : 0),

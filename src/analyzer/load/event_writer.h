@@ -10,18 +10,24 @@
 #include "analyzer/load/object_facts.h"
 #include "analyzer/load/state.h"
 
+/* Whether a probe saw it. Those go to `events`, and the others to `unseen_changes`. */
+static inline bool op_is_seen(enum op op)
+{
+	return op != OP_FOUND && op != OP_UNSEEN;
+}
+
 struct event_row {
 	uint64_t stamp, seq, pair_seq;
 	int64_t count;
 	uint32_t stack, thread, site;
 	int32_t delta;
-	int32_t unpaired; /* references */
+	int32_t unpaired; /* references of `delta` that have no partner yet */
 	uint8_t op, fault;
 };
 
 /* Some of one object's events. */
 struct event_part {
-	struct object_row object; /* without a type unless this is the last part */
+	struct object_row object;  /* without a type unless this is the last part */
 	struct object_facts facts; /* only with the last part */
 	uint32_t first, count;
 };

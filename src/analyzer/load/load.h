@@ -1,13 +1,12 @@
 /*
  * From traces to a database with the schema in schema/. The steps, each once and in this order:
  *
- *   load_new      replays the traces, blames, and fills tables.sql, except for events
- *   (the caller matches suppressions and filters against the `causes` table)
- *   settle        (db/settle.h) groups the causes that are left into findings, and fills views.sql
+ *   load_new      replays the traces, finds the causes, and fills tables.sql except for events
+ *   settle        (db/settle.h) groups into findings the causes that the caller has not excused
  *   load_events   optional: replays again, and stores some or all events with their pairs
  *
- * A stored database needs only the middle two. A row that one level of detail stores is the same
- * at every level, ids included, except for the ids of `stacks` and `frames`.
+ * A row that one level of detail stores is the same at every level, ids included. The exception is
+ * the ids of the stacks and frames that no finding refers to.
  */
 #pragma once
 

@@ -17,19 +17,17 @@ enum fact {
 	FACT_STATIC,
 	FACT_ON_STACK,
 	FACT_INHERITED,
+	FACT_FINAL_PUT,
 	FACT_LEFT_TO_CHILD,
 	FACT_POOLED,
 	FACT_COUNT_UNSURE,
 };
 
 static const char *const fact_names[] = {
-	[FACT_KEPT] = "kept",
-	[FACT_STATIC] = "static",
-	[FACT_ON_STACK] = "on-stack",
-	[FACT_INHERITED] = "inherited",
-	[FACT_LEFT_TO_CHILD] = "left-to-child",
-	[FACT_POOLED] = "pooled",
-	[FACT_COUNT_UNSURE] = "count-unsure",
+	[FACT_KEPT] = "kept",		[FACT_STATIC] = "static",
+	[FACT_ON_STACK] = "on-stack",	[FACT_INHERITED] = "inherited",
+	[FACT_FINAL_PUT] = "final-put", [FACT_LEFT_TO_CHILD] = "left-to-child",
+	[FACT_POOLED] = "pooled",	[FACT_COUNT_UNSURE] = "count-unsure",
 };
 
 static void fact_note(struct object_facts *facts, enum fact fact, bool is_true)
@@ -62,30 +60,42 @@ void object_facts_note_event(struct object_facts *facts, const struct trace *tra
 	}
 }
 
+/* Whether an inherited object's last event was the put that killed another process's copy. */
+static bool has_had_final_put(const struct lifecycle *lifecycle, const struct object *object)
+{
+	return object->flags & OBJECT_INHERITED &&
+	       map_find(&lifecycle->last_puts, object_key(object->address, object->type)) ==
+		       object->last_stack + 1ULL;
+}
+
 /* In a process that exits, only a child can make an object of its own open or inherited. */
 static bool is_left_to_child(const struct trace_process *process, const struct object *object,
-			     enum fate fate)
+			     enum fate fate, bool had_final_put)
 {
 	if (!process->is_whole || process->ending != ENDING_EXIT)
 		return false;
-	if (object->flags & OBJECT_INHERITED && object->count <= object->first_count)
+	if (object->flags & OBJECT_INHERITED && object->count <= object->first_count &&
+	    !had_final_put)
 		return false;
 	return fate == FATE_OPEN || fate == FATE_INHERITED;
 }
 
-void object_facts_note_end(struct object_facts *facts, const struct trace_process *process,
-			   const struct object *object, enum fate fate, uint64_t seq,
-			   bool fault_stands)
+void object_facts_note_end(struct object_facts *facts, const struct lifecycle *lifecycle,
+			   const struct trace_process *process, const struct object *object,
+			   enum fate fate, uint64_t seq, bool fault_stands)
 {
 	/* The verdict drops a fault if the type's destructor was a wrong guess. */
 	bool is_pooled = facts->has_fault && !fault_stands;
+	bool had_final_put = has_had_final_put(lifecycle, object);
 	bool looks_alive = object->count > 0 || !(object->flags & OBJECT_FELL_TO_ZERO);
 
 	fact_note(facts, FACT_KEPT, object->flags & OBJECT_KEPT);
 	fact_note(facts, FACT_STATIC, object->flags & OBJECT_STATIC);
 	fact_note(facts, FACT_ON_STACK, object->flags & OBJECT_ON_STACK);
 	fact_note(facts, FACT_INHERITED, object->flags & OBJECT_INHERITED);
-	fact_note(facts, FACT_LEFT_TO_CHILD, is_left_to_child(process, object, fate));
+	fact_note(facts, FACT_FINAL_PUT, had_final_put && looks_alive);
+	fact_note(facts, FACT_LEFT_TO_CHILD,
+		  is_left_to_child(process, object, fate, had_final_put));
 	fact_note(facts, FACT_POOLED, is_pooled);
 	if (is_pooled)
 		facts->gone_seq = 0;

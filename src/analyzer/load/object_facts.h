@@ -15,8 +15,8 @@ struct object_facts {
 void object_facts_note_event(struct object_facts *facts, const struct trace *trace,
 			     const struct object *object, const struct event *event, uint64_t seq);
 /* SEQ is that of its last event. FAULT_STANDS if the verdict has kept the fault that it showed. */
-void object_facts_note_end(struct object_facts *facts, const struct trace_process *process,
-			   const struct object *object, enum fate fate, uint64_t seq,
-			   bool fault_stands);
+void object_facts_note_end(struct object_facts *facts, const struct lifecycle *lifecycle,
+			   const struct trace_process *process, const struct object *object,
+			   enum fate fate, uint64_t seq, bool fault_stands);
 /* Touches nothing but TABLE, so another thread may call it. */
 void object_facts_store(struct table *table, uint32_t object_id, const struct object_facts *facts);

@@ -150,7 +150,9 @@ static int totals_store(struct load *load)
 {
 	struct table totals = { .db = load->db, .name = "type_totals" };
 	struct table timeline = { .db = load->db, .name = "timeline" };
-	auto_map struct map shown = { 0 }; /* process and type → 1 + the last number alive */
+	auto_map struct map shown = {
+		0
+	}; /* process and type to 1 + how many were alive at its last point */
 
 	vec_for_each(total, &load->type_totals) {
 		if (load->refutations.items[total->tracked])
@@ -161,6 +163,7 @@ static int totals_store(struct load *load)
 			  INTEGER(total->alive), INTEGER(total->peak), INTEGER(total->gets),
 			  INTEGER(total->puts), INTEGER(total->unseen));
 	}
+	/* A point is left out if nothing changed, or if its type has no totals. */
 	vec_for_each(point, &load->timeline) {
 		uint64_t key = key_pair(point->process, point->type), last = map_find(&shown, key);
 

@@ -1,3 +1,9 @@
+/*
+ * The lines that end every verdict, so that a pass never claims more than was looked at:
+ *
+ *   checked: item, order in shop; limited by --type 'o*'
+ *   not checked: libvendor.so: it has no debug info; build it with -g
+ */
 #include "analyzer/render/coverage.h"
 
 enum {
@@ -16,7 +22,7 @@ static void names_print(struct output *out, const char *title, const string_vec 
 		emit(out, " and %zu more", names->count - shown);
 }
 
-/* The texts of the gaps of one kind that share a line. They are COVERAGE's. */
+/* The texts of the gaps of KIND that no rule accepts. COVERAGE owns the strings. */
 static string_vec texts_of(const struct coverage *coverage, const char *kind)
 {
 	string_vec texts = { 0 };

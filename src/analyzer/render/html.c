@@ -1,4 +1,7 @@
-/* Builds page/ in with .incbin. The size of the data is bounded, whatever the trace's. */
+/*
+ * The page is the files of page/, built in with .incbin, around one JSON object that page.js draws.
+ * Every list in that object has a limit, so the page stays small however large the trace is.
+ */
 #include "analyzer/render/html.h"
 
 #include "analyzer/db/embed.h"

@@ -1,3 +1,14 @@
+/*
+ * The text form indents only where the tree forks, so that a deep chain of calls stays flat:
+ *
+ *   main
+ *   play
+ *   ├─ sell
+ *   │  audit
+ *   └─ 2 balanced branches
+ *
+ * It is drawn from an explicit stack of lines, since a call tree can be deeper than our own stack.
+ */
 #include "analyzer/render/tree.h"
 
 #include "analyzer/render/finding.h"
@@ -48,7 +59,7 @@ static void flow_print(struct output *out, const struct call_flow *flow)
 	emit(out, " %9ld %9ld %11ld  ", flow->taken, flow->released, flow->outstanding);
 }
 
-/* A node, or all the children of one that net to nothing. */
+/* One line of output: a node, or the sum of those siblings whose gets and puts cancel out. */
 struct line {
 	uint32_t node;	 /* 0 for the sum of such children */
 	uint32_t folded; /* how many they are */

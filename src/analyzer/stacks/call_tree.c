@@ -1,3 +1,14 @@
+/*
+ * A report gives each stack with the references that it took and released. Here stacks that start
+ * alike are merged, and each node gets the sum of what lies below it:
+ *
+ *   main > sell > order_new   +3            main  +1
+ *   main > sell > order_put   -3     =>       sell  0       order_new +3, order_put -3
+ *   main > audit > order_get  +1              audit  +1     order_get +1
+ *
+ * An inverted tree reads each stack from its other end. The C library's frames above main are left
+ * out of both.
+ */
 #include "analyzer/stacks/call_tree.h"
 
 struct builder {
@@ -33,14 +44,14 @@ static uint32_t child_findnew(struct builder *builder, uint32_t parent, struct s
 	return entry->value;
 }
 
-static bool stack_is_top(const struct builder *builder, uint32_t stack)
+static bool stack_is_startup(const struct builder *builder, uint32_t stack)
 {
 	return builder->stacks->nodes.items[stack].is_startup;
 }
 
 static uint32_t leaf_upright(struct builder *builder, uint32_t stack)
 {
-	for (; !stack_is_top(builder, stack) && !builder->node_of[stack];
+	for (; !stack_is_startup(builder, stack) && !builder->node_of[stack];
 	     stack = stack_parent(builder->stacks, stack))
 		vec_push(&builder->path, stack);
 
@@ -58,7 +69,8 @@ static uint32_t leaf_inverted(struct builder *builder, uint32_t stack)
 {
 	uint32_t node = 0;
 
-	for (int depth = 0; !stack_is_top(builder, stack) && depth < CALL_TREE_MAX_INVERTED_DEPTH;
+	for (int depth = 0;
+	     !stack_is_startup(builder, stack) && depth < CALL_TREE_MAX_INVERTED_DEPTH;
 	     depth++, stack = stack_parent(builder->stacks, stack))
 		node = child_findnew(builder, node, stack_frame(builder->stacks, stack));
 	return node;
@@ -66,7 +78,7 @@ static uint32_t leaf_inverted(struct builder *builder, uint32_t stack)
 
 static uint32_t leaf_findnew(struct builder *builder, uint32_t stack)
 {
-	if (stack_is_top(builder, stack))
+	if (stack_is_startup(builder, stack))
 		return child_findnew(builder, 0,
 				     stack ? stack_frame(builder->stacks, stack) : NULL);
 	return builder->tree->is_inverted ? leaf_inverted(builder, stack)

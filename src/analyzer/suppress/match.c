@@ -1,6 +1,15 @@
 /*
- * Each rule starts from all causes, and each of its terms narrows them. A term remembers its answer
- * for each frame and stack that it has met, so the time does not depend on the depth.
+ * A rule excuses the causes for which all of its terms hold. So each rule starts with the list of
+ * all causes, and each term strikes some out:
+ *
+ *   type:font function:cache_* max:1
+ *
+ * keeps the causes of type font, then those with a function cache_* on their stack, and excuses
+ * what is left in each process where that comes to at most one object.
+ *
+ * Stacks share their outer frames, and thousands of causes may share a few deep stacks. A term
+ * therefore remembers its answer for each frame and stack, and tests each only once. What only some
+ * terms need, such as the stacks of births, is read only if a rule has such a term.
  */
 #include "analyzer/suppress/match.h"
 
@@ -14,20 +23,20 @@ enum {
 };
 
 /* A global that points at an object or, without a module, an object that none points at. */
-struct pointer {
+struct global_pointer {
 	int64_t object;
 	char *name, *module_path;
 };
 
 struct matched_cause {
 	int64_t id, process, objects;
-	int64_t place; /* as suppressible_places.sql gives it */
+	int64_t rank; /* as suppressible_ranks.sql gives it */
 	char *type, *callee;
 	unsigned kind; /* kind_bit */
 	uint32_t stack, owner_stack, caller_stack, entry_stack;
 	bool is_excused;
 	u32_vec birth_stacks;
-	VEC(struct pointer) pointers; /* by object; empty if no global points at any */
+	VEC(struct global_pointer) pointers; /* by object; empty if no global points at any */
 };
 
 typedef VEC(struct matched_cause *) cause_list;
@@ -45,6 +54,7 @@ static bool name_matches(const struct term *term, const char *name)
 	       (!strcmp(term->glob, name) || (!term->is_literal && !fnmatch(term->glob, name, 0)));
 }
 
+/* The term may match the whole path, or any trailing part that starts after a slash. */
 static bool path_matches(const struct term *term, const char *path)
 {
 	while (path && !name_matches(term, path)) {
@@ -55,7 +65,7 @@ static bool path_matches(const struct term *term, const char *path)
 	return path;
 }
 
-/* LeakSanitizer's names have parameters and ours do not, so a pattern is cut at its own. */
+/* LeakSanitizer names a function `f(int)` where we name it `f`, so try without the parameters. */
 static bool sanitizer_function_matches(const struct term *term, const char *function)
 {
 	const char *parameters = strrchr(term->glob, '(');
@@ -91,39 +101,39 @@ enum answer {
 	ANSWER_YES,
 };
 
-/* One term at work. */
-struct sieve {
+/* A term, and what it has answered so far. */
+struct term_memo {
 	const struct term *term;
 	const struct stacks *stacks;
 	uint8_t *by_frame, *by_stack; /* enum answer */
 };
 
 /* Whether the term matches any frame of STACK. */
-static bool stack_matches(const struct sieve *sieve, uint32_t stack)
+static bool stack_matches(const struct term_memo *memo, uint32_t stack)
 {
 	uint32_t at = stack;
 
-	for (; at && !sieve->by_stack[at]; at = stack_parent(sieve->stacks, at)) {
-		uint8_t *answer = &sieve->by_frame[sieve->stacks->nodes.items[at].frame];
+	for (; at && !memo->by_stack[at]; at = stack_parent(memo->stacks, at)) {
+		uint8_t *answer = &memo->by_frame[memo->stacks->nodes.items[at].frame];
 
 		if (!*answer)
-			*answer = frame_matches(sieve->term, stack_frame(sieve->stacks, at))
+			*answer = frame_matches(memo->term, stack_frame(memo->stacks, at))
 					  ? ANSWER_YES
 					  : ANSWER_NO;
 		if (*answer == ANSWER_YES) {
-			sieve->by_stack[at] = ANSWER_YES;
+			memo->by_stack[at] = ANSWER_YES;
 			break;
 		}
 	}
 
-	enum answer answer = at ? sieve->by_stack[at] : ANSWER_NO;
+	enum answer answer = at ? memo->by_stack[at] : ANSWER_NO;
 
-	for (; stack != at; stack = stack_parent(sieve->stacks, stack))
-		sieve->by_stack[stack] = answer;
+	for (; stack != at; stack = stack_parent(memo->stacks, stack))
+		memo->by_stack[stack] = answer;
 	return answer == ANSWER_YES;
 }
 
-static bool pointer_matches(const struct term *term, const struct pointer *pointer)
+static bool pointer_matches(const struct term *term, const struct global_pointer *pointer)
 {
 	auto_free char *variable =
 		pointer->name ? xstrndup(pointer->name, strcspn(pointer->name, ".[+")) : NULL;
@@ -132,6 +142,7 @@ static bool pointer_matches(const struct term *term, const struct pointer *point
 	       path_matches(term, pointer->module_path);
 }
 
+/* Whether each of the objects of CAUSE has a matching global that points at it. */
 static bool globals_match(const struct term *term, const struct matched_cause *cause)
 {
 	bool is_held = false;
@@ -147,48 +158,48 @@ static bool globals_match(const struct term *term, const struct matched_cause *c
 	return cause->pointers.count;
 }
 
-static bool births_match(const struct sieve *sieve, const struct matched_cause *cause)
+static bool births_match(const struct term_memo *memo, const struct matched_cause *cause)
 {
 	vec_for_each(stack, &cause->birth_stacks)
-		if (!stack_matches(sieve, *stack))
+		if (!stack_matches(memo, *stack))
 			return false;
 	return cause->birth_stacks.count;
 }
 
-static bool cause_matches(const struct sieve *sieve, const struct matched_cause *cause)
+static bool cause_matches(const struct term_memo *memo, const struct matched_cause *cause)
 {
-	switch (sieve->term->key) {
+	switch (memo->term->key) {
 	case TERM_TYPE:
-		return name_matches(sieve->term, cause->type);
+		return name_matches(memo->term, cause->type);
 	case TERM_OWNER:
-		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->owner_stack));
+		return frame_matches(memo->term, stack_frame(memo->stacks, cause->owner_stack));
 	case TERM_CALLER:
-		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->caller_stack));
+		return frame_matches(memo->term, stack_frame(memo->stacks, cause->caller_stack));
 	case TERM_CALLEE:
-		return name_matches(sieve->term, cause->callee);
+		return name_matches(memo->term, cause->callee);
 	case TERM_ENTRY:
-		return frame_matches(sieve->term, stack_frame(sieve->stacks, cause->entry_stack));
+		return frame_matches(memo->term, stack_frame(memo->stacks, cause->entry_stack));
 	case TERM_BIRTH:
-		return births_match(sieve, cause);
+		return births_match(memo, cause);
 	case TERM_KEEPS:
-		return cause->place <= sieve->term->number;
+		return cause->rank <= memo->term->number;
 	case TERM_GLOBAL:
-		return globals_match(sieve->term, cause);
+		return globals_match(memo->term, cause);
 	case TERM_LEAK:
-		return stack_matches(sieve, cause->stack) || births_match(sieve, cause);
+		return stack_matches(memo, cause->stack) || births_match(memo, cause);
 	default:
-		return stack_matches(sieve, cause->stack);
+		return stack_matches(memo, cause->stack);
 	}
 }
 
 static void causes_narrow(cause_list *list, const struct term *term, const struct stacks *stacks)
 {
 	auto_free uint8_t *answers = xcalloc(stacks->frames.count + stacks->nodes.count, 1);
-	struct sieve sieve = { term, stacks, answers, answers + stacks->frames.count };
+	struct term_memo memo = { term, stacks, answers, answers + stacks->frames.count };
 	size_t kept = 0;
 
 	vec_for_each(cause, list)
-		if (cause_matches(&sieve, *cause) != term->is_negated)
+		if (cause_matches(&memo, *cause) != term->is_negated)
 			list->items[kept++] = *cause;
 	list->count = kept;
 }
@@ -246,7 +257,7 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
 			.callee = query_text_copy(&query, "callee"),
-			.place = 1,
+			.rank = 1,
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
 				stack_checked(stacks, query_number(&query, "owner_stack_id")),
@@ -272,16 +283,16 @@ static void births_load(struct matcher *matcher, struct database *database)
 	}
 }
 
-static void places_load(struct matcher *matcher, struct database *database)
+static void ranks_load(struct matcher *matcher, struct database *database)
 {
-	auto_query struct query query = query_open(database, "suppressible_places");
+	auto_query struct query query = query_open(database, "suppressible_ranks");
 
 	while (query_next(&query)) {
 		struct matched_cause *cause =
 			map_find_pointer(&matcher->by_id, query_number(&query, "id"));
 
 		if (cause)
-			cause->place = query_number(&query, "place");
+			cause->rank = query_number(&query, "rank");
 	}
 }
 
@@ -295,9 +306,9 @@ static void pointers_load(struct matcher *matcher, struct database *database)
 
 		if (cause)
 			vec_push(&cause->pointers,
-				 (struct pointer){ query_number(&query, "object_id"),
-						   query_text_copy(&query, "name"),
-						   query_text_copy(&query, "module_path") });
+				 (struct global_pointer){ query_number(&query, "object_id"),
+							  query_text_copy(&query, "name"),
+							  query_text_copy(&query, "module_path") });
 	}
 }
 
@@ -321,7 +332,13 @@ static bool is_named(struct named_frames *named, const struct stacks *stacks, ui
 	return *answer == ANSWER_YES;
 }
 
-/* The frame that called the innermost named functions, which may go by other names. */
+/*
+ * The frame for `caller:`, which is the first past the functions that a spec names:
+ *
+ *   atomic_inc < g_object_ref < cache_add < main   gives cache_add
+ *
+ * If none is near the top of the stack, the get goes by another name, and its caller is taken.
+ */
 static uint32_t caller_find(struct named_frames *named, const struct stacks *stacks, uint32_t stack)
 {
 	uint32_t innermost = stack;
@@ -412,7 +429,7 @@ void rules_match(rule_vec *rules, struct database *database, excuse_vec *excuses
 	if (rules_use(rules, TERM_CALLER) || rules_use(rules, TERM_ENTRY))
 		callers_load(&matcher, database);
 	if (rules_use(rules, TERM_KEEPS))
-		places_load(&matcher, database);
+		ranks_load(&matcher, database);
 	if (rules_use(rules, TERM_GLOBAL))
 		pointers_load(&matcher, database);
 	vec_for_each(rule, rules) {

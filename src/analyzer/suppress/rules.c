@@ -1,3 +1,12 @@
+/*
+ * A suppression file has one rule to a line, and a rule is a list of KEY:VALUE terms:
+ *
+ *   type:font !function:"Cache::add*" kind:leak max:1   # a comment
+ *
+ * `kind` and `max` become fields of the rule, and the other terms a list that match.c tests. Two
+ * keys stand alone on their line: `leak`, whose value is in LeakSanitizer's syntax and is turned
+ * into a glob here, and `unchecked`.
+ */
 #include "analyzer/suppress/rules.h"
 
 #include <ctype.h>
@@ -17,7 +26,11 @@ static const char *const keys[] = {
 };
 
 static const char *const kinds[] = {
-	"leak", "cycle", "over-release", "use-after-free", "freed-while-held",
+	[KIND_LEAK] = "leak",
+	[KIND_CYCLE] = "cycle",
+	[KIND_OVER_RELEASE] = "over-release",
+	[KIND_USE_AFTER_FREE] = "use-after-free",
+	[KIND_FREED_WHILE_HELD] = "freed-while-held",
 };
 
 #define fail_rule(rule, format, ...) \
@@ -160,8 +173,9 @@ static int rule_parse(struct rule *rule, const char *line)
 		int key = key_parse(rule, &at);
 		auto_free char *value = NULL;
 
-		if (rule_accepts_gaps(rule))
-			key = key < 0 ? key : TERM_UNCHECKED;
+		/* Whatever follows an `unchecked:` term gets that term's error. */
+		if (rule_accepts_gaps(rule) && key >= 0)
+			key = TERM_UNCHECKED;
 		if ((key == TERM_LEAK || key == TERM_UNCHECKED) && !is_first)
 			return fail_rule(rule, "'%s:' takes a whole line", keys[key]);
 		if (key == TERM_LEAK) {
@@ -229,7 +243,7 @@ char *term_format(enum term_key key, const char *name)
 	for (const unsigned char *c = (const unsigned char *)name; *c; c++) {
 		if (strchr("*?[\\", *c))
 			*end++ = '\\';
-		/* What a line cannot hold, or may not be valid text, is left to a wildcard. */
+		/* A wildcard stands in for controls, quotes and bytes that may be no UTF-8. */
 		*end++ = *c < ' ' || *c > '~' || *c == '"' ? '*' : (char)*c;
 	}
 	*end = '\0';

@@ -8,9 +8,19 @@ enum {
 	RULE_MAX_TERMS = 64,
 };
 
+enum finding_kind {
+	KIND_LEAK,
+	KIND_CYCLE,
+	KIND_OVER_RELEASE,
+	KIND_USE_AFTER_FREE,
+	KIND_FREED_WHILE_HELD,
+};
+
+/* Sets of kinds, as kind_bit gives them. */
 enum {
-	LEAK_KINDS = 0x03,	/* leak and cycle */
-	IMBALANCE_KINDS = 0x1c, /* the others */
+	LEAK_KINDS = 1 << KIND_LEAK | 1 << KIND_CYCLE,
+	IMBALANCE_KINDS =
+		1 << KIND_OVER_RELEASE | 1 << KIND_USE_AFTER_FREE | 1 << KIND_FREED_WHILE_HELD,
 };
 
 enum term_key {
@@ -49,9 +59,9 @@ struct rule {
 	VEC(struct term) terms;
 
 	/* Matching sets these. */
-	bool has_matched; /* even if only what an earlier rule had excused */
+	bool has_matched; /* something, if only what an earlier rule had excused already */
 	int64_t objects;  /* that it excused */
-	int64_t excess;	  /* the most objects in a process where they were more than `max` */
+	int64_t excess;	  /* the most objects that it matched in a process, if over `max` */
 };
 
 typedef VEC(struct rule) rule_vec;
