@@ -69,7 +69,8 @@ cases_agree() {
 
 @test "on objects that move, lie in other blocks, return to a pool or cross a fork" {
 	local source
-	for source in $(grep -l 'main(' "$FIXTURES"/lifecycles/*.c* | grep -v /fates.c); do
+	for source in "$FIXTURES"/lifecycles/*.c*; do
+		[[ $source != */fates.c && $(<"$source") == *'main('* ]] || continue
 		compile prog "$source" -DGROWTH=1
 		refcnt-collect ./prog
 		assert_agreement "$source"

@@ -36,7 +36,7 @@ archive() {
 		record
 		assert_contains "$build: $(quoted)" '/* FAULT */'
 		before=$(refcnt-analyze report --no-cache ../trace.zst)
-		sed -i 's/FAULT/EDITED/; 1i\\' main.c
+		sed -i 's/FAULT/EDITED/; 1s/^/\n/' main.c
 		touch -d '-1 hour' main.c
 		assert_equal "$(refcnt-analyze report --no-cache ../trace.zst)" "$before"
 		rm ./*
@@ -50,7 +50,7 @@ archive() {
 	compile_case $CASE
 	record
 	mv ../trace.zst ../old.zst
-	sed -i 's/FAULT/SECOND/; 1i\\' main.c
+	sed -i 's/FAULT/SECOND/; 1s/^/\n/' main.c
 	compile prog main.c
 	record
 	assert_contains "$(quoted)" SECOND

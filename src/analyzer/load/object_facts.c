@@ -32,7 +32,8 @@ static const char *const fact_names[] = {
 
 static void fact_note(struct object_facts *facts, enum fact fact, bool is_true)
 {
-	facts->known |= is_true << fact;
+	if (is_true)
+		facts->known |= 1u << fact;
 }
 
 /* Whether EVENT, a get or put, touches memory that the object had given up with no free. */
