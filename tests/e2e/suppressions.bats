@@ -24,6 +24,8 @@ left_by() {
 	assert_equal "$(left_by 'caller:shop entry:main')" "discount"
 	assert_equal "$(left_by entry:audit)" "advertise audit discount relate"
 	assert_equal "$(left_by callee:order_get)" "advertise discount"
+	assert_equal "$(left_by 'owner:audit from:sell')" "advertise discount relate"
+	assert_equal "$(left_by 'owner:audit from:main')" "advertise audit discount relate"
 }
 
 @test "LeakSanitizer's lines match where an object was born" {
@@ -42,6 +44,36 @@ left_by() {
 	assert_equal "$(left_by 'owner:audit max:2')" "advertise audit discount relate"
 	run -1 refcnt-analyze leaks -s rules.supp
 	assert_contains "$output" "rules.supp:1: warning: suppression exceeded, with 3 objects"
+}
+
+@test "a bound on each line leaves the other lines excused" {
+	assert_equal "$(left_by 'type:* max-per-line:3')" "discount"
+	assert_equal "$(left_by 'type:* max-per-line:2')" "audit discount"
+	run -1 refcnt-analyze leaks -s rules.supp
+	assert_contains "$output" "suppression exceeded, with 3 objects from one line"
+}
+
+@test "a generated rule lets no more objects, references or callers pass" {
+	compile prog reports/growing.c -O1
+	refcnt-collect ./prog 2 3 0
+	refcnt-analyze suppress -o known.supp
+	assert_contains "$(<known.supp)" "owner:inspect callee:page_get from:print max:2 max-refs:6"
+	run -0 refcnt-collect --check --suppressions known.supp ./prog 2 3 0
+	run -0 refcnt-collect --check --suppressions known.supp ./prog 1 1 0
+	run -1 refcnt-collect --check --suppressions known.supp ./prog 3 1 0
+	assert_contains "$output" "exceeded, with 3 objects in a process"
+	run -1 refcnt-collect --check --suppressions known.supp ./prog 1 1000 0
+	assert_contains "$output" "exceeded, with 1000 references in a process"
+	run -1 refcnt-collect --check --suppressions known.supp ./prog 1 0 1
+}
+
+@test "one test of a suite does not warn of the others' rules" {
+	refcnt-analyze suppress -o all.supp
+	run -0 refcnt-collect --check --suppressions all.supp -o one.zst \
+		--spec "$FIXTURES/reports/shop.spec" ./shop sell=2
+	refute_contains "$output" stale
+	run -0 refcnt-analyze check -s all.supp one.zst
+	assert_contains "$output" stale
 }
 
 @test "rules are reported when used and when stale" {

@@ -15,7 +15,7 @@ static void a_rule_is_its_terms_however_it_is_typed(UNUSED_STATE)
 		0);
 	assert_int_equal(rules.count, 2);
 	assert_int_equal(rules.items[0].line, 3);
-	assert_int_equal(rules.items[0].max, 3);
+	assert_int_equal(rules.items[0].bounds[BOUND_OBJECTS].limit, 3);
 	assert_int_equal(rules.items[0].terms.count, 2);
 	assert_int_equal(rules.items[0].terms.items[1].key, TERM_FUNCTION);
 	assert_string_equal(rules.items[0].terms.items[1].glob, "b c");

@@ -41,6 +41,8 @@ static const struct option_spec {
 				  .repeats = true },
 	[OPTION_NO_PRESET_SUPPRESSIONS] = { "no-preset-suppressions", NULL,
 					    .help = "show what libraries keep on purpose" },
+	[OPTION_NO_STALE_WARNINGS] = { "no-stale-warnings", NULL,
+				       .help = "say nothing of rules that match nothing" },
 	[OPTION_STACKS] = { "stacks", NULL, .help = "print whole stacks", .letter = 'v' },
 	[OPTION_ARGUMENTS] = { "arguments", NULL,
 			       .help = "show programs' arguments in HTML, SARIF and JUnit too" },

@@ -7,19 +7,29 @@ enum {
 	MAX_LEAKED_TYPES = 8,
 };
 
-static void rule_print(struct output *out, const struct rule *rule)
+static void excess_print(struct output *out, const struct rule *rule, enum bound_kind kind)
 {
-	if (rule->excess)
+	const struct bound *bound = &rule->bounds[kind];
+
+	if (bound->is_given && bound->peak > bound->limit)
 		emit(out,
 		     "%s:%d: " YELLOW "warning:" PLAIN
-		     " suppression exceeded, with %ld object%s in a process: %s\n",
-		     rule->origin, rule->line, rule->excess, plural(rule->excess), rule->text);
+		     " suppression exceeded, with %ld %s%s %s: %s\n",
+		     rule->origin, rule->line, bound->peak,
+		     kind == BOUND_REFERENCES ? "reference" : "object", plural(bound->peak),
+		     kind == BOUND_LINE ? "from one line" : "in a process", rule->text);
+}
+
+static void rule_print(struct output *out, const struct rule *rule, bool warns_if_stale)
+{
+	for (enum bound_kind kind = 0; kind < BOUND_COUNT; kind++)
+		excess_print(out, rule, kind);
 	if (rule->is_preset)
 		return;
 	if (rule->objects)
 		emit(out, "%s:%d: " BOLD "note:" PLAIN " suppressed %ld object%s: %s\n",
 		     rule->origin, rule->line, rule->objects, plural(rule->objects), rule->text);
-	else if (!rule->has_matched)
+	else if (!rule->has_matched && warns_if_stale)
 		emit(out,
 		     "%s:%d: " YELLOW "warning:" PLAIN " stale suppression, matches nothing: %s\n",
 		     rule->origin, rule->line, rule->text);
@@ -29,11 +39,12 @@ static void rule_print(struct output *out, const struct rule *rule)
 static void rules_print(struct output *out, const struct verdict *verdict)
 {
 	const rule_vec *rules = &verdict->input->rules;
+	bool warns_if_stale = !option_is_set(verdict->input->options, OPTION_NO_STALE_WARNINGS);
 	int64_t objects = 0;
 
 	vec_for_each(rule, rules) {
 		if (verdict_concerns(verdict, rule)) {
-			rule_print(out, rule);
+			rule_print(out, rule, warns_if_stale);
 			objects += rule->is_preset ? rule->objects : 0;
 		}
 		if (!objects || (rule != vec_last(rules) && !strcmp(rule[1].origin, rule->origin)))

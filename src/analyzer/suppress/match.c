@@ -29,7 +29,8 @@ struct global_pointer {
 };
 
 struct matched_cause {
-	int64_t id, process, objects;
+	int64_t id, process, objects, references;
+	int64_t line; /* frames.place of its owner */
 	int64_t rank; /* as suppressible_ranks.sql gives it */
 	char *type, *callee;
 	unsigned kind; /* kind_bit */
@@ -83,6 +84,7 @@ static bool frame_matches(const struct term *term, const struct stored_frame *fr
 		return path_matches(term, frame->path) || path_matches(term, frame->file);
 	case TERM_MODULE:
 		return path_matches(term, frame->module_path);
+	case TERM_FROM:
 	case TERM_CALLER:
 		return path_matches(term, frame->module_path) ||
 		       name_matches(term, frame->function);
@@ -173,6 +175,10 @@ static bool cause_matches(const struct term_memo *memo, const struct matched_cau
 		return name_matches(memo->term, cause->type);
 	case TERM_OWNER:
 		return frame_matches(memo->term, stack_frame(memo->stacks, cause->owner_stack));
+	case TERM_FROM:
+		return frame_matches(
+			memo->term,
+			stack_frame(memo->stacks, stack_parent(memo->stacks, cause->owner_stack)));
 	case TERM_CALLER:
 		return frame_matches(memo->term, stack_frame(memo->stacks, cause->caller_stack));
 	case TERM_CALLEE:
@@ -204,23 +210,40 @@ static void causes_narrow(cause_list *list, const struct term *term, const struc
 	list->count = kept;
 }
 
+static bool bound_allows(struct rule *rule, enum bound_kind kind, int64_t amount)
+{
+	struct bound *bound = &rule->bounds[kind];
+	bool is_over = bound->is_given && amount > bound->limit;
+
+	bound->peak = MAX(bound->peak, amount);
+	rule->excess |= is_over;
+	return !is_over;
+}
+
 /* CAUSES are those of one process that RULE matches. */
 static void rule_excuse(struct rule *rule, struct matched_cause **causes, size_t count,
 			excuse_vec *excuses)
 {
-	int64_t objects = 0;
+	auto_map struct map lines = { 0 }; /* line + 1 → objects */
+	int64_t objects = 0, references = 0;
 
-	for (size_t i = 0; i < count; i++)
-		objects += causes[i]->is_excused ? 0 : causes[i]->objects;
 	rule->has_matched = true;
-	if (rule->max >= 0 && objects > rule->max) {
-		rule->excess = MAX(rule->excess, objects);
-		return;
-	}
-	rule->objects += objects;
 	for (size_t i = 0; i < count; i++) {
-		if (!causes[i]->is_excused)
-			vec_push(excuses, (struct excuse){ causes[i]->id, rule->text });
+		if (causes[i]->is_excused)
+			continue;
+		objects += causes[i]->objects;
+		references += causes[i]->references;
+		map_findnew(&lines, causes[i]->line + 1)->value += causes[i]->objects;
+	}
+	if (!bound_allows(rule, BOUND_OBJECTS, objects) ||
+	    !bound_allows(rule, BOUND_REFERENCES, references))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (causes[i]->is_excused ||
+		    !bound_allows(rule, BOUND_LINE, (int64_t)map_find(&lines, causes[i]->line + 1)))
+			continue;
+		vec_push(excuses, (struct excuse){ causes[i]->id, rule->text });
+		rule->objects += causes[i]->objects;
 		causes[i]->is_excused = true;
 	}
 }
@@ -254,6 +277,8 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.id = query_number(&query, "id"),
 			.process = query_number(&query, "process_id"),
 			.objects = query_number(&query, "objects"),
+			.references = query_number(&query, "refs"),
+			.line = query_number(&query, "place"),
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
 			.callee = query_text_copy(&query, "callee"),

@@ -3,9 +3,9 @@
  *
  *   type:font !function:"Cache::add*" kind:leak max:1   # a comment
  *
- * `kind` and `max` become fields of the rule, and the other terms a list that match.c tests. Two
- * keys stand alone on their line: `leak`, whose value is in LeakSanitizer's syntax and is turned
- * into a glob here, and `unchecked`.
+ * `kind` and the bounds, such as `max`, become fields of the rule, and the other terms a list that
+ * match.c tests. Two keys stand alone on their line: `leak`, whose value is in LeakSanitizer's
+ * syntax and is turned into a glob here, and `unchecked`.
  */
 #include "analyzer/suppress/rules.h"
 
@@ -18,11 +18,24 @@
 #define BLANKS " \t\v\f"
 
 static const char *const keys[] = {
-	[TERM_TYPE] = "type",	  [TERM_FUNCTION] = "function", [TERM_FILE] = "file",
-	[TERM_MODULE] = "module", [TERM_GLOBAL] = "global",	[TERM_KIND] = "kind",
-	[TERM_MAX] = "max",	  [TERM_LEAK] = "leak",		[TERM_OWNER] = "owner",
-	[TERM_CALLER] = "caller", [TERM_BIRTH] = "birth",	[TERM_KEEPS] = "keeps",
-	[TERM_ENTRY] = "entry",	  [TERM_CALLEE] = "callee",	[TERM_UNCHECKED] = "unchecked",
+	[TERM_TYPE] = "type",
+	[TERM_FUNCTION] = "function",
+	[TERM_FILE] = "file",
+	[TERM_MODULE] = "module",
+	[TERM_GLOBAL] = "global",
+	[TERM_KIND] = "kind",
+	[TERM_MAX] = "max",
+	[TERM_LEAK] = "leak",
+	[TERM_OWNER] = "owner",
+	[TERM_CALLER] = "caller",
+	[TERM_BIRTH] = "birth",
+	[TERM_KEEPS] = "keeps",
+	[TERM_ENTRY] = "entry",
+	[TERM_CALLEE] = "callee",
+	[TERM_UNCHECKED] = "unchecked",
+	[TERM_FROM] = "from",
+	[TERM_MAX_REFS] = "max-refs",
+	[TERM_MAX_PER_LINE] = "max-per-line",
 };
 
 static const char *const kinds[] = {
@@ -77,7 +90,9 @@ static int number_parse(const struct rule *rule, enum term_key key, const char *
 	*number = strtoll(value, &end, 10);
 	if (errno || *end || *number < 0)
 		return fail_rule(rule, "%s takes a number of %s, not '%s'", keys[key],
-				 key == TERM_MAX ? "objects" : "references", value);
+				 key == TERM_KEEPS || key == TERM_MAX_REFS ? "references"
+									   : "objects",
+				 value);
 	return 0;
 }
 
@@ -101,17 +116,22 @@ static int rule_add_kinds(struct rule *rule, const char *glob)
 
 static int rule_add_term(struct rule *rule, enum term_key key, bool is_negated, const char *value)
 {
-	if (is_negated &&
-	    (key == TERM_MAX || key == TERM_KIND || key == TERM_LEAK || key == TERM_UNCHECKED))
+	struct bound *bound = key >= TERM_MAX && key < TERM_MAX + BOUND_COUNT
+				      ? &rule->bounds[key - TERM_MAX]
+				      : NULL;
+
+	if (is_negated && (bound || key == TERM_KIND || key == TERM_LEAK || key == TERM_UNCHECKED))
 		return fail_rule(rule, "'%s:' cannot be negated", keys[key]);
 	if (!*value)
 		return fail_rule(rule, "'%s:' needs a value", keys[key]);
 	if (rule->terms.count == RULE_MAX_TERMS)
 		return fail_rule(rule, "a rule has at most %d terms", RULE_MAX_TERMS);
-	if (key == TERM_MAX && rule->max >= 0)
+	if (bound && bound->is_given)
 		return fail_rule(rule, "%s is given twice", keys[key]);
-	if (key == TERM_MAX)
-		return number_parse(rule, key, value, &rule->max);
+	if (bound) {
+		bound->is_given = true;
+		return number_parse(rule, key, value, &bound->limit);
+	}
 	if (key == TERM_KIND)
 		return rule_add_kinds(rule, value);
 
@@ -217,8 +237,7 @@ int rules_parse(rule_vec *rules, const char *origin, const char *text, bool is_p
 			continue;
 		vec_push(rules, (struct rule){ .origin = xstrdup(origin),
 					       .line = number,
-					       .is_preset = is_preset,
-					       .max = -1 });
+					       .is_preset = is_preset });
 		if (rule_parse(vec_last(rules), start)) {
 			rule_fini(&rules->items[--rules->count]);
 			return -1;

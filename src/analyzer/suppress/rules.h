@@ -27,6 +27,7 @@ enum term_key {
 	TERM_TYPE,
 	TERM_FUNCTION,
 	TERM_OWNER,
+	TERM_FROM,
 	TERM_CALLER,
 	TERM_ENTRY,
 	TERM_CALLEE,
@@ -36,7 +37,9 @@ enum term_key {
 	TERM_MODULE,
 	TERM_GLOBAL,
 	TERM_KIND,
-	TERM_MAX,
+	TERM_MAX, /* these three are in the order of enum bound_kind */
+	TERM_MAX_REFS,
+	TERM_MAX_PER_LINE,
 	TERM_LEAK,	/* LeakSanitizer's */
 	TERM_UNCHECKED, /* accepts a gap in what was checked, and excuses no finding */
 };
@@ -49,19 +52,32 @@ struct term {
 	bool is_literal; /* the glob has no wildcard */
 };
 
+enum bound_kind {
+	BOUND_OBJECTS,	  /* in a process */
+	BOUND_REFERENCES, /* in a process */
+	BOUND_LINE,	  /* objects on one blamed line of a process */
+	BOUND_COUNT,
+};
+
+struct bound {
+	bool is_given;
+	int64_t limit;
+	int64_t peak; /* the most that the rule matched; matching sets it, even with no limit */
+};
+
 struct rule {
 	char *origin; /* the file or preset */
 	char *text;   /* as written, without its comment */
 	uint32_t line;
 	bool is_preset;
 	unsigned kinds; /* those it can excuse, as kind_bit gives them */
-	int64_t max;	/* objects in a process; -1 for any number */
+	struct bound bounds[BOUND_COUNT];
 	VEC(struct term) terms;
 
 	/* Matching sets these. */
 	bool has_matched; /* something, if only what an earlier rule had excused already */
 	int64_t objects;  /* that it excused */
-	int64_t excess;	  /* the most objects that it matched in a process, if over `max` */
+	bool excess;	  /* somewhere it matched more than a bound allows */
 };
 
 typedef VEC(struct rule) rule_vec;
