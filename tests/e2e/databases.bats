@@ -153,3 +153,14 @@ all_reports() {
 	printf 'SELECT 1 -- and\r+ 1\r' >sum.sql
 	assert_equal "$(query sum.sql)" 2
 }
+
+@test "the ids of stacks may lie far apart, up to a limit" {
+	local expected
+	refcnt-analyze load -o sparse.db trace.zst
+	expected=$(report_json check .findings sparse.db)
+	sqlite3 sparse.db 'INSERT INTO stacks SELECT 5000000, NULL, frame_id, depth FROM stacks LIMIT 1'
+	assert_equal "$(report_json check .findings sparse.db)" "$expected"
+	sqlite3 sparse.db 'UPDATE stacks SET id = 1 << 40 WHERE id = 5000000'
+	run -2 refcnt-analyze check sparse.db
+	assert_contains "$output" 'damaged or too large'
+}

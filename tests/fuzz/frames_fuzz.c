@@ -1,6 +1,7 @@
 /*
  * The contents of frames, sealed so that they pass every checksum, from the reader to the verdict.
  */
+#include "analyzer/db/settle.h"
 #include "analyzer/load/load.h"
 #include "common/trace/fields.h"
 #include "common/trace/frame.h"

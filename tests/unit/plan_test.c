@@ -101,7 +101,7 @@ static void missing_debug_info_is_said(UNUSED_STATE)
 	auto_plan struct plan plan = plan_of("-O2 -x c", PLAIN, NULL);
 
 	assert_int_equal(plan.types.count, 0);
-	assert_non_null(strstr(plan.debug_obstacle, "-g"));
+	assert_non_null(strstr(plan.debug_obstacle ?: "", "-g"));
 }
 
 static void a_cut_plan_is_refused(UNUSED_STATE)

@@ -1,14 +1,20 @@
 #include "analyzer/stacks/stacks.h"
 
+#include <inttypes.h>
+
+/* A load stores only the stacks that it needs, so the ids that are left may lie far apart. */
 enum {
-	MAX_ID_GAP = 1 << 20
+	MAX_STACK_ID = 1 << 27,
+	MAX_FRAME_ID = 1 << 23,
 };
 
-static bool id_follows(struct database *database, int64_t id, size_t count)
+static bool id_fits(struct database *database, const char *table, int64_t id, int64_t limit)
 {
-	if (id >= (int64_t)count && id - count < MAX_ID_GAP && id < INT32_MAX)
+	if (id > 0 && id <= limit)
 		return true;
-	warn_user("%s is damaged: its stacks are misnumbered", database->name);
+	warn_user("%s is damaged or too large: it numbers one of its %s %" PRId64
+		  ", and the limit is %" PRId64,
+		  database->name, table, id, limit);
 	database->has_failed = true;
 	return false;
 }
@@ -18,7 +24,7 @@ static void frames_load(struct stacks *stacks, struct database *database)
 	auto_query struct query query = query_open(database, "frames");
 
 	while (query_next(&query) &&
-	       id_follows(database, query_number(&query, "id"), stacks->frames.count)) {
+	       id_fits(database, "frames", query_number(&query, "id"), MAX_FRAME_ID)) {
 		vec_resize(&stacks->frames, query_number(&query, "id") + 1);
 		*vec_last(&stacks->frames) = (struct stored_frame){
 			.function = query_text_copy(&query, "function"),
@@ -60,7 +66,7 @@ void stacks_load(struct stacks *stacks, struct database *database)
 			.frame = frame_checked(stacks, sqlite3_column_int64(query.statement, 2)),
 		};
 
-		if (!id_follows(database, id, stacks->nodes.count))
+		if (!id_fits(database, "stacks", id, MAX_STACK_ID))
 			break;
 		node.is_startup = stacks->nodes.items[node.parent].is_startup &&
 				  frame_may_start(&stacks->frames.items[node.frame]);
