@@ -129,9 +129,10 @@ check_glib() {
 @test "gstreamer" {
 	prepare gstreamer gstreamer-1.0
 	./prog
-	clean deinit
+	clean deinit critical
 	leaks GstBuffer GstCaps GstFakeSink
 	over_releases GstEvent
+	finds refused over-release GstPad
 	sees_through_disguises GstElementFactory GstPlugin GstTask
 }
 
@@ -202,6 +203,8 @@ check_glib() {
 	start_bus
 	clean shutdown
 	leaks DBusMessage
+	finds dispatched leak DBusMessage
+	assert_equal "$(report_json check ".findings[0].objects")" 3
 	over_releases DBusMessage
 	sees_through_disguises DBusConnection DBusMessage
 }

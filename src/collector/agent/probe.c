@@ -117,9 +117,10 @@ HOT bool write_record(struct stream *stream, const struct firing *firing, uint64
 	    (hit.count <= 0 || !is_weak || !is_set))
 		shadow_mark(hit.object, id, state_after(hit.count));
 	/* At an address that was used before, a birth looks like a get. */
-	if (unlikely(stream->next_held_type == id) && hit.key.delta == 1 && hit.count > 1) {
+	if (unlikely(stream->next_holder) && (stream->next_held_type ?: id) == id &&
+	    hit.key.delta == 1 && hit.count > 1) {
 		hit.holder = stream->next_holder;
-		stream->next_held_type = 0;
+		stream->next_holder = 0;
 	}
 	stream->newborn = is_set && !is_weak && hit.count == 1 ? hit.object : 0;
 	if (unlikely(stream->claimed_count == address && stream->claimed_delta == hit.key.delta)) {
@@ -377,7 +378,7 @@ static void on_call(struct stream *stream, struct firing *firing)
 		if (operand_read(firing, &probe->value, &value))
 			tag_learn(stream, probe->kind, subject, value);
 	} else if (probe->kind == PROBE_HOLD) {
-		stream->next_holder = subject;
+		stream->next_holder = probe->type ? subject : HOLDER_COMPLAINT;
 		stream->next_held_type = probe->type;
 	} else if (probe->kind == PROBE_CHECKPOINT) {
 		on_checkpoint(stream, firing, subject);

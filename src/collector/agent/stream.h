@@ -68,7 +68,8 @@ struct stream {
 	_Atomic bool is_returned;      /* that probe has finished since */
 	struct unwinder unwinder;
 
-	uint64_t next_holder; /* of the next reference taken to an object of next_held_type */
+	uint64_t next_holder; /* of the next reference taken to next_held_type, or any type if that
+				 is 0 */
 	uint32_t next_held_type;
 
 	uint32_t call_count;

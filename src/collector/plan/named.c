@@ -126,8 +126,10 @@ static void match_plan(struct planner *planner, const struct section *section,
 		call_probe(planner, match, &probe, 1);
 		break;
 	case ROLE_HOLDER:
+	case ROLE_COMPLAINT:
 		probe_entry(planner, match->symbol->vaddr,
-			    probe_of(match->call, PROBE_HOLD, section->type));
+			    probe_of(match->call, PROBE_HOLD,
+				     match->call->role == ROLE_HOLDER ? section->type : 0));
 		break;
 	case ROLE_KEEPER:
 		probe.kind = PROBE_KEEP;

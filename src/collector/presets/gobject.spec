@@ -36,3 +36,7 @@ keepers = g_signal_newv(arg4), g_signal_override_class_closure(arg3)
 bits = 0..14
 size = 40
 revives = no
+
+# A dispose function may refuse a last put: it logs a critical, and takes a reference.
+[GLib criticals]
+complaints = g_log if arg2 == 8, g_log_structured_standard if arg2 == 8	# G_LOG_LEVEL_CRITICAL

@@ -28,7 +28,11 @@ enum probe_kind {
 	PROBE_NEW,  /* `value` is the size, for TYPE_SIZED */
 	PROBE_FREE,
 	PROBE_KEEP,
-	PROBE_HOLD, /* `subject` will hold the next reference to the type that this thread takes */
+	/*
+	 * `subject` will hold the next reference to the type that this thread takes. Without a
+	 * type, the next one of any type gets HOLDER_COMPLAINT.
+	 */
+	PROBE_HOLD,
 	PROBE_CHECKPOINT, /* `subject` is the name */
 	PROBE_ENTER,	  /* saves the arguments for the probes on the function's return */
 	PROBE_LEAVE,

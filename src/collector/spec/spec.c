@@ -70,10 +70,9 @@ static int mistake(struct parser *parser, int line, const char *format, ...)
 
 const char *role_name(unsigned role)
 {
-	static const char *const names[] = {
-		"new",	"init",	   "get",     "put",	 "free",
-		"tags", "holders", "keepers", "helpers", "deallocators"
-	};
+	static const char *const names[] = { "new",	"init",		"get",	     "put",
+					     "free",	"tags",		"holders",   "keepers",
+					     "helpers", "deallocators", "complaints" };
 
 	return names[role];
 }

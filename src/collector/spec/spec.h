@@ -17,6 +17,7 @@ enum {
 	ROLE_KEEPER,		/* keeps its object for good */
 	ROLE_HELPER,		/* changes whichever count its first argument points to */
 	ROLE_DEALLOCATOR,	/* takes back memory, and with it whichever object lies there */
+	ROLE_COMPLAINT,		/* tells the user of a mistake */
 	SPEC_ROLE_COUNT,
 };
 
@@ -107,7 +108,7 @@ static inline bool role_is_birth(unsigned role)
 /* Whether a function with ROLE serves objects of any type. */
 static inline bool role_is_typeless(unsigned role)
 {
-	return role == ROLE_HELPER || role == ROLE_DEALLOCATOR;
+	return role == ROLE_HELPER || role == ROLE_DEALLOCATOR || role == ROLE_COMPLAINT;
 }
 
 bool spec_has_role(const struct spec_type *type, unsigned role);

@@ -130,8 +130,16 @@ static struct object *change_resolve(struct tracker *tracker, struct object *obj
 		birth_confirm(tracker, object, site);
 		return object;
 	}
-	if (site->flags & SITE_WEAK)
+	if (site->flags & SITE_WEAK) {
+		/*
+		 * A library that recycles its objects may raise the count from 0 in a helper that
+		 * knows no type. All later writes of that helper are weak too, so none would tell.
+		 */
+		if (object && object->id && has_count && !before && site->delta == 1 &&
+		    type_flags(tracker, site->type) & TYPE_UNSEEN_BIRTHS)
+			object_begin(tracker, object, site, OP_NEW, 1, 0);
 		return NULL;
+	}
 	if (object && object->id && !is_successor(tracker, object, site, before)) {
 		/* Without a count, nobody knows how many references a found object began with. */
 		if (!has_count)
@@ -176,6 +184,21 @@ static bool overtakes_last_put(const struct tracker *tracker, const struct objec
 	       !object_conduct(tracker, object)->unseen_births;
 }
 
+/*
+ * Whether the event in hand ends a last put that the library refused. Inside that put it complained
+ * and took a reference, as GStreamer does for a pad that still has its parent. The counts add up
+ * afterwards, so nothing else shows that there was a put too many.
+ */
+static bool is_refused_put(struct tracker *tracker, const struct object *object,
+			   const struct stream_site *site)
+{
+	if (object != tracker->rescued)
+		return false;
+	tracker->rescued = NULL;
+	return site->delta == -1 && object->count == 2 &&
+	       is_in_this_call(tracker, object->last_stack);
+}
+
 static void on_change(struct tracker *tracker, struct object *object, struct stream_site *site,
 		      const struct row *row)
 {
@@ -200,8 +223,15 @@ static void on_change(struct tracker *tracker, struct object *object, struct str
 	site->is_plain_change = !site->tag_module && !(site->flags & SITE_IN_HANDLER);
 	if (site->action == ACTION_PUT && !row->count)
 		object->flags |= OBJECT_LEFT_AT_ONE;
+
+	bool is_extra = is_refused_put(tracker, object, site) || object->count + site->delta < 0;
+
+	if (tracker->event.holder == HOLDER_COMPLAINT) {
+		tracker->event.holder = 0;
+		tracker->rescued = object->count == 1 ? object : tracker->rescued;
+	}
 	object_change(tracker, object, op_of(site->delta), site->delta,
-		      object->count + site->delta < 0 ? FAULT_OVER_RELEASE : FAULT_NONE);
+		      is_extra ? FAULT_OVER_RELEASE : FAULT_NONE);
 }
 
 /* The record for ROW's address. OBJECT is that, or NULL if there is none yet. */
@@ -379,7 +409,8 @@ static inline bool is_routine(const struct tracker *tracker, const struct object
 {
 	return site->is_plain_change && is_alive(object) && row->count > 0 &&
 	       object->count + site->delta == row->count &&
-	       object->last_thread == tracker->event.thread;
+	       object->last_thread == tracker->event.thread && !tracker->event.holder &&
+	       object != tracker->rescued;
 }
 
 static inline void on_row(struct tracker *tracker, struct stream_site *site, const struct row *row,

@@ -33,7 +33,8 @@ struct tracker {
 	struct map objects; /* the latest at each address, for each type */
 	VEC(struct object *) slabs;
 	size_t slab_left;
-	struct event event; /* the one in hand */
+	struct object *rescued; /* its latest event is a get at count 1 that followed a complaint */
+	struct event event;	/* the one in hand */
 };
 
 void tracker_init(struct tracker *tracker, struct lifecycle *lifecycle,

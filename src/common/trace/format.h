@@ -152,6 +152,11 @@ enum type_flag {
 	TYPE_ENDS_AT_ZERO = 1 << 12, /* the code tests a decrement, and gives the object up at 0 */
 };
 
+enum {
+	/* In a SITE_HOLDER row: no holder, but the thread has just reported a mistake. */
+	HOLDER_COMPLAINT = 1
+};
+
 enum role {
 	ROLE_NEW,
 	ROLE_INIT,
