@@ -10,12 +10,6 @@
 #include "analyzer/load/object_facts.h"
 #include "analyzer/load/state.h"
 
-/* Whether a probe saw it. Those go to `events`, and the others to `unseen_changes`. */
-static inline bool op_is_seen(enum op op)
-{
-	return op != OP_FOUND && op != OP_UNSEEN;
-}
-
 struct event_row {
 	uint64_t stamp, seq, pair_seq;
 	int64_t count;

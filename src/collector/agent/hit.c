@@ -1,3 +1,4 @@
+/* The parts of recording a hit that are too large or too rare to be inlined into each probe. */
 #include "collector/agent/hit.h"
 
 #include "collector/agent/modules.h"

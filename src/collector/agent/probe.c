@@ -1,7 +1,19 @@
 /*
- * What happens when a probe fires. The agent knows a type only as numbers, and judges nothing that
- * the analyzer could: it filters just enough to keep unrelated writes and duplicates out of the
- * trace.
+ * What happens when a probe fires. The agent knows a type only as numbers, and leaves to the
+ * analyzer whatever that could judge. It filters just enough to keep unrelated writes and
+ * duplicates out of the trace.
+ *
+ * Most probes stand before an instruction that writes a count. For `lock inc [rdi + 8]`, the plan
+ * says "add 1 at the first argument plus 8, to a count of type 3". on_write then reads the count,
+ * say 2, takes the stack, and adds the row (object, count 3, site of that stack and a delta of 1).
+ * The probe comes first because after a last put another thread may free the object at once.
+ *
+ * A weak probe has no type. It asks the shadow whether a live count lies at the address, and is
+ * dropped if none does. Every write that is recorded keeps the shadow up to date for that.
+ *
+ * The other probes stand at the entry or the return of a function that a spec names. Where that
+ * function also has a probed write, the two must give one event between them: a call that has been
+ * recorded claims the write that follows it, and a birth by a store silences its constructor.
  */
 #include "collector/agent/probe.h"
 
@@ -37,7 +49,8 @@ HOT bool write_describe(const struct firing *firing, const struct probe_type *ty
 		return false;
 	if (probe->kind == PROBE_SWAP)
 		old = firing->registers->general[REG_SWAP_EXPECTED] >> probe->skip * 8;
-	else if (probe->kind <= PROBE_SUBTRACT)
+	else if (probe->kind == PROBE_ADD || probe->kind == PROBE_SUBTRACT ||
+		 probe->kind == PROBE_LAST_PUT)
 		value = probe->kind == PROBE_ADD ? old + value : old - value;
 	else if (probe->kind == PROBE_WRITTEN)
 		value = old;
@@ -116,7 +129,7 @@ HOT bool write_record(struct stream *stream, const struct firing *firing, uint64
 	if ((state != state_after(hit.count) || unlikely(agent.process->is_forked)) &&
 	    (hit.count <= 0 || !is_weak || !is_set))
 		shadow_mark(hit.object, id, state_after(hit.count));
-	/* At an address that was used before, a birth looks like a get. */
+	/* A step from 0 to 1 is a birth at a reused address, and not the get that was announced. */
 	if (unlikely(stream->next_holder) && (stream->next_held_type ?: id) == id &&
 	    hit.key.delta == 1 && hit.count > 1) {
 		hit.holder = stream->next_holder;
@@ -134,8 +147,8 @@ HOT bool write_record(struct stream *stream, const struct firing *firing, uint64
 }
 
 /*
- * The count, its cell and the site are seldom in the cache, so each is asked for well before its
- * use.
+ * The count, its shadow cell and the site are seldom in the processor's cache, so each is
+ * prefetched well before its use.
  */
 static __attribute__((noinline, hot, flatten)) void on_write(const struct probe *probe,
 							     struct registers *registers)
@@ -160,8 +173,8 @@ static __attribute__((noinline, hot, flatten)) void on_write(const struct probe 
 }
 
 /*
- * The stamp was taken before the swap: after a last put, another thread may free the object at
- * once.
+ * The row was added before the swap, to keep its place in the order of events. Now it is known
+ * whether the swap took place.
  */
 static void on_swapped(const struct registers *registers)
 {
@@ -179,7 +192,7 @@ static void on_swapped(const struct registers *registers)
 	stream_release(stream);
 }
 
-/* The call of a function whose write is probed is an event only if there may be no write. */
+/* A get or put of a dead object may return before its write, so then the call is the event. */
 static bool call_is_suspect(const struct probe *probe, const struct hit *hit,
 			    enum count_state state)
 {
@@ -201,7 +214,7 @@ static bool release_describe(const struct firing *firing, struct hit *hit, enum 
 		shadow_mark(hit->object, hit->key.type, COUNT_FREED);
 	if (state == COUNT_HINTED)
 		return false;
-	/* The kernel's answer stands in for a count, which tells a successor from a second put. */
+	/* If the kernel still knows the handle, this closes a new one and is no second put. */
 	if (type->verification) {
 		long error = type->verification == VERIFY_DESCRIPTOR
 				     ? sys(fcntl, hit->object, F_GETFD)
@@ -226,8 +239,8 @@ static void on_get_or_put(struct stream *stream, const struct firing *firing, st
 
 	if (state != COUNT_LIVE && type_unfolded(address, probe->type) != probe->type)
 		return;
-	if (probe->kind >= PROBE_BEFORE_GET) {
-		/* A test that does not abort may be a sweep's, for the objects that are in use. */
+	if (probe_is_entry_check(probe->kind)) {
+		/* A test of the count that does not abort may just look for the objects in use. */
 		if (hit->key.flags & SITE_GUESSED && state != COUNT_FREED)
 			return;
 		if (!call_is_suspect(probe, hit, state)) {
@@ -345,7 +358,7 @@ HOT bool condition_holds(const struct firing *firing, const struct condition *co
 
 static void on_checkpoint(struct stream *stream, const struct firing *firing, uint64_t name)
 {
-	/* No type system has a tag so large. Other threads end their runs here too. */
+	/* The name is stored as a tag's, under a number too large for any real tag. */
 	struct hit hit = { .key.action = ACTION_CHECKPOINT,
 			   .object = ~(uint64_t)++agent.process->slot->cuts };
 
@@ -374,7 +387,7 @@ static void on_call(struct stream *stream, struct firing *firing)
 	if (!condition_holds(firing, &probe->conditions[0]) ||
 	    !condition_holds(firing, &probe->conditions[1]))
 		return;
-	if (probe->kind >= PROBE_TAG_NAME) {
+	if (probe_is_about_tag(probe->kind)) {
 		if (operand_read(firing, &probe->value, &value))
 			tag_learn(stream, probe->kind, subject, value);
 	} else if (probe->kind == PROBE_HOLD) {
@@ -385,7 +398,7 @@ static void on_call(struct stream *stream, struct firing *firing)
 	} else if (!hit_begin(&hit, probe->type ?: cell_read(subject) >> CELL_TYPE_SHIFT, subject,
 			      probe->flags)) {
 		return;
-	} else if (probe->kind <= PROBE_BEFORE_PUT) {
+	} else if (probe_is_get_or_put(probe->kind)) {
 		on_get_or_put(stream, firing, &hit);
 	} else if (probe->kind == PROBE_NEW) {
 		on_new(stream, firing, &hit);
@@ -435,11 +448,11 @@ static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *p
 			heap_hook_run(&firing);
 		} else if (probe->kind == PROBE_SWAPPED) {
 			on_swapped(registers);
-		} else if (probe->kind <= PROBE_WRITTEN) {
+		} else if (probe_is_write(probe->kind)) {
 			on_write(probe, registers);
 		} else if (probe->kind == PROBE_HINT) {
 			on_hint(&firing);
-		} else if (probe->kind < HOOK_FREE) {
+		} else if (!probe_is_hook(probe->kind)) {
 			on_other(&firing);
 		} else {
 			hook_run(probe->kind, registers);
@@ -447,12 +460,12 @@ static __attribute__((noinline, hot)) void probes_dispatch(const struct probe *p
 	} while (probe++->has_next);
 }
 
-/* Most sites have one probe, on a write. This way to it saves no register. */
+/* Most sites have one probe, on a write. That case is a tail call, which saves no register. */
 __attribute__((used, hot)) void probe_fire(const struct probe *probe, struct registers *registers)
 {
 	registers->general[REG_STACK] += probe->sp_adjust;
 	registers->pc = probe->bias + probe->vaddr;
-	if (likely(probe->kind <= PROBE_SWAP && !probe->has_next && agent.is_tracking))
+	if (likely(probe_foresees_write(probe->kind) && !probe->has_next && agent.is_tracking))
 		on_write(probe, registers);
 	else
 		probes_dispatch(probe, registers);

@@ -1,3 +1,7 @@
+/*
+ * The address space is cut into regions of 64 MiB, and a region's tables are mapped when something
+ * in it is first noted. So a lookup is two loads, and memory is spent only near the host's objects.
+ */
 #include "collector/agent/shadow.h"
 
 #include <errno.h>

@@ -23,7 +23,7 @@ const struct site *site_find(const site_vec *sites, uint32_t vaddr, enum when wh
 /* Whether it is a hook that has nothing to do while the process tracks no type. */
 static bool is_idle_without_types(const struct probe *probe)
 {
-	return probe->kind >= HOOK_FREE && probe->kind < HOOK_ALWAYS;
+	return probe_is_hook(probe->kind) && !hook_runs_always(probe->kind);
 }
 
 static uint32_t probe_offset(size_t index)

@@ -37,12 +37,6 @@ static enum action action_of(const struct probe *probe)
 	}
 }
 
-/* The kinds of probe on a write come first in enum probe_kind. */
-static bool fires_at_write(const struct probe *probe)
-{
-	return probe->kind <= PROBE_WRITTEN;
-}
-
 static const char *function_name(const struct planner *planner, uint32_t vaddr)
 {
 	const struct symbol *symbol = binary_symbol_find(planner->code.binary, vaddr);
@@ -134,8 +128,8 @@ void sites_describe(struct planner *planner)
 		const struct probe *probe = &site->probe;
 		const struct symbol *symbol =
 			binary_symbol_find(planner->code.binary, probe->vaddr);
-		bool is_weak = !probe->type && fires_at_write(probe);
-		bool is_check = probe->kind == PROBE_BEFORE_GET || probe->kind == PROBE_BEFORE_PUT;
+		bool is_weak = !probe->type && probe_is_write(probe->kind);
+		bool is_check = probe_is_entry_check(probe->kind);
 
 		if (site->is_placed) {
 			if (action_of(probe))

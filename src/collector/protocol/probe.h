@@ -14,7 +14,7 @@ enum probe_kind {
 	PROBE_LAST_PUT, /* where a count of 1 leads to the destructor without being written */
 	PROBE_SUBTRACT,
 	PROBE_STORE,   /* before one that stores `value` */
-	PROBE_SWAP,    /* before a compare-and-swap of rax for `value` */
+	PROBE_SWAP,    /* before a compare-and-swap that would store `value` */
 	PROBE_SWAPPED, /* after it: the event stands only if the swap succeeded */
 	PROBE_WRITTEN, /* after any other write */
 
@@ -73,6 +73,44 @@ enum probe_kind {
 	HOOK_SETRLIMIT,
 	HOOK_PRLIMIT,
 };
+
+/* The kinds come in groups, and these say which group a kind is in. */
+static inline bool probe_is_write(enum probe_kind kind)
+{
+	return kind <= PROBE_WRITTEN;
+}
+
+/* Of the writes: it fires before the instruction, whose effect follows from the registers. */
+static inline bool probe_foresees_write(enum probe_kind kind)
+{
+	return kind <= PROBE_SWAP;
+}
+
+static inline bool probe_is_get_or_put(enum probe_kind kind)
+{
+	return kind >= PROBE_GET && kind <= PROBE_BEFORE_PUT;
+}
+
+static inline bool probe_is_entry_check(enum probe_kind kind)
+{
+	return kind == PROBE_BEFORE_GET || kind == PROBE_BEFORE_PUT;
+}
+
+static inline bool probe_is_about_tag(enum probe_kind kind)
+{
+	return kind >= PROBE_TAG_NAME && kind <= PROBE_TAG_KEPT;
+}
+
+static inline bool probe_is_hook(enum probe_kind kind)
+{
+	return kind >= HOOK_FREE;
+}
+
+/* Whether a hook runs even in a process that has nothing to track, as those for exec must. */
+static inline bool hook_runs_always(enum probe_kind kind)
+{
+	return kind >= HOOK_ALWAYS;
+}
 
 enum comparison {
 	IF_ALWAYS,

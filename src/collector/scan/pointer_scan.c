@@ -1,8 +1,20 @@
 /*
- * A breadth-first search from all holders at once, so that each untracked block is read once and
- * credited to the holder nearest to it. Survivors are the holders in one pass, globals in another.
- * The search stops at a survivor, except to follow the links of a list or tree that runs through
- * it.
+ * When a process exits, this finds out who points at the objects that are still alive, the
+ * survivors. A holder seldom points at them directly, so the search goes on through blocks of the
+ * heap that are no tracked objects:
+ *
+ *	table (survivor) -> array of buckets -> list node -> item (survivor)
+ *
+ * That is recorded as one pointer from the table to the item, with the offset of the table's member
+ * and two hops. The search is breadth-first from all holders at once, so that each block is read
+ * once and credited to the holder nearest to it. Survivors are the holders in one pass, and global
+ * variables in another.
+ *
+ * The search stops at a survivor, unless the pointer leads into its middle. That is how intrusive
+ * lists and trees are linked, so their links are followed to the next member.
+ *
+ * Any word that looks like an address is taken for one. Whether a pointer owns a reference is the
+ * analyzer's to decide.
  */
 #include "collector/scan/pointer_scan.h"
 
@@ -10,16 +22,16 @@ enum {
 	LINK_SIZE = 24, /* a list node has two pointers and a tree node three */
 	POINTER_TAGS = 7,
 	AREA_BITS = 40,
-	MAX_BLOCK = 16 << 20, /* bytes that are read of one */
-	SCAN_BUDGET =
-		32 << 20, /* bytes of untracked memory in a pass, beyond what the survivors earn */
+	MAX_BLOCK = 16 << 20,	/* bytes that are read of one */
+	SCAN_BUDGET = 32 << 20, /* bytes of untracked memory in a pass, plus the allowance for each
+				   survivor */
 	BUDGET_PER_SURVIVOR = 1024,
 };
 
 struct visit {
 	struct extent extent;
 	uint64_t holder; /* an address; for a global, a vaddr */
-	int32_t offset;	 /* of the pointer in the holder at which the way here began */
+	int32_t offset;	 /* of the pointer in the holder that the search followed to get here */
 	uint32_t module, hops;
 	uint16_t link_type; /* the extent is a link in a survivor of this type, or 0 */
 };
@@ -107,7 +119,8 @@ static void extent_scan(struct scan *scan, struct visit visit, const struct surv
 {
 	const struct probe_type *layout =
 		holder ? &scan->remote->process->types.items[holder->type].layout : NULL;
-	/* The way to an object's class leads on to the whole type system, which it does not own. */
+	/* An object's class pointer leads to the whole type system, which the object does not own.
+	 */
 	uint64_t tag_address =
 		layout && layout->flags & TYPE_TAGGED ? holder->object + layout->tag.offsets[0] : 0;
 	uint64_t word;

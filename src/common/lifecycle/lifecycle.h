@@ -19,6 +19,12 @@ enum op {
 	OP_UNSEEN, /* the count had moved by `delta` behind the probes' back; nobody's fault */
 };
 
+/* Whether a probe saw it, so that it is a row of the `events` table. */
+static inline bool op_is_seen(enum op op)
+{
+	return op != OP_FOUND && op != OP_UNSEEN;
+}
+
 enum fault {
 	FAULT_NONE,
 	FAULT_OVER_RELEASE,

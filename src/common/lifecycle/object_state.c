@@ -2,6 +2,10 @@
 
 #include "common/lifecycle/object_class.h"
 
+enum {
+	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
+};
+
 struct object *object_findnew(struct tracker *tracker, uint64_t address, uint32_t type)
 {
 	struct map_entry *entry = map_findnew(&tracker->objects, object_key(address, type));
@@ -121,6 +125,24 @@ void object_change(struct tracker *tracker, struct object *object, enum op op, i
 			flags_change(tracker, object, 0, OBJECT_DEAD | OBJECT_FREE_GUESSED);
 	}
 	object_emit(tracker, object, op, delta, fault);
+}
+
+bool object_reconcile(struct tracker *tracker, struct object *object, int64_t read)
+{
+	if (read < 0 || llabs(read - object->count) > MAX_GAP)
+		return false;
+	if (read != object->count)
+		object_change(tracker, object, OP_UNSEEN, read - object->count, FAULT_NONE);
+	return true;
+}
+
+void object_begin_latent(struct tracker *tracker, struct object *object, struct stream_site *site)
+{
+	uint32_t stack = tracker->event.stack;
+
+	tracker->event.stack = object->birth_stack;
+	object_begin(tracker, object, site, OP_NEW, object->size, 0);
+	tracker->event.stack = stack;
 }
 
 void object_free(struct tracker *tracker, struct object *object, enum fault fault)

@@ -29,6 +29,16 @@ enum {
 
 _Static_assert(sizeof(struct object) == CACHE_LINE, "an event touches one line of its object");
 
+static inline struct trace_process *tracker_process(const struct tracker *tracker)
+{
+	return &tracker->lifecycle->trace->processes.items[tracker->process];
+}
+
+static inline bool object_is_alive(const struct object *object)
+{
+	return object && !(object->flags & OBJECT_DEAD);
+}
+
 static inline uint64_t object_key(uint64_t address, uint32_t type)
 {
 	return address ^ (uint64_t)type << 48;
@@ -84,7 +94,7 @@ static inline void object_emit(struct tracker *tracker, struct object *object, e
 	object->last_stack = event->stack;
 	if (object->flags & OBJECT_UNWANTED)
 		return;
-	tracker->lifecycle->events += op <= OP_FREE;
+	tracker->lifecycle->events += op_is_seen(op);
 	if (tracker->sink->event)
 		tracker->sink->event(tracker->sink->context, object, event);
 }
@@ -98,6 +108,13 @@ void object_begin(struct tracker *tracker, struct object *object, struct stream_
 /* Applies an OP_GET, OP_PUT or OP_UNSEEN, which may kill or revive it. */
 void object_change(struct tracker *tracker, struct object *object, enum op op, int64_t delta,
 		   enum fault fault);
+/*
+ * Makes the count what was READ from the object, by an OP_UNSEEN. False if that is too far off to
+ * be this object's count at all.
+ */
+bool object_reconcile(struct tracker *tracker, struct object *object, int64_t read);
+/* Begins the life of an OBJECT_LATENT record, with the stack and the count that it remembers. */
+void object_begin_latent(struct tracker *tracker, struct object *object, struct stream_site *site);
 void object_free(struct tracker *tracker, struct object *object, enum fault fault);
 /* It goes on at ADDRESS, and whatever was there ends. */
 void object_move(struct tracker *tracker, struct object *object, uint64_t address);

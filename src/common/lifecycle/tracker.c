@@ -1,8 +1,20 @@
 /*
  * Decides what each row means for the object at its address. Probes see instructions and calls,
- * not intentions: a store of 1 may be a birth or a put, and a write at a dead object's address may
- * be a use after free or a successor whose birth no probe saw. Where the evidence is divided, the
- * reading that accuses nobody wins.
+ * not intentions, so the meaning of a row depends on what came before it:
+ *
+ *	store 1		nothing lives here, so an object is born
+ *	add 1, to 2	a get
+ *	add -1, to 0	the count was 1 and not 2, so an unseen change, and then the last put
+ *	free		its death
+ *	add -1, to 0	the count was 1, which the dead object never left there: a successor,
+ *			whose birth no probe saw, and its last put
+ *	add -1, to -1	an over-release
+ *
+ * Each row carries the count as the agent read it, and that wins over the tracker's own sum. The
+ * exception is an object that threads share, where the read may have raced with another's write.
+ * Where the evidence is divided, the tracker takes the reading that accuses nobody.
+ *
+ * object_state.c carries out the steps that are chosen here, and fates.c judges what is left.
  */
 #include "common/lifecycle/tracker.h"
 
@@ -13,23 +25,12 @@ enum {
 	/* A larger number stored in fresh memory may be poison, until it is used as a count. */
 	MAX_BIRTH_COUNT = 255,
 	MAX_FOUND_COUNT = 1 << 20, /* a larger one is a pointer, or marks an immortal object */
-	MAX_GAP = 1 << 20, /* a count that has moved further belongs to something else by now */
 	FORESEEN_ROWS = 32,
 };
-
-static struct trace_process *tracker_process(const struct tracker *tracker)
-{
-	return &tracker->lifecycle->trace->processes.items[tracker->process];
-}
 
 static unsigned type_flags(const struct tracker *tracker, uint32_t type)
 {
 	return tracker->lifecycle->trace->types.items[type].flags;
-}
-
-static bool is_alive(const struct object *object)
-{
-	return object && !(object->flags & OBJECT_DEAD);
 }
 
 static bool is_gone(const struct tracker *tracker, const struct object *dead)
@@ -46,16 +47,6 @@ static bool is_in_this_call(const struct tracker *tracker, uint32_t stack)
 static enum op op_of(int64_t delta)
 {
 	return delta > 0 ? OP_GET : OP_PUT;
-}
-
-/* Lets the count that was read win. False if it is no longer this object's count at all. */
-static bool count_reconcile(struct tracker *tracker, struct object *object, int64_t read)
-{
-	if (read < 0 || llabs(read - object->count) > MAX_GAP)
-		return false;
-	if (read != object->count)
-		object_change(tracker, object, OP_UNSEEN, read - object->count, FAULT_NONE);
-	return true;
 }
 
 static void object_adopt(struct tracker *tracker, struct object *object, struct stream_site *site,
@@ -97,7 +88,7 @@ static void on_change_of_dead(struct tracker *tracker, struct object *object,
 	enum fault fault = FAULT_NONE;
 
 	if (may_revive && before > object->count && before <= MAX_BIRTH_COUNT) {
-		count_reconcile(tracker, object, before);
+		object_reconcile(tracker, object, before);
 	} else if (site->delta < 0) {
 		fault = FAULT_OVER_RELEASE;
 	} else if (!may_revive || (before != object->count && !(object->flags & OBJECT_SHARED))) {
@@ -106,16 +97,6 @@ static void on_change_of_dead(struct tracker *tracker, struct object *object,
 			!!(object->flags & OBJECT_FREE_GUESSED);
 	}
 	object_change(tracker, object, op_of(site->delta), site->delta, fault);
-}
-
-/* Begins the life that birth_await foresaw, with the stack that it had. */
-static void birth_confirm(struct tracker *tracker, struct object *object, struct stream_site *site)
-{
-	uint32_t stack = tracker->event.stack;
-
-	tracker->event.stack = object->birth_stack;
-	object_begin(tracker, object, site, OP_NEW, object->size, 0);
-	tracker->event.stack = stack;
 }
 
 /* Returns the object that the change is to be applied to, or NULL if it has been dealt with. */
@@ -127,7 +108,7 @@ static struct object *change_resolve(struct tracker *tracker, struct object *obj
 
 	if (object && object->flags & OBJECT_LATENT && has_count && before == object->size &&
 	    (before || site->delta > 0)) {
-		birth_confirm(tracker, object, site);
+		object_begin_latent(tracker, object, site);
 		return object;
 	}
 	if (site->flags & SITE_WEAK) {
@@ -160,18 +141,21 @@ static struct object *change_resolve(struct tracker *tracker, struct object *obj
 	return object;
 }
 
-/* Whether a live object survives the news that its count was BEFORE. */
+/* Takes BEFORE for the count of a live object. False if that shows the object to be gone. */
 static bool change_reconcile(struct tracker *tracker, struct object *object,
 			     const struct stream_site *site, int64_t before)
 {
 	if (object->flags & OBJECT_ON_STACK ||
 	    (site->flags & SITE_WEAK && llabs(before - object->count) > MAX_BIRTH_COUNT) ||
-	    !count_reconcile(tracker, object, before))
+	    !object_reconcile(tracker, object, before))
 		object_vanish(tracker, object);
-	return is_alive(object);
+	return object_is_alive(object);
 }
 
-/* A put is stamped before it is made, so a weak reference may yet be taken ahead of the last. */
+/*
+ * A put is recorded just before it is made. In between, another thread may turn a weak reference
+ * into a real one, so the put that looked like the last was not.
+ */
 static bool overtakes_last_put(const struct tracker *tracker, const struct object *object,
 			       const struct stream_site *site, int64_t before)
 {
@@ -204,22 +188,23 @@ static void on_change(struct tracker *tracker, struct object *object, struct str
 {
 	int64_t before = (int64_t)row->count - site->delta;
 
-	if (is_alive(object) &&
+	if (object_is_alive(object) &&
 	    (object->last_thread != tracker->event.thread || site->flags & SITE_IN_HANDLER))
 		object->flags |= OBJECT_SHARED;
 	if (overtakes_last_put(tracker, object, site, before))
 		object->flags |= OBJECT_SHARED;
-	else if (!is_alive(object) || (before != object->count && !(site->flags & SITE_NO_COUNT) &&
-				       !(object->flags & OBJECT_SHARED) &&
-				       !change_reconcile(tracker, object, site, before)))
+	else if (!object_is_alive(object) ||
+		 (before != object->count && !(site->flags & SITE_NO_COUNT) &&
+		  !(object->flags & OBJECT_SHARED) &&
+		  !change_reconcile(tracker, object, site, before)))
 		object = change_resolve(tracker, object, site, row);
 	if (!object)
 		return;
 	if (site->tag_module)
 		object_reclass(tracker, object, site_class(tracker, site));
-	/* Racing reads prove nothing, but a put that found references did not over-release. */
+	/* A read that may have raced is ignored, unless it clears a put of an over-release. */
 	if (object->count + site->delta < 0 && row->count >= 0 && !(site->flags & SITE_NO_COUNT))
-		count_reconcile(tracker, object, before);
+		object_reconcile(tracker, object, before);
 	site->is_plain_change = !site->tag_module && !(site->flags & SITE_IN_HANDLER);
 	if (site->action == ACTION_PUT && !row->count)
 		object->flags |= OBJECT_LEFT_AT_ONE;
@@ -263,7 +248,7 @@ static void on_set(struct tracker *tracker, struct object *object, struct stream
 	int64_t value = row->count;
 	bool is_birth_count = value >= 0 && value <= MAX_BIRTH_COUNT;
 
-	if (is_alive(object)) {
+	if (object_is_alive(object)) {
 		int64_t delta = value - object->count;
 		bool is_reborn = object->flags & OBJECT_ON_STACK ||
 				 site->stack == object->birth_stack || (value == 1 && delta < -1);
@@ -305,7 +290,7 @@ static bool new_merge(struct tracker *tracker, struct object *object, struct str
 	if (site->tag)
 		object_reclass(tracker, object, site_class(tracker, site));
 	if (has_count && !(object->flags & OBJECT_SHARED))
-		count_reconcile(tracker, object, row->count);
+		object_reconcile(tracker, object, row->count);
 	object->last_stack = site->stack;
 	object->flags |= OBJECT_RETURNED;
 	return true;
@@ -317,7 +302,7 @@ static void on_new(struct tracker *tracker, struct object *object, struct stream
 	bool is_sized = type_flags(tracker, site->type) & TYPE_SIZED;
 	int64_t count = site->flags & SITE_NO_COUNT && !is_sized ? 1 : row->count;
 
-	if (is_alive(object) && new_merge(tracker, object, site, row))
+	if (object_is_alive(object) && new_merge(tracker, object, site, row))
 		return;
 	if (count < 0 || (count > MAX_FOUND_COUNT && !is_sized))
 		return;
@@ -340,7 +325,10 @@ static bool is_held_by_several(const struct tracker *tracker, const struct objec
 	return object->count > (int64_t)MAX(bits & -bits, 1);
 }
 
-/* A guessed destructor is believed at count 0, and above it once that has been its habit. */
+/*
+ * Discovery may have taken a function for the destructor that is none. Its call is believed at
+ * count 0. At a higher count it is believed, as a fault, only while most of its calls came at 0.
+ */
 static bool guessed_free_stands(struct tracker *tracker, const struct object *object)
 {
 	struct type_conduct *conduct = object_conduct(tracker, object);
@@ -372,11 +360,11 @@ static void on_free(struct tracker *tracker, struct object *object, const struct
 		if (!guessed_free_stands(tracker, object))
 			return;
 		object->flags |= OBJECT_FREE_GUESSED;
-	} else if (!agrees && !(site->flags & SITE_ALLOCATOR) && is_alive(object)) {
+	} else if (!agrees && !(site->flags & SITE_ALLOCATOR) && object_is_alive(object)) {
 		/*
 		 * Memory on its way to the allocator may have been wiped; a destructor's has not.
 		 */
-		agrees = count_reconcile(tracker, object, row->count);
+		agrees = object_reconcile(tracker, object, row->count);
 	}
 	tracker->event.by_allocator = site->flags & SITE_ALLOCATOR;
 	object_free(tracker, object,
@@ -407,7 +395,7 @@ static void on_notice(struct tracker *tracker, const struct stream_site *site,
 static inline bool is_routine(const struct tracker *tracker, const struct object *object,
 			      const struct stream_site *site, const struct row *row)
 {
-	return site->is_plain_change && is_alive(object) && row->count > 0 &&
+	return site->is_plain_change && object_is_alive(object) && row->count > 0 &&
 	       object->count + site->delta == row->count &&
 	       object->last_thread == tracker->event.thread && !tracker->event.holder &&
 	       object != tracker->rescued;
@@ -531,80 +519,6 @@ void tracker_feed(struct tracker *tracker, struct stream *stream, const struct r
 	}
 	stream->holder = tracker->event.holder;
 	tracker->event.holder = 0;
-}
-
-static void survivor_apply(struct tracker *tracker, const struct trace_survivor *survivor)
-{
-	struct object *object =
-		map_find_pointer(&tracker->objects, object_key(survivor->object, survivor->type));
-
-	if (object && object->flags & OBJECT_LATENT && object->size &&
-	    survivor->count == object->size)
-		birth_confirm(tracker, object, &(struct stream_site){ .type = survivor->type });
-	if (!is_alive(object) || object->flags & OBJECT_ON_STACK)
-		return;
-	if (survivor->flags & SURVIVOR_KEPT)
-		object->flags |= OBJECT_KEPT;
-	if (!(survivor->flags & SURVIVOR_NO_COUNT) &&
-	    !count_reconcile(tracker, object, survivor->count))
-		object_vanish(tracker, object);
-	else if (survivor->tag_module)
-		object_reclass(tracker, object,
-			       object_class_findnew(tracker, object->type, survivor->tag_module,
-						    survivor->tag));
-}
-
-/*
- * Whether a forked child has kept a reference of its own on an object that it inherited. If it has
- * no more than it found, it still has when its last put was one that killed the parent's or a
- * sibling's copy: that put gave back the inherited reference.
- */
-static bool child_has_kept(const struct tracker *tracker, const struct object *object)
-{
-	return object->count > object->first_count ||
-	       map_find(&tracker->lifecycle->last_puts,
-			object_key(object->address, object->type)) == object->last_stack + 1ULL;
-}
-
-static enum fate object_fate(const struct tracker *tracker, const struct heirs *heirs,
-			     const struct object *object)
-{
-	const struct trace_process *process = tracker_process(tracker);
-
-	if (object->flags & (OBJECT_DEAD | OBJECT_ON_STACK))
-		return FATE_FREED;
-	if (object->flags & OBJECT_INHERITED && !child_has_kept(tracker, object))
-		return FATE_INHERITED;
-	if (object->flags & OBJECT_KEPT ||
-	    (object->flags & OBJECT_STATIC && object->flags & OBJECT_FOUND &&
-	     object->count <= object->first_count))
-		return FATE_KEPT;
-	if (!process->is_whole)
-		return FATE_OPEN;
-	if (process->ending == ENDING_EXEC)
-		return FATE_EXECED;
-	if (process->ending != ENDING_EXIT)
-		return FATE_OPEN;
-	if ((int64_t)map_find(&heirs->released, object_key(object->address, object->type)) >=
-	    object->count)
-		return FATE_INHERITED;
-	return heirs->is_unfinished ? FATE_OPEN : FATE_LEAKED;
-}
-
-void tracker_finish(struct tracker *tracker, const struct heirs *heirs)
-{
-	const struct trace_process *process = tracker_process(tracker);
-
-	tracker->event = (struct event){ .stamp = tracker->event.stamp, .thread = process->pid };
-	if (process->is_whole)
-		vec_for_each(survivor, &process->survivors)
-			survivor_apply(tracker, survivor);
-	/* In the order of first use, which is the same in every run although addresses are not. */
-	for (size_t i = 0; i < tracker->objects.count; i++) {
-		struct object *object = &tracker->slabs.items[i / SLAB_OBJECTS][i % SLAB_OBJECTS];
-
-		object_end(tracker, object, object_fate(tracker, heirs, object));
-	}
 }
 
 void tracker_init(struct tracker *tracker, struct lifecycle *lifecycle,
