@@ -169,6 +169,36 @@ static bool overtakes_last_put(const struct tracker *tracker, const struct objec
 }
 
 /*
+ * Whether STACK was taken inside the function that makes the put in hand. Having the same caller is
+ * not enough, since a function that ends by jumping to the put has that too. The frame below the
+ * caller must also lie between two probes of the put's function.
+ */
+static bool is_in_this_put(const struct tracker *tracker, uint32_t stack)
+{
+	const struct trace *trace = tracker->lifecycle->trace;
+	const struct trace_stack *stacks = trace->stacks.items,
+				 *put = &stacks[tracker->event.stack];
+	const char *function = NULL;
+	bool has_earlier = false, has_later = false;
+
+	if (!is_in_this_call(tracker, stack))
+		return false;
+	while (stacks[stack].parent != put->parent)
+		stack = stacks[stack].parent;
+	vec_for_each(probe, &trace->probes)
+		if (probe->module == put->module && probe->vaddr == put->vaddr)
+			function = probe->function;
+	vec_for_each(probe, &trace->probes) {
+		if (probe->module != stacks[stack].module || !function || !*function ||
+		    !probe->function || strcmp(probe->function, function) != 0)
+			continue;
+		has_earlier |= probe->vaddr <= stacks[stack].vaddr;
+		has_later |= probe->vaddr >= stacks[stack].vaddr;
+	}
+	return has_earlier && has_later;
+}
+
+/*
  * Whether the event in hand ends a last put that the library refused. Inside that put it complained
  * and took a reference, as GStreamer does for a pad that still has its parent. The counts add up
  * afterwards, so nothing else shows that there was a put too many.
@@ -180,7 +210,7 @@ static bool is_refused_put(struct tracker *tracker, const struct object *object,
 		return false;
 	tracker->rescued = NULL;
 	return site->delta == -1 && object->count == 2 &&
-	       is_in_this_call(tracker, object->last_stack);
+	       is_in_this_put(tracker, object->last_stack);
 }
 
 static void on_change(struct tracker *tracker, struct object *object, struct stream_site *site,
