@@ -61,7 +61,7 @@ static void load_everything(const char *path)
 	struct load *load =
 		load_new(db, &path, 1, &(struct load_options){ .detail = DETAIL_SITES });
 
-	if (load && !load_settle(db, &(struct settle_options){ .with_open = true }))
+	if (load && !settle(db, &(struct settle_options){ .with_open = true }))
 		load_events(load, &(struct event_selection){ 0 });
 	load_free(load);
 	sqlite3_close(db);

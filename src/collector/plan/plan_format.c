@@ -17,7 +17,7 @@ static void code_bytes(struct codec *codec, void *bytes, size_t size)
 
 	struct fields slice = field_slice(&codec->in, size);
 
-	if (size)
+	if (size && !codec->in.is_bad)
 		memcpy(bytes, slice.at, slice.end - slice.at);
 }
 
