@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 MARKER = re.compile(r"/\* (takes|gives): ([\w ]+) \*/")
@@ -77,42 +78,59 @@ def build(program: Path, text: str, folder: Path, options: argparse.Namespace) -
     (folder / program.name).write_text(text)
     command = [compilers[program.suffix == ".cc"], "-g", "-w", *["-Dnoipa=noinline"] * options.clang, f"-{options.opt}", "-pthread", f"-I{program.parent}"]
     subprocess.run([*command, program.name, "-o", "program", *libraries.split()], cwd=folder, check=True)
-    if options.no_source:
-        (folder / program.name).unlink()
 
 
-def run(program: Path, text: str, name: str, options: argparse.Namespace) -> list[int | None]:
-    """Returns the line of each finding, worst first."""
+@dataclass(frozen=True)
+class Outcome:
+    trace: Path
+    named: list[int | None]  # the line of each finding, worst first
+    references_left: int  # at exit, by the counts alone; only asked for if there is no finding
+
+
+def run(program: Path, text: str, name: str, options: argparse.Namespace) -> Outcome:
     folder = options.work / name
     environment = {**os.environ, "XDG_CACHE_HOME": str(options.work / "cache"), "DEBUGINFOD_URLS": ""}
 
     def call(*command: str | Path) -> bytes:
         return subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=60, check=False).stdout
 
+    def ask(subcommand: str, *arguments: str) -> Any:
+        return json.loads(call(options.build / "refcnt-analyze", subcommand, "--no-cache", "--format", "json", "trace.zst", *arguments))
+
     if not (folder / "trace.zst").exists():
         folder.mkdir(exist_ok=True)
         build(program, text, folder, options)
         call(options.build / "refcnt-collect", "timeout", "5", "./program")
-    report = call(options.build / "refcnt-analyze", "check", "--no-cache", "--format", "json", "trace.zst")
-    return [(finding.get("blame") or {}).get("line") for finding in json.loads(report)["findings"]]
+    named = [(finding.get("blame") or {}).get("line") for finding in ask("check")["findings"]]
+    left = 0 if named else ask("sql", "SELECT total(count) AS n FROM objects WHERE fate = 'leaked'")[0]["n"]
+    return Outcome(folder / "trace.zst", named, int(left))
+
+
+def case_line(mutant: Mutant, outcome: Outcome, cache: Path) -> str:
+    """Describes a mutant for fit_weights.py."""
+    right, named = ([f"{mutant.program.name}:{line}" for line in lines] for lines in (mutant.right_lines, outcome.named))
+    return json.dumps({"program": mutant.program.stem, "trace": str(outcome.trace), "cache": str(cache), "right": right, "named": named})
 
 
 def score(options: argparse.Namespace) -> bool:
-    for program in options.programs:
-        if run(program, program.read_text(), program.stem, options):
+    originals = {program: run(program, program.read_text(), program.stem, options) for program in options.programs}
+    for program, original in originals.items():
+        if original.named:
             sys.exit(f"{program.name} has findings before any change")
     mutants = [mutant for program in options.programs for mutant in mutants_of(program)][:: options.every]
     live, right, clean = Counter[str](), Counter[str](), Counter[str]()
 
-    def run_mutant(mutant: Mutant) -> list[int | None]:
+    def run_mutant(mutant: Mutant) -> Outcome:
         name = f"{mutant.program.stem}-{mutant.line}-{mutant.kind.replace(' ', '-')}"
         return run(mutant.program, mutant.text, name, options)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for mutant, named in zip(mutants, pool.map(run_mutant, mutants)):
-            # A put that runs only once is never skipped.
-            if not named and mutant.kind == KINDS[1]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool, (options.work / "cases").open("w") as cases:
+        for mutant, outcome in zip(mutants, pool.map(run_mutant, mutants)):
+            named = outcome.named
+            # A put that runs only once is never skipped, and one of NULL loses nothing.
+            if not named and mutant.kind == KINDS[1] and outcome.references_left <= originals[mutant.program].references_left:
                 continue
+            print(case_line(mutant, outcome, options.work / "cache"), file=cases)
             is_clean = bool(named) and mutant.right_lines.issuperset(named)
             live[mutant.kind] += 1
             right[mutant.kind] += bool(named) and named[0] in mutant.right_lines
@@ -130,10 +148,9 @@ def main() -> int:
     parser.add_argument("--build", type=lambda path: Path(path).resolve(), default=HERE.parent / "build", help="where the commands are")
     parser.add_argument("--opt", default="O2", help="optimization level (default: O2)")
     parser.add_argument("--clang", action="store_true", help="build with clang")
-    parser.add_argument("--no-source", action="store_true", help="delete each source before the analysis")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth mutant")
     parser.add_argument("--at-least", type=float, default=0, metavar="SHARE", help="fail if fewer are right")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here, and reuse those it has")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here, reuse those it has, and list them in DIR/cases")
     options = parser.parse_args()
     options.work = (options.keep or Path(tempfile.mkdtemp())).resolve()
     options.work.mkdir(exist_ok=True)

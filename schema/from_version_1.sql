@@ -10,3 +10,11 @@ CREATE TEMP VIEW active_processes AS SELECT id AS process_id FROM main.processes
 
 -- Nor did it record what it could not check, so a run without events still has no verdict.
 CREATE TEMP TABLE examined_modules (module_id INTEGER PRIMARY KEY);
+
+-- Its certainty was high from 0.75 and medium from 0.4, and it did not group causes across lines.
+CREATE TEMP VIEW causes AS
+SELECT id, kind, process_id, type, site_id, stack_id, state, objects, refs, bytes,
+  min(0.6 + (certainty - 0.4) * 6 / 7, 1) AS certainty, runner_up_site_id, example_id, example_seq,
+  death_stack_id, fault_stack_id, NULL AS parent_id, 0 AS is_consequence, NULL AS lost_stack_id,
+  NULL AS holder
+FROM main.causes;

@@ -32,12 +32,8 @@ WITH RECURSIVE
     WHERE c.frame_id IN skipped)
 SELECT site_id, stack_id, frame_id, callee FROM climb WHERE frame_id NOT IN skipped;
 
--- The causes that count. Each bug is known by the largest of its causes.
-CREATE TEMP TABLE _causes (id INTEGER PRIMARY KEY, bug INTEGER NOT NULL);
-
-INSERT INTO _causes (id, bug)
-SELECT c.id, first_value(c.id) OVER (
-  PARTITION BY c.kind, c.type, f.place ORDER BY c.refs DESC, c.id)
+CREATE TEMP TABLE _counted AS
+SELECT c.id, c.kind, c.type, f.place, c.refs, c.parent_id, c.is_consequence
 FROM causes AS c
 JOIN processes AS p ON p.id = c.process_id
 JOIN owners AS o ON o.site_id = c.site_id
@@ -45,6 +41,24 @@ LEFT JOIN frames AS f ON f.id = o.frame_id
 WHERE (c.state = 'final' OR c.state = 'open' AND :open)
   AND (NOT p.is_bystander OR :bystanders)
   AND c.id NOT IN (SELECT cause_id FROM excuses);
+
+-- The causes that count. A cause goes with its parent if that counts too, and otherwise with the
+-- others of its line. Each bug is known by the largest cause of its leading line.
+CREATE TEMP TABLE _causes (
+  id INTEGER PRIMARY KEY,
+  bug INTEGER NOT NULL,
+  is_direct INTEGER NOT NULL
+);
+
+INSERT INTO _causes (id, bug, is_direct)
+SELECT c.id,
+  first_value(c.id) OVER (
+    PARTITION BY coalesce(p.kind, c.kind), coalesce(p.type, c.type),
+      iif(p.id IS NULL, c.place, p.place)
+    ORDER BY p.id IS NOT NULL, c.refs DESC, c.id),
+  p.id IS NULL OR NOT c.is_consequence
+FROM _counted AS c
+LEFT JOIN _counted AS p ON p.id = c.parent_id;
 
 CREATE TEMP TABLE _members (
   object_id INTEGER NOT NULL,
@@ -56,12 +70,19 @@ CREATE TEMP TABLE _members (
 INSERT OR IGNORE INTO _members (object_id, bug, is_direct)
 SELECT r.object_id, c.bug, 1
 FROM outstanding AS r
-CROSS JOIN _causes AS c ON c.id = r.cause_id;
+CROSS JOIN _causes AS c ON c.id = r.cause_id
+WHERE c.is_direct;
 
 INSERT OR IGNORE INTO _members (object_id, bug, is_direct)
-SELECT o.id, c.bug, o.fate = 'freed'
+SELECT o.id, c.bug, o.fate = 'freed' AND c.is_direct
 FROM objects AS o
 CROSS JOIN _causes AS c ON c.id = o.cause_id;
+
+INSERT OR IGNORE INTO _members (object_id, bug, is_direct)
+SELECT r.object_id, c.bug, 0
+FROM outstanding AS r
+CROSS JOIN _causes AS c ON c.id = r.cause_id
+WHERE NOT c.is_direct;
 
 -- An object whose own cause is excused still counts if one that counts holds it.
 CREATE TEMP TABLE _holds AS
@@ -115,10 +136,12 @@ WITH
       sum(c.certainty * c.objects) / sum(c.objects) AS certainty
     FROM _causes AS g
     JOIN causes AS c ON c.id = g.id
+    WHERE g.is_direct
     GROUP BY g.bug)
 SELECT
   row_number() OVER (ORDER BY c.kind IN ('leak', 'cycle'), f.id IS NULL, b.bytes DESC,
-    coalesce(z.objects + z.kept_alive, 0) DESC, b.refs DESC, b.bug),
+    coalesce(z.objects + z.kept_alive, 0) DESC, b.refs DESC, b.certainty DESC, c.type, f.file,
+    f.line, b.bug),
   c.kind, c.type,
   printf('%s:%s:%s:%s:%s:%d', c.kind, c.type,
     coalesce(replace(f.file, rtrim(f.file, replace(f.file, '/', '')), ''), m.name, ''),
@@ -127,9 +150,9 @@ SELECT
   f.id, o.callee, b.bug, b.is_open, max(b.objects, coalesce(z.objects, 0)), b.refs, b.bytes,
   coalesce(z.kept_alive, 0), coalesce(l.taken, b.refs),
   iif(l.takes AND c.kind IN ('leak', 'cycle'), max(l.taken - l.outstanding, 0), 0),
-  CASE WHEN f.id IS NULL OR b.certainty < 0.4 THEN 'low'
-    WHEN b.certainty < 0.75 THEN 'medium' ELSE 'high' END,
-  iif(b.certainty < 0.75 AND rival_frame.place IS NOT f.place, rival.frame_id, NULL)
+  CASE WHEN f.id IS NULL OR b.certainty < 0.6 THEN 'low'
+    WHEN b.certainty < 0.9 THEN 'medium' ELSE 'high' END,
+  iif(b.certainty < 0.9 AND rival_frame.place IS NOT f.place, rival.frame_id, NULL)
 FROM bugs AS b
 JOIN causes AS c ON c.id = b.bug
 JOIN sites AS s ON s.id = c.site_id
@@ -151,6 +174,7 @@ SELECT c.finding_id, m.is_direct, m.object_id
 FROM _members AS m
 CROSS JOIN finding_causes AS c ON c.cause_id = m.bug;
 
+DROP TABLE _counted;
 DROP TABLE _causes;
 DROP TABLE _members;
 DROP TABLE _holds;

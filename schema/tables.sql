@@ -1,11 +1,8 @@
 -- The tables of a loaded trace. refcnt-schema(5) is made from the comments in this folder.
 -- Stored databases outlive releases: add tables and columns, and never change what one means.
 
-PRAGMA application_id = 1380142676; -- "RCNT"
-PRAGMA user_version = 2;
-
 -- A trace file that was loaded.
-CREATE TABLE traces (
+CREATE TABLE IF NOT EXISTS traces (
   id INTEGER PRIMARY KEY,       -- from 1, in the order given
   path TEXT NOT NULL,           -- as given
   size INTEGER NOT NULL,        -- of the file, in bytes
@@ -22,7 +19,7 @@ CREATE TABLE traces (
 );
 
 -- A process image: an exec ends one and begins another.
-CREATE TABLE processes (
+CREATE TABLE IF NOT EXISTS processes (
   id INTEGER PRIMARY KEY,        -- from 1, across all traces
   trace_id INTEGER NOT NULL,     -- traces.id
   pid INTEGER NOT NULL,          -- the kernel's id
@@ -41,7 +38,7 @@ CREATE TABLE processes (
 );
 
 -- A program or shared library.
-CREATE TABLE modules (
+CREATE TABLE IF NOT EXISTS modules (
   id INTEGER PRIMARY KEY,      -- from 1, across all traces
   name TEXT NOT NULL,          -- the last part of the path
   path TEXT NOT NULL,          -- where it was when traced
@@ -52,19 +49,19 @@ CREATE TABLE modules (
 );
 
 -- The modules of the user's that were searched for counts. What could not be checked has a note.
-CREATE TABLE examined_modules (
+CREATE TABLE IF NOT EXISTS examined_modules (
   module_id INTEGER PRIMARY KEY -- modules.id
 );
 
 -- The modules that each process had.
-CREATE TABLE process_modules (
+CREATE TABLE IF NOT EXISTS process_modules (
   process_id INTEGER NOT NULL, -- processes.id
   module_id INTEGER NOT NULL,  -- modules.id
   PRIMARY KEY (process_id, module_id)
 ) WITHOUT ROWID;
 
 -- What the collector tracked: a section of a spec or preset, or a struct that it discovered.
-CREATE TABLE tracked (
+CREATE TABLE IF NOT EXISTS tracked (
   id INTEGER PRIMARY KEY,    -- from 1, across all traces
   trace_id INTEGER NOT NULL, -- traces.id
   name TEXT NOT NULL,        -- objects may have a more exact type, such as a GType name
@@ -77,14 +74,14 @@ CREATE TABLE tracked (
 );
 
 -- A function that a spec names or that discovery picked.
-CREATE TABLE tracked_functions (
+CREATE TABLE IF NOT EXISTS tracked_functions (
   tracked_id INTEGER NOT NULL, -- tracked.id
   role TEXT NOT NULL,          -- new, init, get, put, free or count
   name TEXT NOT NULL           -- may be a glob
 );
 
 -- An instruction that was patched.
-CREATE TABLE probes (
+CREATE TABLE IF NOT EXISTS probes (
   trace_id INTEGER NOT NULL, -- traces.id
   module_id INTEGER,         -- modules.id
   offset INTEGER NOT NULL,   -- the ELF virtual address
@@ -94,7 +91,7 @@ CREATE TABLE probes (
 );
 
 -- Something to know about what was and was not recorded.
-CREATE TABLE notes (
+CREATE TABLE IF NOT EXISTS notes (
   id INTEGER PRIMARY KEY,    -- in the order of writing
   trace_id INTEGER NOT NULL, -- traces.id
   process_id INTEGER,        -- processes.id; NULL for the whole run
@@ -107,19 +104,19 @@ CREATE TABLE notes (
 );
 
 -- The processes in which the user's code caused an event itself. The others are idle.
-CREATE TABLE active_processes (
+CREATE TABLE IF NOT EXISTS active_processes (
   process_id INTEGER PRIMARY KEY -- processes.id
 );
 
 -- The suppressions that came with the presets in use.
-CREATE TABLE preset_suppressions (
+CREATE TABLE IF NOT EXISTS preset_suppressions (
   preset TEXT NOT NULL, -- its name
   text TEXT NOT NULL,   -- as in a suppression file
   UNIQUE (preset, text)
 );
 
 -- A place in the code: a source line in a function or, without line numbers, an address.
-CREATE TABLE frames (
+CREATE TABLE IF NOT EXISTS frames (
   id INTEGER PRIMARY KEY,      -- from 1
   place INTEGER NOT NULL,      -- equal for the frames of one function and line, in any module
   module_id INTEGER,           -- modules.id; NULL for generated code
@@ -133,7 +130,7 @@ CREATE TABLE frames (
 );
 
 -- A frame and, through its parent, its callers. Inlined functions and tail calls have frames too.
-CREATE TABLE stacks (
+CREATE TABLE IF NOT EXISTS stacks (
   id INTEGER PRIMARY KEY,    -- greater than its parent's
   parent_id INTEGER,         -- stacks.id of the caller; NULL for the outermost frame
   frame_id INTEGER NOT NULL, -- frames.id
@@ -141,7 +138,7 @@ CREATE TABLE stacks (
 );
 
 -- What became of the objects of one type in one process.
-CREATE TABLE type_totals (
+CREATE TABLE IF NOT EXISTS type_totals (
   process_id INTEGER NOT NULL, -- processes.id
   type TEXT NOT NULL,          -- as users call it
   tracked_id INTEGER NOT NULL, -- tracked.id
@@ -156,7 +153,7 @@ CREATE TABLE type_totals (
 ) WITHOUT ROWID;
 
 -- Samples of how many objects were alive. A row holds until the next one of its process and type.
-CREATE TABLE timeline (
+CREATE TABLE IF NOT EXISTS timeline (
   process_id INTEGER NOT NULL, -- processes.id
   type TEXT NOT NULL,          -- as users call it
   stamp INTEGER NOT NULL,      -- as in events
@@ -164,7 +161,7 @@ CREATE TABLE timeline (
 );
 
 -- All that one stack did to objects of one type in one process.
-CREATE TABLE sites (
+CREATE TABLE IF NOT EXISTS sites (
   id INTEGER PRIMARY KEY,       -- from 1
   process_id INTEGER NOT NULL,  -- processes.id
   type TEXT NOT NULL,           -- as users call it
@@ -179,14 +176,14 @@ CREATE TABLE sites (
 );
 
 -- Where the references taken at a site are normally released.
-CREATE TABLE releases (
+CREATE TABLE IF NOT EXISTS releases (
   site_id INTEGER NOT NULL,     -- sites.id of a birth or get on a line that lost references
   put_site_id INTEGER NOT NULL, -- sites.id of a put or free
   weight INTEGER NOT NULL       -- pairs seen in a sample of objects
 );
 
 -- A lifecycle: one object from birth to death in one process image.
-CREATE TABLE objects (
+CREATE TABLE IF NOT EXISTS objects (
   id INTEGER PRIMARY KEY,      -- an address can be reused, an id cannot
   process_id INTEGER NOT NULL, -- processes.id
   type TEXT NOT NULL,          -- as users call it
@@ -200,7 +197,7 @@ CREATE TABLE objects (
 );
 
 -- A birth, get, put or free.
-CREATE TABLE events (
+CREATE TABLE IF NOT EXISTS events (
   object_id INTEGER NOT NULL, -- objects.id
   seq INTEGER NOT NULL,       -- from 1 in each object; shared with unseen_changes
   stamp INTEGER NOT NULL,     -- orders the events of a process
@@ -216,7 +213,7 @@ CREATE TABLE events (
 ) WITHOUT ROWID;
 
 -- References that no probe saw being taken or released.
-CREATE TABLE unseen_changes (
+CREATE TABLE IF NOT EXISTS unseen_changes (
   object_id INTEGER NOT NULL, -- objects.id
   seq INTEGER NOT NULL,       -- its place among the object's events
   stamp INTEGER NOT NULL,     -- as in events
@@ -232,7 +229,7 @@ CREATE TABLE unseen_changes (
 ) WITHOUT ROWID;
 
 -- The references that live objects still had at the end.
-CREATE TABLE outstanding (
+CREATE TABLE IF NOT EXISTS outstanding (
   object_id INTEGER NOT NULL, -- objects.id
   site_id INTEGER NOT NULL,   -- sites.id of where they were taken
   refs INTEGER NOT NULL,      -- how many
@@ -244,7 +241,7 @@ CREATE TABLE outstanding (
 );
 
 -- A global variable that pointed to a live object at exit. It excuses nothing.
-CREATE TABLE globals (
+CREATE TABLE IF NOT EXISTS globals (
   object_id INTEGER NOT NULL, -- objects.id
   module_id INTEGER NOT NULL, -- modules.id
   offset INTEGER NOT NULL,    -- the ELF virtual address of the pointer
@@ -253,7 +250,7 @@ CREATE TABLE globals (
 );
 
 -- What went wrong at one site. Suppressions act on causes, and findings group them by line.
-CREATE TABLE causes (
+CREATE TABLE IF NOT EXISTS causes (
   id INTEGER PRIMARY KEY,      -- from 1
   kind TEXT NOT NULL,          -- leak, cycle, over-release, use-after-free or freed-while-held
   process_id INTEGER NOT NULL, -- processes.id
@@ -264,16 +261,20 @@ CREATE TABLE causes (
   objects INTEGER NOT NULL,    -- how many it touched directly
   refs INTEGER NOT NULL,       -- references lost, released in excess, or cut off
   bytes INTEGER NOT NULL,      -- the size of those objects, for types such as malloc
-  certainty REAL NOT NULL,     -- from 0 to 1: how far ahead of the runner-up it is
+  certainty REAL NOT NULL,     -- from 0 to 1: how likely it is to have the right line
   runner_up_site_id INTEGER,   -- sites.id of the next best explanation
   example_id INTEGER NOT NULL, -- objects.id of the first object
   example_seq INTEGER,         -- events.seq of its event at fault, if known
   death_stack_id INTEGER,      -- stacks.id of where that object died, for an imbalance
-  fault_stack_id INTEGER       -- stacks.id of where the imbalance showed
+  fault_stack_id INTEGER,      -- stacks.id of where the imbalance showed
+  parent_id INTEGER,           -- causes.id of another cause of the same bug, which leads its finding
+  is_consequence INTEGER,      -- 1 if its objects count as kept alive by that one
+  lost_stack_id INTEGER,       -- stacks.id of where the references were let go, if that is known
+  holder TEXT                  -- the struct and member in which they were left
 );
 
 -- One ring of a cycle, for the cause's example.
-CREATE TABLE rings (
+CREATE TABLE IF NOT EXISTS rings (
   cause_id INTEGER NOT NULL,  -- causes.id
   position INTEGER NOT NULL,  -- from 1; each object is the next position's holder
   holder_id INTEGER NOT NULL, -- objects.id
@@ -284,7 +285,7 @@ CREATE TABLE rings (
 ) WITHOUT ROWID;
 
 -- A moment that the program or the user marked.
-CREATE TABLE checkpoints (
+CREATE TABLE IF NOT EXISTS checkpoints (
   id INTEGER PRIMARY KEY,      -- in order within a process
   process_id INTEGER NOT NULL, -- processes.id
   name TEXT,                   -- as given
@@ -292,7 +293,7 @@ CREATE TABLE checkpoints (
 );
 
 -- The references that were outstanding at a checkpoint.
-CREATE TABLE checkpoint_sites (
+CREATE TABLE IF NOT EXISTS checkpoint_sites (
   checkpoint_id INTEGER NOT NULL, -- checkpoints.id
   site_id INTEGER NOT NULL,       -- sites.id of where they were taken
   outstanding INTEGER NOT NULL,   -- how many

@@ -125,6 +125,21 @@ setup() {
 	diff page "$ROOT/man/refcnt-schema.5"
 }
 
+@test "the machine code names the line, with no source and no object that died properly" {
+	local source=$FIXTURES/blame/handover.c level
+	for level in -O0 -O2; do
+		cp "$source" gone.c
+		compile prog "$PWD/gone.c" $level
+		rm gone.c
+		refcnt-collect ./prog return
+		assert_equal "$level $(report_json leaks '.findings | map([.blame.line, .lost_at.function])')" \
+			"$level [[$(marked_line "$source" DROPPED),\"beta\"]]"
+		refcnt-collect ./prog member
+		assert_equal "$level $(report_json leaks '.findings | map([.blame.line, .left_in])')" \
+			"$level [[$(marked_line "$source" STORED),\"viewer.previous\"]]"
+	done
+}
+
 @test "a sample of the mutation benchmark is blamed right" {
 	need python3
 	"$ROOT/bench/mutants.py" --build "$BUILD" --every 6 --at-least 0.9 "$ROOT"/bench/mutants/{cache,filter,frames,resolver,server}.c

@@ -20,7 +20,6 @@ verdict() {
 	refcnt-analyze load -o stored.db
 	for file in "$SCHEMA"/*.sql "$SCHEMA"/reports/*.sql; do
 		cp stored.db trace.db
-		[[ $file != */tables.sql ]] || { sqlite3 -bail new.db <"$file" && continue; }
 		sqlite3 -bail trace.db <"$file" >/dev/null || die "$file failed"
 		assert_equal "$(verdict trace.db)" "$(verdict stored.db)"
 	done

@@ -1,5 +1,5 @@
 /* Random histories, from a few events to many more than fit, must keep the books of a pairing. */
-#include "analyzer/blame/match.h"
+#include "analyzer/blame/pair/match.h"
 
 #include "unit.h"
 
@@ -13,7 +13,7 @@ struct bench {
 /* Sites come resolved, with a role each and no stack. */
 static void bench_init(struct bench *bench, uint32_t sites)
 {
-	static const struct statement unknown;
+	static const struct route unknown;
 	struct model *model = &bench->model;
 
 	*bench = (struct bench){ .match.model = model, .sites = sites, .seed = sites };
@@ -23,8 +23,9 @@ static void bench_init(struct bench *bench, uint32_t sites)
 	for (uint32_t id = 1; id <= sites; id++) {
 		vec_push(&model->sites.list,
 			 { .type = 1, .op = id % 2 ? OP_GET : OP_PUT, .delta = id % 2 ? 1 : -1 });
-		vec_push(&model->views, { .role = model->roles.count });
-		vec_push(&model->roles, { .statement = &unknown, .site = id });
+		vec_push(&model->views,
+			 { .role = model->roles.count, .profile = id, .route = &unknown });
+		vec_push(&model->roles, { .site = id });
 	}
 }
 
@@ -34,9 +35,9 @@ static void bench_fini(struct bench *bench)
 	model_fini(&bench->model);
 }
 
-static struct history *history_draw(struct bench *bench, size_t events, int64_t *count)
+static struct object_history *history_draw(struct bench *bench, size_t events, int64_t *count)
 {
-	struct history *history = history_new(1);
+	struct object_history *history = history_new(1);
 
 	for (*count = 0; events--;) {
 		bool is_put = *count && random_below(&bench->seed, 2);
@@ -52,16 +53,16 @@ static void books_check(struct bench *bench, size_t events)
 {
 	struct match *match = &bench->match;
 	int64_t count, paired = 0, left = 0;
-	struct history *history = history_draw(bench, events, &count);
+	struct object_history *history = history_draw(bench, events, &count);
 
 	assert_int_equal(match_load(match, history), count);
 	match_solve(match);
 	vec_for_each(pairing, &match->pairings) {
 		assert_true(pairing->refs > 0);
-		assert_true(match->strands.items[pairing->get].seq <
-			    match->strands.items[pairing->put].seq);
-		assert_int_equal(match->strands.items[pairing->get].site % 2, 1);
-		assert_int_equal(match->strands.items[pairing->put].site % 2, 0);
+		assert_true(match->events.items[pairing->get].seq <
+			    match->events.items[pairing->put].seq);
+		assert_int_equal(match->events.items[pairing->get].site % 2, 1);
+		assert_int_equal(match->events.items[pairing->put].site % 2, 0);
 		paired += pairing->refs;
 	}
 	vec_for_each(leftover, &match->leftovers) {
@@ -91,7 +92,7 @@ static void every_put_gets_an_earlier_get(UNUSED_STATE)
 /* One holder in the middle of a long history never puts. */
 static void holders_pair_exactly(UNUSED_STATE)
 {
-	struct history *history = history_new(1);
+	struct object_history *history = history_new(1);
 	struct bench bench;
 
 	bench_init(&bench, 10);
@@ -108,7 +109,7 @@ static void holders_pair_exactly(UNUSED_STATE)
 	assert_int_equal(match_load(&bench.match, history), 1);
 	match_solve(&bench.match);
 	assert_int_equal(bench.match.leftovers.count, 1);
-	assert_int_equal(bench.match.strands.items[bench.match.leftovers.items[0].strand].site, 5);
+	assert_int_equal(bench.match.events.items[bench.match.leftovers.items[0].event].site, 5);
 	history_free(history);
 	bench_fini(&bench);
 }

@@ -1,4 +1,4 @@
-#include "analyzer/blame/transport.h"
+#include "analyzer/blame/pair/transport.h"
 
 #include "unit.h"
 

@@ -1,8 +1,8 @@
 #include "analyzer/input/verdict.h"
 
 static const char *const role_names[DETAIL_ROLE_COUNT] = {
-	"blame", "stack",  "death",   "fault",	 "runner-up", "release",
-	"kept",	 "global", "command", "example", "ring",      "origin",
+	"blame",  "stack",   "death",	"fault", "runner-up", "release", "kept",
+	"global", "command", "example", "ring",	 "origin",    "lost",	 "also",
 };
 
 static char *text_or_blank(const struct query *query, const char *column)

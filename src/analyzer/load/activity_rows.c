@@ -53,7 +53,7 @@ int activity_rows_store(struct load *load)
 	struct table table = { .db = load->db, .name = "active_processes" };
 	auto_vec byte_vec is_active = { 0 };
 	auto_vec byte_vec roles = { 0 };
-	const struct input *input = NULL;
+	const struct trace_input *input = NULL;
 
 	vec_resize(&is_active, load->process_events.count);
 	vec_for_each(site, &load->blame.model.sites.list) {

@@ -1,5 +1,5 @@
 /* The tables `checkpoints` and `checkpoint_sites`. Equal histories are matched once. */
-#include "analyzer/blame/graph.h"
+#include "analyzer/blame/events/graph.h"
 #include "analyzer/load/state.h"
 
 enum {
@@ -18,7 +18,7 @@ static int histories_match(struct load *load, struct graph *left)
 		match_load(&blame->match, histories->items[i]);
 		match_solve(&blame->match);
 		vec_for_each(leftover, &blame->match.leftovers) {
-			uint32_t site = blame->match.strands.items[leftover->strand].site;
+			uint32_t site = blame->match.events.items[leftover->event].site;
 
 			if (leftover->refs > 0 && !model_site(&blame->model, site)->is_refuted)
 				vec_push(&left->arcs, { i, site, leftover->refs });

@@ -51,7 +51,7 @@ static bool is_selected(struct pass *pass, const struct object *object, bool is_
 {
 	const struct event_selection *selection = pass->selection;
 	struct replay *replay = &pass->replay;
-	const struct input *input = replay->input;
+	const struct trace_input *input = replay->input;
 
 	if (replay->load->refutations.items[input->tracked_base + object->type] ||
 	    (selection->process_id && selection->process_id != replay->process) ||
@@ -142,8 +142,8 @@ static void journal_match(struct pass *pass, const struct object *object, bool i
 		match_solve(&blame->match);
 	}
 	vec_for_each(pairing, &blame->match.pairings)
-		entries_pair(entry_find(journal, blame->match.strands.items[pairing->get].seq),
-			     entry_find(journal, blame->match.strands.items[pairing->put].seq),
+		entries_pair(entry_find(journal, blame->match.events.items[pairing->get].seq),
+			     entry_find(journal, blame->match.events.items[pairing->put].seq),
 			     pairing->refs);
 }
 
@@ -236,7 +236,7 @@ static void on_end(void *context, struct object *object, enum fate fate)
 	if (!journal)
 		return;
 	if (is_selected(pass, object, true)) {
-		const struct input *input = pass->replay.input;
+		const struct trace_input *input = pass->replay.input;
 		const struct trace_process *process =
 			&input->trace->processes.items[pass->replay.process - input->process_base];
 		struct subject subject = replay_subject(&pass->replay, object, fate);
@@ -254,7 +254,7 @@ static void on_end(void *context, struct object *object, enum fate fate)
 	free(journal);
 }
 
-static int input_store(struct load *load, struct input *input,
+static int input_store(struct load *load, struct trace_input *input,
 		       const struct event_selection *selection, struct map *wanted)
 {
 	struct pass pass = { .replay = { .load = load, .input = input, .stage = "storing events" },

@@ -14,6 +14,11 @@ void event_writer_init(struct event_writer *writer, sqlite3 *db)
 					 .facts = { .db = db, .name = "object_facts" } };
 }
 
+static int key_compare(const void *a, const void *b)
+{
+	return compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 static void row_add(struct event_writer *writer, uint32_t object, const struct event_row *row)
 {
 	static const char *const faults[] = { NULL, "over-release", "use-after-free",

@@ -3,12 +3,12 @@
  * for the subjects and a sample of the rest. Nothing is symbolized here: a clean run needs no
  * names.
  */
-#include "analyzer/blame/holders.h"
 #include "analyzer/load/state.h"
 
 enum {
 	SPARE_MAX_ENTRIES = 32,
 	SAMPLES_PER_SITE = 8,
+	LAST_DEATHS = 1024, /* that are kept of a process that crashed */
 	SAMPLE_MAX_BYTES = 6 << 20,
 	TIMELINE_MAX_SAMPLES = 256, /* per process */
 };
@@ -29,10 +29,15 @@ struct gather {
 	VEC(struct recent_site) recent; /* by stack */
 	u32_vec recent_stacks;		/* those that this process has used */
 	byte_vec site_samples; /* how many of the healthy histories that were kept have each */
-	struct history *spare; /* an object mostly ends because the next is born at its address */
+	struct object_history
+		*spare; /* an object mostly ends because the next is born at its address */
 	size_t sample_bytes;
 	u64_vec unseen;			       /* by class, in this process */
 	VEC(struct object_class) last_classes; /* as the last process left them */
+
+	bool has_crashed;
+	size_t first_death; /* of the process, in blame.last_deaths */
+	uint64_t deaths;
 
 	/* For DETAIL_SITES. */
 	bool follows_time;
@@ -42,9 +47,9 @@ struct gather {
 	uint64_t period, countdown, samples, stamp; /* of the timeline */
 };
 
-static struct history *history_of(const struct object *object)
+static struct object_history *history_of(const struct object *object)
 {
-	return (struct history *)object->user;
+	return (struct object_history *)object->user;
 }
 
 static struct site *site_at(const struct gather *gather, uint32_t entry)
@@ -95,7 +100,7 @@ static void entry_move(struct gather *gather, uint32_t *entry, uint32_t site)
 /* A C++ object shows its most derived class only when its constructors are done. */
 static void history_retype(struct gather *gather, const struct object *object)
 {
-	struct history *history = history_of(object);
+	struct object_history *history = history_of(object);
 
 	history->type = replay_type(&gather->replay, object->class);
 	for (size_t i = 0; i < history->count; i++) {
@@ -106,10 +111,10 @@ static void history_retype(struct gather *gather, const struct object *object)
 	}
 }
 
-static struct history *history_prepare(struct gather *gather, struct object *object)
+static struct object_history *history_prepare(struct gather *gather, struct object *object)
 {
 	uint32_t type = replay_type(&gather->replay, object->class);
-	struct history *history = history_of(object);
+	struct object_history *history = history_of(object);
 
 	if (!history) {
 		history = take(gather->spare) ?: history_new(type);
@@ -125,15 +130,16 @@ static struct history *history_prepare(struct gather *gather, struct object *obj
 	return history;
 }
 
-static inline struct history *history_findnew(struct gather *gather, struct object *object)
+static inline struct object_history *history_findnew(struct gather *gather, struct object *object)
 {
-	struct history *history = history_of(object);
+	struct object_history *history = history_of(object);
 
 	return history && history->class == object->class ? history
 							  : history_prepare(gather, object);
 }
 
-static void fault_note(struct gather *gather, struct history *history, const struct event *event)
+static void fault_note(struct gather *gather, struct object_history *history,
+		       const struct event *event)
 {
 	struct history_annex *annex = history_annex(history);
 	size_t death = history->count - 1;
@@ -198,10 +204,25 @@ static inline uint32_t recent_count(struct recent_site *recent, const struct eve
 	return recent->site;
 }
 
+/* An object that died shortly before a crash may have died early, and caused it. */
+static void death_keep(struct gather *gather, const struct object *object)
+{
+	struct blame *blame = &gather->replay.load->blame;
+	size_t at = gather->first_death + gather->deaths++ % LAST_DEATHS;
+
+	vec_resize(&blame->last_deaths, MAX(blame->last_deaths.count, at + 1));
+
+	struct subject *death = &blame->last_deaths.items[at];
+
+	history_free(death->history);
+	*death = replay_subject(&gather->replay, object, FATE_FREED);
+	death->history = history_copy(history_of(object));
+}
+
 static __attribute__((noinline)) void event_note(struct gather *gather, struct object *object,
 						 const struct event *event)
 {
-	struct history *history = history_findnew(gather, object);
+	struct object_history *history = history_findnew(gather, object);
 
 	if ((event->op == OP_NEW) & (history->count > 0)) {
 		if (!history_folded(history))
@@ -219,6 +240,8 @@ static __attribute__((noinline)) void event_note(struct gather *gather, struct o
 	}
 	if (event->fault)
 		fault_note(gather, history, event);
+	else if (gather->has_crashed && event->op == OP_PUT && !event->count)
+		death_keep(gather, object);
 	if (event->op == OP_UNSEEN) {
 		vec_resize(&gather->unseen, gather->replay.lifecycle.classes.count);
 		gather->unseen.items[object->class]++;
@@ -232,11 +255,11 @@ static __attribute__((noinline)) void event_note(struct gather *gather, struct o
 static void on_event(void *context, struct object *object, const struct event *event)
 {
 	struct gather *gather = context;
-	struct history *history = history_of(object);
+	struct object_history *history = history_of(object);
 
 	if (history && history->class == object->class && history->count < history->capacity &&
 	    event->op >= OP_GET && event->op <= OP_FREE && !(event->holder | event->fault) &&
-	    !gather->follows_time && event->stack < gather->recent.count &&
+	    !gather->follows_time && !gather->has_crashed && event->stack < gather->recent.count &&
 	    recent_is_usable(&gather->recent.items[event->stack], recent_key(object, event)))
 		history->entries[history->count++] =
 			recent_count(&gather->recent.items[event->stack], event);
@@ -245,7 +268,7 @@ static void on_event(void *context, struct object *object, const struct event *e
 }
 
 /* Keeps a copy of HISTORY if it has a site of which there are few examples. */
-static void sample_offer(struct gather *gather, const struct history *history)
+static void sample_offer(struct gather *gather, const struct object_history *history)
 {
 	unsigned enough = gather->sample_bytes < SAMPLE_MAX_BYTES / 2 ? SAMPLES_PER_SITE : 1;
 	size_t sites = gather->replay.load->blame.model.sites.list.count;
@@ -327,6 +350,16 @@ static void on_checkpoint(void *context, const char *name, uint64_t stamp)
 	vec_push(&load->checkpoints, checkpoint);
 }
 
+static void on_process_begin(void *context, uint32_t process)
+{
+	struct gather *gather = context;
+
+	gather->has_crashed =
+		gather->replay.input->trace->processes.items[process].ending == ENDING_CRASH;
+	gather->first_death = gather->replay.load->blame.last_deaths.count;
+	gather->deaths = 0;
+}
+
 static void on_process_end(void *context, uint32_t process)
 {
 	struct gather *gather = context;
@@ -372,7 +405,7 @@ static void on_process_end(void *context, uint32_t process)
 static void guesses_judge(struct gather *gather, size_t first_subject)
 {
 	struct load *load = gather->replay.load;
-	const struct input *input = gather->replay.input;
+	const struct trace_input *input = gather->replay.input;
 	const struct lifecycle *lifecycle = &gather->replay.lifecycle;
 	char **refutations = load->refutations.items + input->tracked_base;
 	struct blame *blame = &load->blame;
@@ -405,7 +438,7 @@ static int subject_compare(const void *a, const void *b)
 	return compare(((const struct subject *)a)->id, ((const struct subject *)b)->id);
 }
 
-int gather(struct load *load, struct input *input)
+int gather(struct load *load, struct trace_input *input)
 {
 	struct gather gather = { .replay = { .load = load, .input = input, .stage = "reading" },
 				 .follows_time = load->options.detail >= DETAIL_SITES,
@@ -417,6 +450,7 @@ int gather(struct load *load, struct input *input)
 		&gather.replay,
 		(struct lifecycle_sink){ .by_stack = (void **)&gather.recent.items,
 					 .by_stack_item_size = sizeof(struct recent_site),
+					 .process_begin = on_process_begin,
 					 .event = on_event,
 					 .end = on_end,
 					 .checkpoint = on_checkpoint,

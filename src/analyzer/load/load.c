@@ -14,7 +14,7 @@ static bool on_blame_progress(void *context, uint64_t done, uint64_t total)
 }
 
 /* Modules with one path and build-id are one module, whichever trace names them. */
-static void modules_number(struct input *input, struct map *index)
+static void modules_number(struct trace_input *input, struct map *index)
 {
 	vec_resize(&input->module_ids, input->trace->modules.count);
 	for (size_t id = 1; id < input->trace->modules.count; id++) {
@@ -32,7 +32,7 @@ static int inputs_open(struct load *load, const char *const *paths, size_t count
 {
 	auto_map struct map modules = { 0 };
 
-	load->inputs = XCNEWVEC(struct input, count);
+	load->inputs = XCNEWVEC(struct trace_input, count);
 	vec_resize(&load->process_events, 1);
 	vec_resize(&load->refutations, 1);
 	for (size_t i = 0; i < count; i++) {
@@ -41,11 +41,12 @@ static int inputs_open(struct load *load, const char *const *paths, size_t count
 		if (!trace)
 			return -1;
 		load->inputs[load->input_count++] =
-			(struct input){ .trace = trace,
-					.symbolizer = symbolizer_new(trace, load->options.search),
-					.id = i + 1,
-					.process_base = load->process_events.count - 1,
-					.tracked_base = load->refutations.count - 1 };
+			(struct trace_input){ .trace = trace,
+					      .symbolizer =
+						      symbolizer_new(trace, load->options.search),
+					      .id = i + 1,
+					      .process_base = load->process_events.count - 1,
+					      .tracked_base = load->refutations.count - 1 };
 		modules_number(&load->inputs[i], &modules);
 		vec_resize(&load->process_events,
 			   load->process_events.count + trace->processes.count - 1);
@@ -97,12 +98,12 @@ void load_free(struct load *load)
 	if (!load)
 		return;
 	blame_fini(&load->blame);
-	for (struct input *input = load->inputs; input < load->inputs + load->input_count;
+	for (struct trace_input *input = load->inputs; input < load->inputs + load->input_count;
 	     input++) {
 		symbolizer_free(input->symbolizer);
 		trace_close(input->trace);
 		vec_fini(&input->module_ids);
-		vec_fini(&input->nodes);
+		vec_fini(&input->machine_frames);
 	}
 	vec_for_each(checkpoint, &load->checkpoints) {
 		free(checkpoint->name);

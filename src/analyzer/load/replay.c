@@ -5,7 +5,7 @@ static bool on_progress(void *context, uint64_t bytes)
 {
 	const struct replay *replay = context;
 
-	for (const struct input *input = replay->load->inputs; input < replay->input; input++)
+	for (const struct trace_input *input = replay->load->inputs; input < replay->input; input++)
 		bytes += input->trace->file_size;
 	return !replay->has_failed &&
 	       load_progress(replay->load, replay->stage, bytes, replay->load->total_bytes);
@@ -24,11 +24,14 @@ static void on_process_begin(void *context, uint32_t process)
 	struct replay *replay = context;
 
 	replay->process = replay->input->process_base + process;
+	if (replay->process_begin)
+		replay->process_begin(context, process);
 }
 
 int replay_run(struct replay *replay, struct lifecycle_sink sink)
 {
 	sink.context = replay;
+	replay->process_begin = sink.process_begin;
 	sink.process_begin = on_process_begin;
 	sink.progress = on_progress;
 	sink.vtable_class = on_vtable;

@@ -15,7 +15,7 @@ static const char *name_of(const char *const *names, size_t count, size_t value)
 	return value < count && names[value] ? names[value] : "unknown";
 }
 
-static void traces_add(struct table *table, struct input *input)
+static void traces_add(struct table *table, struct trace_input *input)
 {
 	const struct trace *trace = input->trace;
 
@@ -35,7 +35,7 @@ static bool process_is_own(const struct trace *trace, const struct trace_process
 	return false;
 }
 
-static void processes_add(struct load *load, struct table *table, struct input *input)
+static void processes_add(struct load *load, struct table *table, struct trace_input *input)
 {
 	static const char *const endings[] = { "running", "exit", "exec", "crash" };
 	const struct trace *trace = input->trace;
@@ -60,7 +60,7 @@ static void processes_add(struct load *load, struct table *table, struct input *
 	}
 }
 
-static void modules_add(struct table *table, struct input *input)
+static void modules_add(struct table *table, struct trace_input *input)
 {
 	for (size_t id = 1; id < input->trace->modules.count; id++) {
 		const struct trace_module *module = &input->trace->modules.items[id];
@@ -73,14 +73,14 @@ static void modules_add(struct table *table, struct input *input)
 	}
 }
 
-static void examined_modules_add(struct table *table, struct input *input)
+static void examined_modules_add(struct table *table, struct trace_input *input)
 {
 	for (size_t id = 1; id < input->trace->modules.count; id++)
 		if (input->trace->modules.items[id].flags & MODULE_EXAMINED)
 			table_row(table, INTEGER(input->module_ids.items[id]));
 }
 
-static void process_modules_add(struct table *table, struct input *input)
+static void process_modules_add(struct table *table, struct trace_input *input)
 {
 	for (size_t id = 1; id < input->trace->processes.count; id++)
 		vec_for_each(module, &input->trace->processes.items[id].modules)
@@ -88,7 +88,7 @@ static void process_modules_add(struct table *table, struct input *input)
 				  INTEGER(input->module_ids.items[*module]));
 }
 
-static void tracked_add(struct load *load, struct table *table, struct input *input)
+static void tracked_add(struct load *load, struct table *table, struct trace_input *input)
 {
 	for (size_t id = 1; id < input->trace->types.count; id++) {
 		const struct trace_type *type = &input->trace->types.items[id];
@@ -102,7 +102,7 @@ static void tracked_add(struct load *load, struct table *table, struct input *in
 	}
 }
 
-static void functions_add(struct table *table, struct input *input)
+static void functions_add(struct table *table, struct trace_input *input)
 {
 	static const char *const roles[] = { "new", "init", "get", "put", "free", "count" };
 
@@ -112,7 +112,7 @@ static void functions_add(struct table *table, struct input *input)
 			  TEXT(function->name));
 }
 
-static void probes_add(struct table *table, struct input *input)
+static void probes_add(struct table *table, struct trace_input *input)
 {
 	static const char *const actions[] = { NULL,  "change", "set",	"new",	      "get",
 					       "put", "free",	"keep", "checkpoint", "crash" };
@@ -125,7 +125,7 @@ static void probes_add(struct table *table, struct input *input)
 			  TEXT(name_of(actions, ARRAY_SIZE(actions), probe->action)));
 }
 
-static void notes_add(struct table *table, struct input *input)
+static void notes_add(struct table *table, struct trace_input *input)
 {
 	static const char *const gaps[] = { NULL,   "debug-info", "code", "process",
 					    "type", "functions",  "count" };
@@ -140,7 +140,7 @@ static void notes_add(struct table *table, struct input *input)
 			  TEXT(note->subject && *note->subject ? note->subject : NULL));
 }
 
-static void suppressions_add(struct table *table, struct input *input)
+static void suppressions_add(struct table *table, struct trace_input *input)
 {
 	vec_for_each(suppressions, &input->trace->suppressions)
 		table_row(table, TEXT(suppressions->preset), TEXT(suppressions->text));
@@ -177,11 +177,11 @@ static int totals_store(struct load *load)
 	return table_close(&totals) | table_close(&timeline);
 }
 
-static int input_store(struct load *load, struct input *input)
+static int input_store(struct load *load, struct trace_input *input)
 {
 	static const struct {
 		const char *name;
-		void (*add)(struct table *table, struct input *input);
+		void (*add)(struct table *table, struct trace_input *input);
 	} copies[] = {
 		{ "traces", traces_add },
 		{ "modules", modules_add },

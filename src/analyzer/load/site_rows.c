@@ -32,15 +32,19 @@ static bool row_take(byte_vec *rows, uint32_t id)
 	return true;
 }
 
-uint32_t stack_rows_want(struct load *load, struct input *input, uint32_t stack)
+uint32_t node_rows_want(struct load *load, uint32_t innermost)
 {
-	struct calls *calls = &load->blame.model.calls;
-	uint32_t innermost = calls_findnew(calls, input, stack);
+	const struct calls *calls = &load->blame.model.calls;
 
 	for (uint32_t node = innermost; row_want(&load->node_rows, node);
 	     node = calls_parent(calls, node))
 		row_want(&load->frame_rows, calls->nodes.items[node].frame);
 	return innermost;
+}
+
+uint32_t stack_rows_want(struct load *load, struct trace_input *input, uint32_t stack)
+{
+	return node_rows_want(load, calls_findnew(&load->blame.model.calls, input, stack));
 }
 
 uint32_t site_rows_want(struct load *load, uint32_t site)
@@ -68,7 +72,7 @@ static void site_row_add(struct load *load, struct table *table, uint32_t id)
 		  INTEGER(total.bytes));
 }
 
-static void frame_row_add(struct table *table, const struct frame *frame, uint32_t id)
+static void frame_row_add(struct table *table, const struct call_frame *frame, uint32_t id)
 {
 	const struct source_frame *source = frame->source;
 
@@ -82,7 +86,7 @@ static void frame_row_add(struct table *table, const struct frame *frame, uint32
 }
 
 /* Notes what was found for FRAME's module, unless that has been done. */
-static int module_row_update(struct load *load, const struct frame *frame)
+static int module_row_update(struct load *load, const struct call_frame *frame)
 {
 	static const char *const symbols[] = { "missing", "names", "dwarf" };
 	uint32_t id = frame->input->module_ids.items[frame->module];

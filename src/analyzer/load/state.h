@@ -48,7 +48,7 @@ enum {
 struct load {
 	sqlite3 *db;
 	struct load_options options;
-	struct input *inputs;
+	struct trace_input *inputs;
 	size_t input_count;
 	uint64_t total_bytes;
 	struct blame blame;
@@ -69,11 +69,12 @@ struct load {
 /* What a replay needs to turn events into sites. */
 struct replay {
 	struct load *load;
-	struct input *input;
+	struct trace_input *input;
 	struct lifecycle lifecycle;
 	const char *stage;
-	uint32_t process; /* the shared id */
-	u32_vec types;	  /* by class; 0 until it is needed */
+	void (*process_begin)(void *context, uint32_t process); /* the sink's own */
+	uint32_t process;					/* the shared id */
+	u32_vec types;						/* by class; 0 until it is needed */
 	bool has_failed;
 };
 
@@ -120,7 +121,7 @@ static inline const char *load_type_name(const struct load *load, uint32_t type)
 }
 
 /* gather.c: the first replay, which finds the subjects and the totals. 0, or -1 if stopped. */
-int gather(struct load *load, struct input *input);
+int gather(struct load *load, struct trace_input *input);
 
 /* Each of the rest returns 0, or -1 after reporting. */
 
@@ -135,13 +136,11 @@ int checkpoint_rows_store(struct load *load);
 
 /* site_rows.c: these return their id, and have its row stored by the next site_rows_store. */
 uint32_t site_rows_want(struct load *load, uint32_t site);
-uint32_t stack_rows_want(struct load *load, struct input *input, uint32_t stack);
+uint32_t node_rows_want(struct load *load, uint32_t innermost);
+uint32_t stack_rows_want(struct load *load, struct trace_input *input, uint32_t stack);
 int site_rows_store(struct load *load);
 const char *op_name(enum op op);
 
 /* verdict_rows.c. object_row_add touches nothing but its table, so another thread may call it. */
 struct object_row object_row_of(struct load *load, const struct subject *subject, uint32_t type);
 void object_row_add(struct table *objects, const struct object_row *row);
-
-/* settle.c: whether DB has the tables of views.sql. */
-bool database_is_settled(sqlite3 *db);

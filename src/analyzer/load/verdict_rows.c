@@ -1,5 +1,4 @@
 /* The tables that hold what blame found. */
-#include "analyzer/blame/holders.h"
 #include "analyzer/load/state.h"
 
 struct object_row object_row_of(struct load *load, const struct subject *subject, uint32_t type)
@@ -49,18 +48,18 @@ static int outstanding_store(struct load *load)
 	const struct subject *subjects = load->blame.subjects.items;
 	struct table table = { .db = load->db, .name = "outstanding" };
 
-	vec_for_each(remnant, &load->blame.remnants) {
-		if (!remnant->subject)
+	vec_for_each(reference, &load->blame.outstanding) {
+		if (!reference->subject)
 			continue;
-		if (remnant->site >= load->site_totals.count)
-			vec_resize(&load->site_totals, remnant->site + 1);
-		load->site_totals.items[remnant->site].outstanding += remnant->refs;
-		load->site_totals.items[remnant->site].bytes += subjects[remnant->subject].size;
-		table_row(&table, INTEGER(subjects[remnant->subject].id),
-			  INTEGER(site_rows_want(load, remnant->site)), INTEGER(remnant->refs),
-			  cell_id(remnant->seq), cell_id(subjects[remnant->holder].id),
-			  TEXT(remnant->member), TEXT(evidence[remnant->evidence]),
-			  cell_id(remnant->cause));
+		if (reference->site >= load->site_totals.count)
+			vec_resize(&load->site_totals, reference->site + 1);
+		load->site_totals.items[reference->site].outstanding += reference->refs;
+		load->site_totals.items[reference->site].bytes += subjects[reference->subject].size;
+		table_row(&table, INTEGER(subjects[reference->subject].id),
+			  INTEGER(site_rows_want(load, reference->site)), INTEGER(reference->refs),
+			  cell_id(reference->seq), cell_id(subjects[reference->holder].id),
+			  TEXT(reference->member), TEXT(evidence[reference->evidence]),
+			  cell_id(reference->cause));
 	}
 	return table_close(&table);
 }
@@ -69,7 +68,7 @@ static int outstanding_store(struct load *load)
 static size_t globals_add(struct load *load, struct table *table, size_t first)
 {
 	const struct subject *subjects = load->blame.subjects.items;
-	const struct input *input = subjects[first].input;
+	const struct trace_input *input = subjects[first].input;
 	const struct trace_process *process = subject_process(&subjects[first]);
 	auto_map struct map targets = { 0 };
 	size_t id;
@@ -117,11 +116,15 @@ static void cause_row_add(struct load *load, struct table *table, uint32_t id)
 {
 	static const char *const kinds[] = { "leak", "cycle", "over-release", "use-after-free",
 					     "freed-while-held" };
-	const struct cause *cause = &load->blame.causes.items[id];
+	const struct root_cause *cause = &load->blame.causes.items[id];
 	const struct subject *example = &load->blame.subjects.items[cause->example];
 	const struct site *site = model_site(&load->blame.model, cause->site);
 	const struct history_annex *annex = subject_fault(example) ? example->history->annex : NULL;
 	const char *state = cause->fate == FATE_OPEN ? "open" : "final";
+	uint32_t fault_stack =
+		example->died_before_crash
+			? subject_process(example)->crash_stack
+			: model_site(&load->blame.model, annex ? annex->fault_site : 0)->stack;
 
 	table_row(table, INTEGER(id), TEXT(kinds[cause->kind]), INTEGER(site->process),
 		  TEXT(load_type_name(load, site->type)),
@@ -129,11 +132,12 @@ static void cause_row_add(struct load *load, struct table *table, uint32_t id)
 		  cell_id(stack_rows_want(load, site->input,
 					  site_is_seen(site) ? site->stack : example->birth_stack)),
 		  TEXT(cause->fate == FATE_KEPT ? "kept" : state), INTEGER(cause->objects),
-		  INTEGER(cause->refs), INTEGER(cause->bytes),
-		  REAL(cause->certainty_sum / (double)cause->objects),
-		  cell_id(site_rows_want(load, cause->rival)), INTEGER(example->id),
+		  INTEGER(cause->refs), INTEGER(cause->bytes), REAL(cause->certainty),
+		  cell_id(site_rows_want(load, cause->runner_up)), INTEGER(example->id),
 		  cell_id(cause->example_seq), site_stack_cell(load, annex ? annex->death_site : 0),
-		  site_stack_cell(load, annex ? annex->fault_site : 0));
+		  cell_id(stack_rows_want(load, site->input, fault_stack)), cell_id(cause->parent),
+		  INTEGER(cause->is_consequence), cell_id(node_rows_want(load, cause->lost_node)),
+		  TEXT(cause->holder));
 }
 
 static int causes_store(struct load *load)
@@ -147,7 +151,7 @@ static int causes_store(struct load *load)
 
 		cause_row_add(load, &causes, id);
 		for (size_t i = 0; i < ring->count; i++) {
-			const struct remnant *link = &blame->remnants.items[ring->items[i]];
+			const struct outstanding *link = &blame->outstanding.items[ring->items[i]];
 
 			table_row(&rings, INTEGER(id), INTEGER(i + 1),
 				  INTEGER(blame->subjects.items[link->holder].id),

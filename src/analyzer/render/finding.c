@@ -177,10 +177,26 @@ static void callers_print(struct output *out, const struct verdict *verdict, con
 	}
 }
 
+static void loss_print(struct output *out, const struct verdict *verdict,
+		       const struct finding *finding)
+{
+	const struct detail *loss = finding_detail(finding, DETAIL_LOST);
+
+	if (loss->name)
+		emit(out, "  left in %s\n", loss->name);
+	if (!loss->stack)
+		return;
+	emit(out, "  lost near ");
+	frame_print(out, stack_frame(input_stacks(verdict->input), loss->stack));
+	emit(out, "\n");
+}
+
 void finding_print_evidence(struct output *out, const struct verdict *verdict,
 			    const struct finding *finding)
 {
 	balance_print(out, finding);
+	loss_print(out, verdict, finding);
+	frames_print(out, "the same bug shows at", &finding->details[DETAIL_ALSO], MAX_LISTED);
 	frames_print(out, "normally released at", &finding->details[DETAIL_RELEASE], MAX_RELEASES);
 	ring_print(out, &finding->details[DETAIL_RING]);
 	list_print(out, finding->details[DETAIL_RING].count ? "also keeps alive" : "keeps alive",

@@ -25,19 +25,31 @@ static void ring_print(struct output *out, const struct detail_list *ring)
 	emit(out, "]");
 }
 
-static void leak_print(struct output *out, const struct finding *finding)
+static void frames_print(struct output *out, const char *key, const struct detail_list *list)
 {
-	const struct detail_list *releases = &finding->details[DETAIL_RELEASE];
+	emit(out, ",\n   \"%s\": [", key);
+	vec_for_each(detail, list) {
+		emit(out, "%s", detail == list->items ? "" : ", ");
+		frame_print_json(out, detail->frame);
+	}
+	emit(out, "]");
+}
+
+static void leak_print(struct output *out, const struct stacks *stacks,
+		       const struct finding *finding)
+{
+	const struct detail *loss = finding_detail(finding, DETAIL_LOST);
 
 	emit(out, ",\n   \"bytes\": %ld, \"taken\": %ld, \"returned\": %ld, \"open\": %s",
 	     finding->bytes, finding->taken, finding->returned,
 	     finding->is_open ? "true" : "false");
-	emit(out, ",\n   \"released_at\": [");
-	vec_for_each(release, releases) {
-		emit(out, "%s", release == releases->items ? "" : ", ");
-		frame_print_json(out, release->frame);
-	}
-	emit(out, "]");
+	frames_print(out, "released_at", &finding->details[DETAIL_RELEASE]);
+	emit(out, ",\n   \"left_in\": ");
+	emit_json_string(out, loss->name);
+	emit(out, ", \"lost_at\": ");
+	frame_print_json(out, loss->stack ? stack_frame(stacks, loss->stack) : NULL);
+	emit(out, ",\n   \"lost_stack\": ");
+	stack_print_json(out, stacks, loss->stack);
 	names_print(out, "globals", &finding->details[DETAIL_GLOBAL]);
 	if (finding->details[DETAIL_RING].count)
 		ring_print(out, &finding->details[DETAIL_RING]);
@@ -74,10 +86,11 @@ static void finding_print_json(struct output *out, const struct stacks *stacks,
 	emit_json_string(out, finding->callee);
 	emit(out, ",\n   \"runner_up\": ");
 	frame_print_json(out, finding_detail(finding, DETAIL_RUNNER_UP)->frame);
+	frames_print(out, "also_at", &finding->details[DETAIL_ALSO]);
 	emit(out, ",\n   \"stack\": ");
 	stack_print_json(out, stacks, finding->stack);
 	if (finding->is_leak)
-		leak_print(out, finding);
+		leak_print(out, stacks, finding);
 	else
 		imbalance_print(out, stacks, finding);
 	emit(out, ",\n   \"keeps_alive\": {");

@@ -108,7 +108,7 @@ static bool function_note(Dwarf_Die *die, Dwarf_Die *parent, void *context)
 	return true;
 }
 
-struct code_function *code_function_find(struct code_unit *unit, uint64_t vaddr)
+struct code_function *unit_function_find(struct code_unit *unit, uint64_t vaddr)
 {
 	if (!unit)
 		return NULL;

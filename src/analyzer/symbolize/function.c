@@ -74,7 +74,8 @@ static void name_from_scopes(struct module *module, Dwarf_Die *die, const char *
 }
 
 /* Each unit has its own DIE for a function in a header, so identity is by name and place. */
-static struct function *function_findnew(struct module *module, struct function *described)
+static struct described_function *function_findnew(struct module *module,
+						   struct described_function *described)
 {
 	struct source_function *source = &described->source;
 	const void *identity[] = {
@@ -107,9 +108,10 @@ static Dwarf_Die abstract_origin(Dwarf_Die *die)
 const struct source_function *function_from_die(struct module *module, Dwarf_Die *die,
 						const char *symbol)
 {
-	struct function described = { .module = module, .die = abstract_origin(die) };
+	struct described_function described = { .module = module, .die = abstract_origin(die) };
 	struct source_function *source = &described.source;
-	struct function *function = map_find_pointer(&module->functions, die_key(&described.die));
+	struct described_function *function =
+		map_find_pointer(&module->functions, die_key(&described.die));
 
 	if (function)
 		return &function->source;
@@ -138,10 +140,11 @@ const struct source_function *function_from_die(struct module *module, Dwarf_Die
 
 const struct source_function *function_from_symbol(struct module *module, const char *symbol)
 {
-	struct function *function = map_find_pointer(&module->functions, (uintptr_t)symbol);
+	struct described_function *function =
+		map_find_pointer(&module->functions, (uintptr_t)symbol);
 
 	if (!function) {
-		struct function described = { .module = module };
+		struct described_function described = { .module = module };
 
 		name_from_linker(module->symbolizer, symbol, &described.source);
 		function = function_findnew(module, &described);

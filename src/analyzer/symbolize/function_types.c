@@ -119,6 +119,7 @@ static struct type_reference reference_make(struct module *module, enum referenc
 	} else if (die_is_record(&pointer)) {
 		*first = type_name(module, &pointer);
 		reference.name = *first ?: first[aliases.count - 1];
+		reference.size = die_type_size(&pointer);
 		parents_add(&aliases, pointer, 0);
 	} else {
 		return (struct type_reference){ 0 };
@@ -170,7 +171,7 @@ static struct type_reference reference_of(struct module *module, Dwarf_Die die)
 const struct function_types *symbolizer_function_types(struct symbolizer *symbolizer,
 						       const struct source_function *function)
 {
-	struct function *known = (struct function *)function;
+	struct described_function *known = (struct described_function *)function;
 	auto_vec VEC(struct type_reference) parameters = { 0 };
 
 	if (!function || !function->has_dwarf)
@@ -185,6 +186,7 @@ const struct function_types *symbolizer_function_types(struct symbolizer *symbol
 		symbolizer, sizeof(*types) + parameters.count * sizeof(*parameters.items));
 
 	types->result = reference_of(known->module, known->die);
+	types->has_result = dwarf_hasattr_integrate(&known->die, DW_AT_type);
 	vec_for_each(parameter, &parameters)
 		types->parameters[types->parameter_count++] = *parameter;
 	return known->types = types;

@@ -55,18 +55,19 @@ struct symbolizer {
 	const struct trace *trace;
 	const struct binary_search *search;
 	struct objalloc *arena;
-	struct map modules;	 /* id to struct module */
-	struct map strings;	 /* by hash */
-	struct map source_files; /* interned path to struct source_file */
-	struct map members;	 /* hash of a question to its answer */
-	uint64_t searches;	 /* through tail calls, so far */
+	struct map modules; /* id to struct module */
+	struct map strings; /* by hash */
+	/* A module to its saved sources, and a module and path to struct source_file. */
+	struct map source_files;
+	struct map members; /* hash of a question to its answer */
+	uint64_t searches;  /* through tail calls, so far */
 };
 
 struct source_name {
 	const char *file, *path;
 };
 
-struct function {
+struct described_function {
 	struct source_function source; /* first, so that one converts to the other */
 	struct module *module;
 	Dwarf_Die die;
@@ -90,7 +91,7 @@ void code_index_build(struct module *module);
 void code_index_fini(struct module *module);
 struct code_unit *code_unit_find(struct module *module, uint64_t vaddr);
 /* UNIT may be NULL. */
-struct code_function *code_function_find(struct code_unit *unit, uint64_t vaddr);
+struct code_function *unit_function_find(struct code_unit *unit, uint64_t vaddr);
 uint64_t code_function_entry(struct code_function *function);
 /* The index of the innermost scope at VADDR. */
 uint32_t code_scope_find(struct code_function *function, uint64_t vaddr);

@@ -125,15 +125,3 @@ const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t modul
 		return NULL;
 	return intern(symbolizer, file->lines[frame->line - 1]);
 }
-
-const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line)
-{
-	map_for_each(entry, &symbolizer->modules) {
-		struct source_frame frame = { .path = path, .line = line };
-		const char *text = symbolizer_source_line(symbolizer, entry->key, &frame);
-
-		if (text)
-			return text;
-	}
-	return NULL;
-}

@@ -105,6 +105,13 @@ enum module_symbols symbolizer_module_symbols(struct symbolizer *symbolizer, uin
 	return binary_has_dwarf(found->binary) ? SYMBOLS_DWARF : SYMBOLS_NAMES;
 }
 
+struct binary *symbolizer_binary(struct symbolizer *symbolizer, uint32_t module)
+{
+	struct module *found = module_findnew(symbolizer, module);
+
+	return found ? found->binary : NULL;
+}
+
 typedef VEC(struct source_frame) frame_vec;
 
 static void frame_locate(struct module *module, struct code_unit *unit, uint64_t vaddr,
@@ -167,7 +174,7 @@ static void frames_find(struct module *module, uint64_t tagged_vaddr, frame_vec 
 	uint64_t vaddr = tagged_vaddr & ~(TAIL_CALL_NAME_ONLY | SYMBOL_ONLY);
 	const struct symbol *symbol = binary_symbol_find(module->binary, vaddr);
 	struct code_unit *unit = tagged_vaddr & SYMBOL_ONLY ? NULL : code_unit_find(module, vaddr);
-	struct code_function *code = code_function_find(unit, vaddr);
+	struct code_function *code = unit_function_find(unit, vaddr);
 	struct source_frame frame = { 0 };
 
 	if (symbol && !symbol->is_function)

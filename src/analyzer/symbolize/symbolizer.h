@@ -69,11 +69,13 @@ struct type_reference {
 	 * NULL-terminated: NAME, its typedefs here, then its bases and first members, outward in.
 	 */
 	const char *const *aliases;
+	uint32_t size; /* of the struct that is pointed to; 0 if unknown */
 	bool is_const;
 };
 
 struct function_types {
 	struct type_reference result;
+	bool has_result;	  /* it is not void */
 	uint32_t parameter_count; /* `this` is the first */
 	struct type_reference parameters[];
 };
@@ -91,6 +93,9 @@ enum module_symbols {
 };
 
 enum module_symbols symbolizer_module_symbols(struct symbolizer *symbolizer, uint32_t module);
+
+/* NULL if no file has the module's build-id. */
+struct binary *symbolizer_binary(struct symbolizer *symbolizer, uint32_t module);
 
 /* Added to a vaddr, gives one frame from the symbol table, and spares unpacking the DWARF. */
 #define SYMBOL_ONLY (UINT64_C(1) << 61)
@@ -131,13 +136,8 @@ const char *symbolizer_global(struct symbolizer *symbolizer, uint32_t module, ui
 const char *symbolizer_vtable_class(struct symbolizer *symbolizer, uint32_t module, uint64_t vaddr);
 
 /*
- * The text of FRAME's line, trimmed, as raw bytes. NULL if the file is missing or, as far as can be
- * told, is no longer what MODULE was built from.
+ * The text of FRAME's line, trimmed, as raw bytes. NULL unless the file was saved, or is still, as
+ * MODULE was built from it.
  */
 const char *symbolizer_source_line(struct symbolizer *symbolizer, uint32_t module,
 				   const struct source_frame *frame);
-
-/*
- * What LINE of a frame's PATH says now, edited or not, or NULL. Not interned, and not for showing.
- */
-const char *symbolizer_current_line(struct symbolizer *symbolizer, const char *path, uint32_t line);

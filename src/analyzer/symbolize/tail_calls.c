@@ -3,17 +3,23 @@
  *
  * A call instruction says which function was entered. If the next frame lies in another one, the
  * first was left by a jump, and where only one of its jumps can lead there, that is the missing
- * frame. The jumps are read from the machine code and not from DW_TAG_call_site: the code names
- * clones and functions of other units exactly, and is there when the debug info is not.
+ * frame:
+ *
+ *	main:		call	close_all		the stack has this frame,
+ *	close_all:	jmp	log_error		not this one, which cannot lead to file_put,
+ *			jmp	file_put		nor this one, which is restored,
+ *	file_put:	decl	(%rdi)			and this one
+ *
+ * The jumps are read from the machine code and not from DW_TAG_call_site: the code names clones and
+ * functions of other units exactly, and is there when the debug info is not.
  */
 #include "analyzer/symbolize/module.h"
 
-#include <Zydis/Zydis.h>
+#include "common/code/code.h"
+#include "common/code/relocations.h"
 
 enum {
 	SEARCH_STEPS_MAX = 256, /* functions looked into for one jump */
-	CALL_SIZE = 5,		/* call rel32 */
-	GOT_CALL_SIZE = 6,	/* call *disp32(%rip) */
 };
 
 /* Where a call or jump goes: an address in its own module, an import, or neither if indirect. */
@@ -47,38 +53,19 @@ struct search {
 	int steps;
 };
 
-static void imports_read(struct module *module, Elf_Scn *relocations)
-{
-	Elf *elf = binary_elf(module->binary);
-	Elf_Scn *symbols = elf_getscn(elf, elf64_getshdr(relocations)->sh_link);
-	const Elf64_Shdr *symbols_header = elf64_getshdr(symbols);
-	Elf_Data *entries = elf_getdata(relocations, NULL);
-	Elf_Data *symbol_entries = elf_getdata(symbols, NULL);
-	GElf_Rela entry;
-	GElf_Sym symbol;
-
-	for (int i = 0; symbols_header && gelf_getrela(entries, i, &entry); i++) {
-		uint32_t type = GELF_R_TYPE(entry.r_info);
-
-		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-		    !gelf_getsym(symbol_entries, GELF_R_SYM(entry.r_info), &symbol))
-			continue;
-
-		char *name = elf_strptr(elf, symbols_header->sh_link, symbol.st_name);
-
-		if (name && *name)
-			map_findnew(&module->imports, entry.r_offset)->pointer = name;
-	}
-}
-
 static void links_read(struct module *module)
 {
 	if (module->has_links)
 		return;
 	module->has_links = true;
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(binary_elf(module->binary), at));)
-		if (elf64_getshdr(at) && elf64_getshdr(at)->sh_type == SHT_RELA)
-			imports_read(module, at);
+
+	auto_vec relocation_vec relocations = { 0 };
+
+	relocations_list(module->binary, &relocations);
+	vec_for_each(relocation, &relocations)
+		if (relocation->kind == RELOCATION_IMPORT && *relocation->import)
+			map_findnew(&module->imports, relocation->vaddr)->pointer =
+				(char *)relocation->import;
 	vec_for_each(symbol, binary_symbols(module->binary))
 		if (symbol->is_exported && symbol->is_function)
 			map_findnew(&module->exports, hash_string(symbol->name, 0))->pointer =
@@ -93,63 +80,31 @@ static const struct source_frame *outermost_frame(struct module *module, uint64_
 	return &frames->items[frames->count - 1];
 }
 
-static bool decode(struct module *module, uint64_t vaddr, ZydisDecodedInstruction *instruction)
+static struct destination branch_destination(struct module *module, const struct insn *branch)
 {
-	size_t size;
-	const uint8_t *code = binary_bytes(module->binary, vaddr, &size);
-	ZydisDecoder decoder;
+	uint32_t slot = insn_fixed_address(branch);
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return code &&
-	       ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, instruction));
-}
+	if (branch->target && !binary_symbol_find(module->binary, branch->target))
+		slot = binary_stub_slot(module->binary, branch->target);
+	if (slot)
+		links_read(module);
 
-/* The import whose GOT slot the branch at VADDR goes through, or NULL. */
-static const char *branch_import(struct module *module, uint64_t vaddr,
-				 const ZydisDecodedInstruction *branch)
-{
-	if (!(branch->attributes & ZYDIS_ATTRIB_IS_RELATIVE) || !branch->raw.disp.size)
-		return NULL;
-	links_read(module);
-	return map_find_pointer(&module->imports, vaddr + branch->length + branch->raw.disp.value);
-}
+	const char *import = slot ? map_find_pointer(&module->imports, slot) : NULL;
 
-static const char *plt_import(struct module *module, uint64_t vaddr)
-{
-	ZydisDecodedInstruction first;
-
-	if (binary_symbol_find(module->binary, vaddr) || !decode(module, vaddr, &first))
-		return NULL;
-	if (first.mnemonic == ZYDIS_MNEMONIC_ENDBR64 &&
-	    !decode(module, vaddr += first.length, &first))
-		return NULL;
-	return first.mnemonic == ZYDIS_MNEMONIC_JMP ? branch_import(module, vaddr, &first) : NULL;
-}
-
-static struct destination branch_destination(struct module *module, uint64_t vaddr,
-					     const ZydisDecodedInstruction *branch)
-{
-	if (!branch->raw.imm[0].is_relative)
-		return (struct destination){ .import = branch_import(module, vaddr, branch) };
-
-	uint64_t target = vaddr + branch->length + branch->raw.imm[0].value.s;
-	const char *import = plt_import(module, target);
-
-	return (struct destination){ import ? 0 : target, import };
+	return (struct destination){ import ? 0 : branch->target, import };
 }
 
 /* Code cannot be read backwards, but bytes that only look like a call lead to no function. */
 static struct destination call_destination(struct module *module, uint64_t last_byte)
 {
-	for (size_t size = CALL_SIZE; module && size <= GOT_CALL_SIZE; size++) {
-		uint64_t vaddr = last_byte + 1 - size;
-		ZydisDecodedInstruction call;
+	for (size_t size = PATCH_SIZE_MIN; module && size <= PATCH_SIZE_MAX; size++) {
+		struct insn call;
 
-		if (!decode(module, vaddr, &call) || call.mnemonic != ZYDIS_MNEMONIC_CALL ||
-		    call.length != size)
+		if (!binary_insn_at(module->binary, last_byte + 1 - size, &call) ||
+		    call.flow != FLOW_CALL || call.size != size)
 			continue;
 
-		struct destination to = branch_destination(module, vaddr, &call);
+		struct destination to = branch_destination(module, &call);
 
 		if (to.import ||
 		    (to.vaddr && outermost_frame(module, to.vaddr)->function_vaddr == to.vaddr))
@@ -158,36 +113,32 @@ static struct destination call_destination(struct module *module, uint64_t last_
 	return (struct destination){ 0 };
 }
 
-/* The two forms of a switch: add %base,%entry; jmp *%entry, and jmp *table(,%index,8). */
-static bool is_switch(const ZydisDecodedInstruction *jump, const ZydisDecodedInstruction *previous)
+/* A switch jumps to a table's entry, or to the sum of the table's address and its entry. */
+static bool is_switch(const struct insn *jump, const struct insn *previous)
 {
-	if (jump->raw.modrm.mod == 3)
-		return previous->mnemonic == ZYDIS_MNEMONIC_ADD && !previous->raw.imm[0].size;
-	return jump->attributes & ZYDIS_ATTRIB_HAS_SIB && !jump->raw.modrm.mod &&
-	       jump->raw.sib.base == 5;
+	if (jump->has_memory)
+		return jump->scale && jump->base == BASE_NONE;
+	return previous->op == INSN_ADD && previous->from.kind != PLACE_IMMEDIATE;
 }
 
 static void exits_scan(const struct routine *routine, uint64_t low, uint64_t high, jump_vec *exits)
 {
-	ZydisDecodedInstruction at, previous = { 0 };
+	struct insn at, previous = { 0 };
 	struct module *module = routine->module;
 
-	for (uint64_t vaddr = low; vaddr < high && decode(module, vaddr, &at);
-	     vaddr += at.length, previous = at) {
-		if (at.meta.category != ZYDIS_CATEGORY_UNCOND_BR &&
-		    at.meta.category != ZYDIS_CATEGORY_COND_BR)
+	for (uint64_t vaddr = low; vaddr < high && binary_insn_at(module->binary, vaddr, &at);
+	     vaddr += at.size, previous = at) {
+		if (at.flow != FLOW_JUMP && at.flow != FLOW_BRANCH)
 			continue;
 
-		uint64_t target = vaddr + at.length + at.raw.imm[0].value.s;
-		bool stays = at.raw.imm[0].is_relative
-				     ? (target >= low && target < high) ||
-					       outermost_frame(module, target)->function_vaddr ==
+		bool stays = at.target
+				     ? (at.target >= low && at.target < high) ||
+					       outermost_frame(module, at.target)->function_vaddr ==
 						       routine->entry
 				     : is_switch(&at, &previous);
 
 		if (!stays)
-			vec_push(exits,
-				 (struct jump){ vaddr, branch_destination(module, vaddr, &at) });
+			vec_push(exits, (struct jump){ vaddr, branch_destination(module, &at) });
 	}
 }
 
@@ -199,7 +150,7 @@ static void exits_find(struct routine *routine)
 
 	struct module *module = routine->module;
 	struct code_function *code =
-		code_function_find(code_unit_find(module, routine->entry), routine->entry);
+		unit_function_find(code_unit_find(module, routine->entry), routine->entry);
 	const struct symbol *symbol = binary_symbol_find(module->binary, routine->entry);
 	auto_vec jump_vec exits = { 0 };
 	Dwarf_Addr base, low, high;
@@ -228,18 +179,23 @@ static struct routine *routine_findnew(struct module *module, uint64_t vaddr)
 }
 
 /*
- * An import is looked for where the call came from and where it ended. A third module in between
- * would be a guess at what the loader chose.
+ * An import is looked for where the call came from and where it ended, and then in the user's own
+ * modules. Any other would be a guess at what the loader chose.
  */
 static struct routine *routine_resolve(const struct search *search, struct module *from,
 				       struct destination to)
 {
-	const uint32_t candidates[] = { search->callee.module, from->id, search->caller_module };
+	const struct trace *trace = search->symbolizer->trace;
+	const uint32_t near[] = { search->callee.module, from->id, search->caller_module };
 
 	if (!to.import)
 		return to.vaddr ? routine_findnew(from, to.vaddr) : NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
-		struct module *module = module_findnew(search->symbolizer, candidates[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(near) + trace->modules.count; i++) {
+		uint32_t id = i < ARRAY_SIZE(near) ? near[i] : i - ARRAY_SIZE(near);
+		struct module *module =
+			i < ARRAY_SIZE(near) || trace->modules.items[id].flags & MODULE_OWN
+				? module_findnew(search->symbolizer, id)
+				: NULL;
 
 		if (!module)
 			continue;

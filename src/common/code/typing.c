@@ -482,7 +482,8 @@ bool typing_path(struct typing *typing, struct value address, size_t index, stru
 
 		if (ctype_descend(&typing->index->types, guess->type, guess->offset, NULL,
 				  &other) &&
-		    (!guess->stride || other.has_array || guess->stride == guess->type->size) &&
+		    (guess->stride != 1 || other.has_array ||
+		     !flow_sum_of(&typing->flow, address.id)) &&
 		    (!is_found || other.depth > path->depth)) {
 			*path = other;
 			is_found = true;

@@ -27,6 +27,7 @@ enum reg {
 	REG_STACK = RSP,
 	REG_FRAME = RBP,
 	REG_RESULT = RAX,
+	REG_SECOND_RESULT = RDX, /* for a struct of two words */
 	REG_ARGUMENT_0 = RDI,
 	REG_ARGUMENT_1 = RSI,
 	REG_ARGUMENT_2 = RDX,
