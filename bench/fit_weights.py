@@ -72,7 +72,7 @@ def case_read(case: dict[str, Any], explain: Path) -> tuple[list[Choice], list[C
     causes = [row for row in rows if row.get("cause", "") in case["named"][:1]]
     if not causes:
         return lines, []
-    doubt = np.array(max(causes, key=lambda row: row["references"])["features"])
+    doubt = np.array(max(causes, key=lambda row: int(row["references"]))["features"])
     is_right = case["named"][0] in case["right"]
     return lines, [Choice(case["program"], np.array([doubt, 0 * doubt]), np.array([is_right, not is_right]), 1)]
 

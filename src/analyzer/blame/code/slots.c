@@ -193,11 +193,9 @@ static struct slot slot_find(struct slot_set *set, struct procedure *procedure,
 		outer = global_slot(procedure, start.addend, start.id != address.id);
 	else if (root == VALUE_FRAME && address.id != VALUE_FRAME)
 		outer.key = key_mix(procedure->module->id, procedure->entry_vaddr);
-	else if (load && load->address.id != VALUE_FRAME && depth < MAX_CONTAINER_DEPTH)
-		outer = slot_find(set, procedure, load->address, load - flow->steps.items,
-				  depth + 1);
-	else if (flow_call_of(flow, root) && depth < MAX_CONTAINER_DEPTH &&
-		 (load = store_of(flow, root)))
+	else if (depth < MAX_CONTAINER_DEPTH &&
+		 ((load && load->address.id != VALUE_FRAME) ||
+		  (flow_call_of(flow, root) && (load = store_of(flow, root)))))
 		outer = slot_find(set, procedure, load->address, load - flow->steps.items,
 				  depth + 1);
 	if (slot.key || load)

@@ -138,7 +138,7 @@ void losses_describe(struct blame *blame)
 
 		cause->line_objects = map_find(&objects, model_owner(model, cause->site)->place);
 		score_doubt(&doubt, blame, cause);
-		cause->certainty = 1 / (1 + exp(doubt.cost / 10));
+		cause->certainty = 1 / (1 + expf(doubt.cost / 10));
 		if (cause->kind != CAUSE_LEAK || !model_is_requested(model, cause->site))
 			continue;
 		if (model_route(model, cause->site)->is_stored &&
