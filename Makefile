@@ -43,7 +43,8 @@ COMMON_OBJECTS := $(call objects,obj,$(call sources,src/common))
 COLLECTOR_OBJECTS := $(call objects,obj,$(call sources,src/collector,! -path '*/agent/*'))
 ANALYZER_OBJECTS := $(call objects,obj,$(call sources,src/analyzer))
 AGENT_OBJECTS := $(call objects,agent,$(call sources,src/collector/agent) src/common/trace/block_pack.c)
-EMBEDDED_FILES := $(shell find schema -name '*.sql') $(wildcard src/analyzer/render/page/*)
+EMBEDDED_FILES := $(shell find schema -name '*.sql') $(wildcard src/analyzer/render/page/*) \
+	src/analyzer/blame/owner/transfers.txt
 
 # In `make deps GOAL` nothing is compiled before the packages that GOAL needs are there.
 goal_is = $(filter $(1),$(MAKECMDGOALS))

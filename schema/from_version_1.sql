@@ -18,3 +18,6 @@ SELECT id, kind, process_id, type, site_id, stack_id, state, objects, refs, byte
   death_stack_id, fault_stack_id, NULL AS parent_id, 0 AS is_consequence, NULL AS lost_stack_id,
   NULL AS holder
 FROM main.causes;
+
+-- Nor did it tell whose a reference was. The presets' rules that it stored do not ask.
+CREATE TEMP TABLE cause_facts (cause_id INTEGER PRIMARY KEY, taker, maker, is_reached);

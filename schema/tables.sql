@@ -273,6 +273,14 @@ CREATE TABLE IF NOT EXISTS causes (
   holder TEXT                  -- the struct and member in which they were left
 );
 
+-- Whose references a leak or cycle is about. Suppressions ask.
+CREATE TABLE IF NOT EXISTS cause_facts (
+  cause_id INTEGER PRIMARY KEY, -- causes.id
+  taker TEXT,                   -- user; library if one took them or was given them; NULL if unseen
+  maker TEXT NOT NULL,          -- user if any of the objects was born as the user's, else library
+  is_reached INTEGER NOT NULL   -- 1 if pointers led from system libraries' variables to all of them
+);
+
 -- One ring of a cycle, for the cause's example.
 CREATE TABLE IF NOT EXISTS rings (
   cause_id INTEGER NOT NULL,  -- causes.id

@@ -14,10 +14,14 @@
 --   owner_stack_id  the part of that stack that is left without wrappers
 --   callee          the function that the owner called
 --   place           frames.place of the owner's line
+--   taker           as in cause_facts
+--   maker           likewise
+--   is_reached      likewise
 SELECT c.id AS id, c.process_id, c.kind, c.type, c.objects, c.refs, c.stack_id,
-  s.owner_stack_id, s.callee, f.place
+  s.owner_stack_id, s.callee, f.place, x.taker, x.maker, x.is_reached
 FROM causes AS c
 JOIN processes AS p ON p.id = c.process_id
+LEFT JOIN cause_facts AS x ON x.cause_id = c.id
 LEFT JOIN sites AS s ON s.id = c.site_id
 LEFT JOIN stacks AS k ON k.id = s.owner_stack_id
 LEFT JOIN frames AS f ON f.id = k.frame_id

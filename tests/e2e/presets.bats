@@ -106,6 +106,25 @@ check_glib() {
 	check_glib
 }
 
+@test "a library's reach excuses its own references, and none of the program's" {
+	prepare ownership gio-2.0
+	clean
+	finds context leak GMainContext
+	finds zone leak GTimeZone
+	finds singleton leak GLocalVfs
+	finds sources leak GSource
+	finds finish leak GFileInfo
+}
+
+@test "a lost pipeline, message or clock is blamed where the program received it" {
+	prepare pipeline gstreamer-1.0
+	./prog
+	clean
+	finds pipeline leak GstPipeline
+	finds message leak GstMessage
+	finds clock leak GstSystemClock
+}
+
 @test "another build of GLib, through LD_LIBRARY_PATH" {
 	[[ ${OTHER_GLIB-} ]] || skip "OTHER_GLIB does not name the lib directory of another GLib"
 	launcher=(env "LD_LIBRARY_PATH=$OTHER_GLIB")
@@ -156,6 +175,7 @@ check_glib() {
 	launcher=(xvfb-run -a)
 	clean
 	leaks GtkListStore
+	finds window leak GtkWindow
 }
 
 @test "cairo" {
@@ -188,6 +208,8 @@ check_glib() {
 	prepare openssl openssl
 	clean no-cleanup
 	leaks X509 BIO EVP_MD
+	finds no-cleanup-fetched leak EVP_MD
+	assert_equal "$(report_json check ".findings[0].references")" 3
 	over_releases BIO
 }
 

@@ -26,6 +26,8 @@ left_by() {
 	assert_equal "$(left_by callee:order_get)" "advertise discount"
 	assert_equal "$(left_by 'owner:audit from:sell')" "advertise discount relate"
 	assert_equal "$(left_by 'owner:audit from:main')" "advertise audit discount relate"
+	assert_equal "$(left_by 'owner-module:shop taker:User maker:user reached:no')" "discount"
+	assert_equal "$(left_by taker:library reached:yes)" "advertise audit discount relate"
 }
 
 @test "LeakSanitizer's lines match where an object was born" {
@@ -109,6 +111,9 @@ left_by() {
 	echo 'type:item keeps:one' >rules.supp
 	run -2 refcnt-analyze leaks -s rules.supp
 	assert_contains "$output" "rules.supp:1: keeps takes a number of references, not 'one'"
+	echo 'taker:me' >rules.supp
+	run -2 refcnt-analyze leaks -s rules.supp
+	assert_contains "$output" "rules.supp:1: taker takes user or library, not 'me'"
 	echo 'type:item !max:1' >rules.supp
 	run -2 refcnt-analyze leaks -s rules.supp
 	assert_contains "$output" "rules.supp:1: 'max:' cannot be negated"

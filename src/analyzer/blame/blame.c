@@ -1,5 +1,6 @@
 #include "analyzer/blame/blame.h"
 
+#include "analyzer/blame/holders/boundary.h"
 #include "analyzer/blame/holders/bugs.h"
 #include "analyzer/blame/holders/early_death.h"
 #include "analyzer/blame/holders/library_state.h"
@@ -165,6 +166,7 @@ static int process_blame(struct blame *blame, struct span subjects)
 		result = subjects_explain(&holders, subjects);
 	}
 	outstanding.end = blame->outstanding.count;
+	boundary_apply(&holders, outstanding);
 	roots_find(blame, &holders.outward, outstanding);
 	for (uint32_t id = subjects.first; id < subjects.end && !result; id++)
 		if (subject_fault(&blame->subjects.items[id]))

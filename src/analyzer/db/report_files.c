@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "analyzer/db/embed.h"
+#include "common/base/embed.h"
 
 /* clang-format off */
 #define REPORTS(each) \

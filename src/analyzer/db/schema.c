@@ -1,7 +1,7 @@
 #include "analyzer/db/schema.h"
 
-#include "analyzer/db/embed.h"
 #include "analyzer/db/table.h"
+#include "common/base/embed.h"
 
 /* With .incbin. */
 EMBED(tables_sql, "schema/tables.sql");

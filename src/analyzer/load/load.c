@@ -1,5 +1,5 @@
-#include "analyzer/db/embed.h"
 #include "analyzer/load/state.h"
+#include "common/base/embed.h"
 
 /* With .incbin. */
 EMBED(schema_tables, "schema/tables.sql");
@@ -66,8 +66,9 @@ static int load_fill(struct load *load)
 		if (gather(load, &load->inputs[i]))
 			return -1;
 	if (blame_run(&load->blame) || sql_run(load->db, "SAVEPOINT load") ||
-	    sql_run(load->db, schema_tables) || verdict_rows_store(load) || run_rows_store(load) ||
-	    activity_rows_store(load) || checkpoint_rows_store(load))
+	    sql_run(load->db, schema_tables) || verdict_rows_store(load) ||
+	    cause_facts_store(load) || run_rows_store(load) || activity_rows_store(load) ||
+	    checkpoint_rows_store(load))
 		return -1;
 	if (load->options.detail >= DETAIL_SITES) {
 		vec_for_each(site, &load->blame.model.sites.list)

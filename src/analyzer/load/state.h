@@ -128,6 +128,7 @@ int gather(struct load *load, struct trace_input *input);
 /* run_rows.c: the traces, their processes and modules, and what was tracked. */
 int run_rows_store(struct load *load);
 /* verdict_rows.c: the subjects, their references and the causes. */
+int cause_facts_store(struct load *load);
 int verdict_rows_store(struct load *load);
 /* activity_rows.c: the processes in which the user's code caused an event. */
 int activity_rows_store(struct load *load);

@@ -4,11 +4,11 @@
  */
 #include "analyzer/render/html.h"
 
-#include "analyzer/db/embed.h"
 #include "analyzer/render/finding.h"
 #include "analyzer/render/table.h"
 #include "analyzer/render/verdict_text.h"
 #include "analyzer/stacks/call_tree.h"
+#include "common/base/embed.h"
 #include "common/binary/sources.h"
 #include "common/binary/store.h"
 

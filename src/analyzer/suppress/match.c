@@ -32,10 +32,10 @@ struct matched_cause {
 	int64_t id, process, objects, references;
 	int64_t line; /* frames.place of its owner */
 	int64_t rank; /* as suppressible_ranks.sql gives it */
-	char *type, *callee;
+	char *type, *callee, *taker, *maker;
 	unsigned kind; /* kind_bit */
 	uint32_t stack, owner_stack, caller_stack, entry_stack;
-	bool is_excused;
+	bool is_reached, is_excused;
 	u32_vec birth_stacks;
 	VEC(struct global_pointer) pointers; /* by object; empty if no global points at any */
 };
@@ -83,6 +83,7 @@ static bool frame_matches(const struct term *term, const struct stored_frame *fr
 	case TERM_FILE:
 		return path_matches(term, frame->path) || path_matches(term, frame->file);
 	case TERM_MODULE:
+	case TERM_OWNER_MODULE:
 		return path_matches(term, frame->module_path);
 	case TERM_FROM:
 	case TERM_CALLER:
@@ -174,6 +175,7 @@ static bool cause_matches(const struct term_memo *memo, const struct matched_cau
 	case TERM_TYPE:
 		return name_matches(memo->term, cause->type);
 	case TERM_OWNER:
+	case TERM_OWNER_MODULE:
 		return frame_matches(memo->term, stack_frame(memo->stacks, cause->owner_stack));
 	case TERM_FROM:
 		return frame_matches(
@@ -187,6 +189,12 @@ static bool cause_matches(const struct term_memo *memo, const struct matched_cau
 		return frame_matches(memo->term, stack_frame(memo->stacks, cause->entry_stack));
 	case TERM_BIRTH:
 		return births_match(memo, cause);
+	case TERM_TAKER:
+		return name_matches(memo->term, cause->taker);
+	case TERM_MAKER:
+		return name_matches(memo->term, cause->maker);
+	case TERM_REACHED:
+		return name_matches(memo->term, cause->is_reached ? "yes" : "no");
 	case TERM_KEEPS:
 		return cause->rank <= memo->term->number;
 	case TERM_GLOBAL:
@@ -282,6 +290,9 @@ static void causes_load(struct matcher *matcher, struct database *database)
 			.kind = kind_bit(query_text(&query, "kind") ?: ""),
 			.type = query_text_copy(&query, "type"),
 			.callee = query_text_copy(&query, "callee"),
+			.taker = query_text_copy(&query, "taker"),
+			.maker = query_text_copy(&query, "maker"),
+			.is_reached = query_number(&query, "is_reached"),
 			.rank = 1,
 			.stack = stack_checked(stacks, query_number(&query, "stack_id")),
 			.owner_stack =
@@ -422,6 +433,8 @@ static void matcher_fini(struct matcher *matcher)
 		vec_fini(&cause->birth_stacks);
 		free(cause->type);
 		free(cause->callee);
+		free(cause->taker);
+		free(cause->maker);
 	}
 	vec_fini(&matcher->causes);
 	map_fini(&matcher->by_id);

@@ -33,7 +33,11 @@ static const char *const keys[] = {
 	[TERM_ENTRY] = "entry",
 	[TERM_CALLEE] = "callee",
 	[TERM_UNCHECKED] = "unchecked",
+	[TERM_OWNER_MODULE] = "owner-module",
 	[TERM_FROM] = "from",
+	[TERM_TAKER] = "taker",
+	[TERM_MAKER] = "maker",
+	[TERM_REACHED] = "reached",
 	[TERM_MAX_REFS] = "max-refs",
 	[TERM_MAX_PER_LINE] = "max-per-line",
 };
@@ -114,6 +118,26 @@ static int rule_add_kinds(struct rule *rule, const char *glob)
 	return bits ? 0 : fail_word(rule, "kind", glob, kinds, ARRAY_SIZE(kinds));
 }
 
+/* For the keys whose value is one of two words. */
+static int rule_add_choice(struct rule *rule, enum term_key key, bool is_negated, const char *value)
+{
+	static const char *const parties[] = { "user", "library" }, *const answers[] = { "yes",
+											 "no" };
+	const char *const *choices = key == TERM_REACHED ? answers : parties;
+
+	for (int i = 0; i < 2; i++) {
+		if (strcasecmp(value, choices[i]) != 0)
+			continue;
+		vec_push(&rule->terms, (struct term){ .glob = xstrdup(choices[i]),
+						      .key = key,
+						      .is_negated = is_negated,
+						      .is_literal = true });
+		return 0;
+	}
+	return fail_rule(rule, "%s takes %s or %s, not '%s'", keys[key], choices[0], choices[1],
+			 value);
+}
+
 static int rule_add_term(struct rule *rule, enum term_key key, bool is_negated, const char *value)
 {
 	struct bound *bound = key >= TERM_MAX && key < TERM_MAX + BOUND_COUNT
@@ -134,6 +158,8 @@ static int rule_add_term(struct rule *rule, enum term_key key, bool is_negated, 
 	}
 	if (key == TERM_KIND)
 		return rule_add_kinds(rule, value);
+	if (key == TERM_TAKER || key == TERM_MAKER || key == TERM_REACHED)
+		return rule_add_choice(rule, key, is_negated, value);
 
 	char *glob = key == TERM_LEAK ? glob_from_sanitizer(value) : xstrdup(value);
 

@@ -27,6 +27,7 @@ enum term_key {
 	TERM_TYPE,
 	TERM_FUNCTION,
 	TERM_OWNER,
+	TERM_OWNER_MODULE,
 	TERM_FROM,
 	TERM_CALLER,
 	TERM_ENTRY,
@@ -36,6 +37,9 @@ enum term_key {
 	TERM_FILE,
 	TERM_MODULE,
 	TERM_GLOBAL,
+	TERM_TAKER,
+	TERM_MAKER,
+	TERM_REACHED,
 	TERM_KIND,
 	TERM_MAX, /* these three are in the order of enum bound_kind */
 	TERM_MAX_REFS,

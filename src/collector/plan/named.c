@@ -261,6 +261,15 @@ static void offset_reject(struct planner *planner, const struct section *section
 	layout->count_offset = layout->count_width = 0;
 }
 
+/* A module that has no more than a constructor of the type need not show its count. */
+static bool has_get_or_put(const struct section *section)
+{
+	vec_for_each(match, &section->matches)
+		if (match->call->role == ROLE_GET || match->call->role == ROLE_PUT)
+			return true;
+	return false;
+}
+
 static void section_plan(struct planner *planner, struct section *section)
 {
 	const struct spec_type *spec = section->spec;
@@ -297,7 +306,7 @@ static void section_plan(struct planner *planner, struct section *section)
 	    !(counter && !(spec->layout.flags & TYPE_PRESET)))
 		return;
 	if (spec->count_source != COUNT_INFERRED && spec->count_source != COUNT_ABSENT &&
-	    !type.layout.count_width && spec_has_role(spec, ROLE_GET) && section->matches.count)
+	    !type.layout.count_width && spec_has_role(spec, ROLE_GET) && has_get_or_put(section))
 		planner_note(
 			planner, false,
 			"%s:%d: the count of %s was found neither in the debug info nor in the code, so only calls are counted",

@@ -5,7 +5,8 @@ get = g_variant_ref
 put = g_variant_unref
 count = auto
 births = code
-size = 56
+# Its pointers lie in the first 32 bytes. Later ones may be left uninitialized.
+size = 32
 revives = no
 
 [GBytes]

@@ -1,9 +1,9 @@
 # GObject: instances under their GType names, GParamSpec and GClosure.
 # Floating, toggle and weak references all go through g_object_ref and g_object_unref.
 
+# An asynchronous call makes its result on another thread, and its `finish` hands that to the user.
 [GObject]
-requires = g_object_ref
-new = g_type_create_instance
+new = g_type_create_instance, g_*_finish
 get = g_object_ref
 put = g_object_unref
 free = g_type_free_instance

@@ -4,6 +4,7 @@ include = gobject
 # A pool takes a buffer back when its count reaches 0, and gets it again from there.
 [GstMiniObject]
 init = gst_mini_object_init
+new = gst_bus_*pop*, gst_bus_poll
 get = gst_mini_object_ref
 put = gst_mini_object_unref
 count = auto

@@ -326,13 +326,28 @@ static bool new_merge(struct tracker *tracker, struct object *object, struct str
 	return true;
 }
 
+/*
+ * A function may hand out an object that was made before, as g_file_read_finish does. If its tag
+ * shows that it is still that object, the reference of its birth is now the caller's.
+ */
+static bool new_hand_out(struct tracker *tracker, struct object *object, struct stream_site *site)
+{
+	if (!site->tag || !(type_flags(tracker, site->type) & TYPE_PRESET) ||
+	    object->flags & OBJECT_INHERITED || site_class(tracker, site) != object->class ||
+	    is_in_this_call(tracker, object->birth_stack) || (site->stack == object->birth_stack))
+		return false;
+	object_credit(tracker, object);
+	return true;
+}
+
 static void on_new(struct tracker *tracker, struct object *object, struct stream_site *site,
 		   const struct row *row)
 {
 	bool is_sized = type_flags(tracker, site->type) & TYPE_SIZED;
 	int64_t count = site->flags & SITE_NO_COUNT && !is_sized ? 1 : row->count;
 
-	if (object_is_alive(object) && new_merge(tracker, object, site, row))
+	if (object_is_alive(object) &&
+	    (new_hand_out(tracker, object, site) || new_merge(tracker, object, site, row)))
 		return;
 	if (count < 0 || (count > MAX_FOUND_COUNT && !is_sized))
 		return;

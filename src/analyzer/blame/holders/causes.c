@@ -13,8 +13,19 @@ uint32_t blame_charge(struct blame *blame, enum cause_kind kind,
 {
 	struct subject *subject = &blame->subjects.items[reference->subject];
 	enum fate fate = kind <= CAUSE_CYCLE ? subject->fate : FATE_FREED;
+
+	/* A library's mark that it keeps an object does not cover the gets of its users. */
+	if (fate == FATE_KEPT && reference->is_users && subject->count > 1 &&
+	    model_site(&blame->model, reference->site)->op == OP_GET &&
+	    subject_is_of_preset(subject))
+		fate = subject->is_cut_short ? FATE_OPEN : FATE_LEAKED;
+
+	/* A library's references are judged by whether it reaches their objects, so those differ.
+	 */
+	bool is_reached = subject->is_reached && !reference->is_users;
 	struct map_entry *entry =
-		map_findnew(&blame->cause_index, key_pair(reference->site, kind << 8 | fate));
+		map_findnew(&blame->cause_index,
+			    key_pair(reference->site, is_reached << 16 | kind << 8 | fate));
 
 	if (!entry->value) {
 		entry->value = blame->causes.count;

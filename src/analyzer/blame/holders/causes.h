@@ -22,6 +22,8 @@ struct subject {
 	uint32_t cause;
 	uint16_t tracked;	/* the input's id for its type */
 	uint8_t fate;		/* enum fate; one with a fault counts as freed */
+	bool is_reached;	/* pointers lead to it from a system library's variable */
+	bool is_users;		/* the user's code owned its first reference */
 	bool is_cut_short;	/* its process did not reach its exit */
 	bool died_before_crash; /* its fault is inferred, and no event showed it */
 };
@@ -43,6 +45,7 @@ struct outstanding {
 	uint32_t cause;
 	uint32_t runner_up; /* as in struct leftover */
 	int16_t margin;
+	bool is_users;	  /* the user's code has to release them, and no library */
 	uint8_t evidence; /* enum evidence */
 };
 
@@ -119,6 +122,19 @@ static inline struct outstanding outstanding_of(const struct blame *blame, uint3
 static inline enum fault subject_fault(const struct subject *subject)
 {
 	return subject->history->annex ? subject->history->annex->fault : FAULT_NONE;
+}
+
+/* HOLDER points at the object, or is 0 to say that the references were lost. */
+static inline void outstanding_set_holder(struct outstanding *reference, uint32_t holder)
+{
+	reference->holder = holder;
+	reference->member = NULL;
+	reference->evidence = holder ? EVIDENCE_POINTER : EVIDENCE_NONE;
+}
+
+static inline bool subject_is_of_preset(const struct subject *subject)
+{
+	return subject->input->trace->types.items[subject->tracked].flags & TYPE_PRESET;
 }
 
 static inline bool subject_is_alive(const struct subject *subject)

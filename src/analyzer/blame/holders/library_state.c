@@ -1,10 +1,5 @@
 #include "analyzer/blame/holders/library_state.h"
 
-static bool is_of_preset(const struct subject *subject)
-{
-	return subject->input->trace->types.items[subject->tracked].flags & TYPE_PRESET;
-}
-
 /*
  * Whether a library made it while the loader started that library. Such tables, as of GObject's
  * signal handlers, point at objects that they do not own.
@@ -56,7 +51,7 @@ static void state_add(struct holders *holders, uint32_t id, u32_vec *queue)
 {
 	const struct subject *subject = &holders->blame->subjects.items[id];
 
-	if (!is_of_preset(subject) || map_find(&holders->library_state, id))
+	if (!subject_is_of_preset(subject) || map_find(&holders->library_state, id))
 		return;
 	map_findnew(&holders->library_state, id)->value =
 		is_library_index(subject) ? LIBRARY_INDEX : LIBRARY_OBJECT;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyzer/blame/owner/transfers.h"
+
 enum {
 	COST_RULED_OUT = 200, /* more than all other evidence together */
 	MAX_FRAMES = 5,	      /* that count towards a distance */
@@ -92,11 +94,39 @@ static bool is_same_activation(const struct model *model, const struct route_pai
 					model_caller_of_hop(model, put, pair->put_hop);
 }
 
+bool put_is_sinking(const struct model *model, uint32_t put)
+{
+	uint32_t node = model_view(model, put)->nodes.stack;
+
+	for (int depth = 0; node && depth < 2; depth++, node = calls_parent(&model->calls, node)) {
+		const struct source_function *function =
+			calls_frame(&model->calls, node)->source->function;
+
+		if (function && !strcmp(function->name, "g_object_ref_sink"))
+			return !calls_frame(&model->calls, calls_parent(&model->calls, node))
+					->is_own;
+	}
+	return false;
+}
+
+/* A constructor that sinks what it has made still returns that reference, as gst_task_new does. */
+static bool sinks_birth(const struct model *model, uint32_t get, uint32_t put)
+{
+	const struct ownership *birth = &model_view(model, get)->nodes,
+			       *sink = &model_view(model, put)->nodes;
+
+	return model_site(model, get)->op == OP_NEW && put_is_sinking(model, put) &&
+	       (!model_is_requested(model, get) || birth->entry != sink->entry ||
+		calls_is_under(&model->calls, sink->stack,
+			       calls_parent(&model->calls, birth->stack)));
+}
+
 bool pair_is_direct(struct model *model, uint32_t get, uint32_t put)
 {
 	const struct route_pair *pair = route_pair_findnew(model, get, put);
 
-	return pair->meeting == MEETING_CONSUMED && is_same_activation(model, pair, get, put);
+	return pair->meeting == MEETING_CONSUMED && is_same_activation(model, pair, get, put) &&
+	       !put_is_sinking(model, put);
 }
 
 bool pair_meets(struct model *model, uint32_t get, uint32_t put)
@@ -240,6 +270,14 @@ static void profiles_score(struct score *score, struct model *model, const struc
 	score_add(score, PAIR_RETURNED_BY_LIBRARY,
 		  pair->meeting && to->is_internal && from->is_known &&
 			  pair->get_hop < from->owner_hop->index);
+	/* By its own annotations, a library releases what it was given and not what it was lent. */
+	if (!is_linked && to->is_internal && from->is_known && from->is_offered) {
+		enum hand_over hand_over = route_hand_over(from);
+
+		score_add(score, PAIR_CALLBACK, hand_over == HAND_OVER_CERTAIN);
+		if (hand_over <= HAND_OVER_TO_CALLBACK && model_site(model, get)->op == OP_GET)
+			score->cost += COST_RULED_OUT;
+	}
 	score_add(score, PAIR_SAME_LINE, taker->place == giver->place);
 	score_add(score, PAIR_SAME_FILE,
 		  taker->source->file && taker->source->file == giver->source->file);
@@ -267,6 +305,9 @@ bool score_pair(struct score *score, struct model *model, uint32_t get, uint32_t
 		score_add(score, PAIR_UNSEEN, 1);
 		return false;
 	}
+
+	if (sinks_birth(model, get, put))
+		score->cost -= COST_RULED_OUT;
 
 	struct route_pair *pair = route_pair_findnew(model, get, put);
 
@@ -311,11 +352,19 @@ static float rarity(const struct role_facts *role, const struct type *family)
 	return logf(MIN(faulty, 1) / MIN(healthy, 1));
 }
 
+/* Whether its object belongs to a type system, such as GObject's. */
+static bool site_is_tagged(const struct site *site)
+{
+	return site->input->trace->types.items[site->tracked].flags & TYPE_TAGGED;
+}
+
 static void lone_get_score(struct score *score, const struct model *model, uint32_t get)
 {
+	const struct site *site = model_site(model, get);
 	const struct route *route = model_route(model, get);
 
 	if (route->is_internal) {
+		score_add(score, ALONE_TAGGED_BIRTH, site->op == OP_NEW && site_is_tagged(site));
 		score_add(score, ALONE_FOR_LIVE_OBJECT,
 			  map_find(&model->live_calls, model_view(model, get)->nodes.entry) != 0);
 		return;
@@ -444,6 +493,15 @@ void score_held(struct score *score, struct model *model, uint32_t get,
 	score_add(score, HELD_BY_TOO_MANY, kind->is_too_many);
 	if (!site_is_seen(site))
 		return;
+	/*
+	 * The objects of GTK and GStreamer are full of borrowed pointers. One may adopt a get that
+	 * pairing leaves, but must not make that get take the place of a reference that the user
+	 * lost.
+	 */
+	if (route->is_internal && site_is_tagged(site)) {
+		score_add(score, HELD_INTERNAL_TAGGED, 1);
+		return;
+	}
 
 	const char *type = model->sites.types.items[kind->holder_type].name;
 	bool is_member = is_stored_in_member(route, type, kind);

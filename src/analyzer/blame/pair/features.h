@@ -36,3 +36,9 @@ bool pair_meets(struct model *model, uint32_t get, uint32_t put);
 
 /* Whether the code shows any way for GET's reference to come to PUT. */
 bool pair_is_linked(struct model *model, uint32_t get, uint32_t put);
+
+/*
+ * Whether a library makes PUT in order to sink a floating reference. GLib sinks by a get and a put,
+ * so from then on that get stands for the reference that the object was born with.
+ */
+bool put_is_sinking(const struct model *model, uint32_t put);

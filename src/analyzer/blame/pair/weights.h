@@ -60,6 +60,7 @@
 	X(ALONE_SUSPECT,              -14,  -14) /* the line is plainly at fault on other objects */ \
 	X(ALONE_UNSEEN,               -30,  -30) \
 	X(ALONE_FOR_LIVE_OBJECT,      -50,  -50) /* internal to a call whose result is still alive */ \
+	X(ALONE_TAGGED_BIRTH,         -40,  -40) /* of a GObject: it lasts, and a library's gets pass */ \
 	X(ALONE_DROPPED,              -16,  -19) /* some path of the owner drops the reference */ \
 	X(ALONE_MAYBE_DROPPED,         -4,   -4) /* unless a callee took it over */ \
 	X(ALONE_LEAVES_OWNER,          -6,   -6) /* some path gets past the inlined owner's own put */ \
@@ -78,6 +79,7 @@
 	X(HELD_BY_OWNERS_OBJECT,       -6,   -6) /* the get's owner works on such holders */ \
 	X(HELD_BY_OTHER_TYPE,          -2,   -2) \
 	X(HELD_INTERNAL,              -24,  -24) \
+	X(HELD_INTERNAL_TAGGED,         4,    4) /* in place of all that follows, for GObject and kin */ \
 	X(HELD_STORED,                 -6,   -6) \
 	X(HELD_CONFINED,               24,   23) /* the get's pointer is never kept */ \
 	X(HELD_DROPPED,                 8,    8) /* some path of the owner drops it */ \
