@@ -171,7 +171,8 @@ static bool overtakes_last_put(const struct tracker *tracker, const struct objec
 /*
  * Whether STACK was taken inside the function that makes the put in hand. Having the same caller is
  * not enough, since a function that ends by jumping to the put has that too. The frame below the
- * caller must also lie between two probes of the put's function.
+ * caller must also lie in the put's function. A trace has no symbols, so that is taken to begin at
+ * its first probe, and to go on past its last for as far as those are apart.
  */
 static bool is_in_this_put(const struct tracker *tracker, uint32_t stack)
 {
@@ -179,7 +180,7 @@ static bool is_in_this_put(const struct tracker *tracker, uint32_t stack)
 	const struct trace_stack *stacks = trace->stacks.items,
 				 *put = &stacks[tracker->event.stack];
 	const char *function = NULL;
-	bool has_earlier = false, has_later = false;
+	uint64_t first = UINT64_MAX, last = 0;
 
 	if (!is_in_this_call(tracker, stack))
 		return false;
@@ -192,10 +193,10 @@ static bool is_in_this_put(const struct tracker *tracker, uint32_t stack)
 		if (probe->module != stacks[stack].module || !function || !*function ||
 		    !probe->function || strcmp(probe->function, function) != 0)
 			continue;
-		has_earlier |= probe->vaddr <= stacks[stack].vaddr;
-		has_later |= probe->vaddr >= stacks[stack].vaddr;
+		first = MIN(first, probe->vaddr);
+		last = MAX(last, probe->vaddr);
 	}
-	return has_earlier && has_later;
+	return first <= stacks[stack].vaddr && stacks[stack].vaddr <= last + (last - first);
 }
 
 /*
