@@ -201,7 +201,7 @@ check_glib() {
 	compile prog "$program" -g0 -s -ljansson
 	options=(--preset jansson)
 	clean
-	assert_equal "$(findings leak | uniq)" "leak json_t null"
+	assert_equal "$(findings leak)" "leak json_t null"
 }
 
 @test "openssl" {

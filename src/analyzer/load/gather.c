@@ -1,7 +1,15 @@
 /*
- * The first replay. It keeps a history for each object while that is in memory, and afterwards only
- * for the subjects and a sample of the rest. Nothing is symbolized here: a clean run needs no
- * names.
+ * The first replay of a trace. It turns each event into a site, which is a stack with an operation
+ * and a type, and appends that site's number to the history of the event's object:
+ *
+ *	new in load, get in lookup, put in main		the history 4 7 9
+ *
+ * When an object ends, its history decides what is kept. That of an object that is still alive or
+ *had a fault stays, for blame to explain. That of a healthy one stays only as a sample, if it shows
+ *a site of which there are few examples yet. So memory follows the live objects and the distinct
+ * stacks, not the events.
+ *
+ * Nothing is symbolized here, because a clean run needs no names.
  */
 #include "analyzer/load/state.h"
 
@@ -178,22 +186,29 @@ static inline bool recent_is_usable(const struct recent_site *recent, uint64_t k
 	return recent->key == key && recent->events < UINT16_MAX;
 }
 
-static struct recent_site *recent_findnew(struct gather *gather, const struct object *object,
-					  const struct event *event)
+static __attribute__((noinline)) struct recent_site *
+recent_renew(struct gather *gather, const struct object *object, const struct event *event)
 {
 	if (event->stack >= gather->recent.count)
 		vec_resize(&gather->recent, gather->replay.input->trace->stacks.count);
 
 	struct recent_site *recent = &gather->recent.items[event->stack];
 
-	if (recent_is_usable(recent, recent_key(object, event)))
-		return recent;
 	if (!recent->site)
 		vec_push(&gather->recent_stacks, event->stack);
 	recent_flush(gather, recent);
 	recent->site = replay_site(&gather->replay, object, event->stack, event->op, event->delta);
 	recent->key = recent_key(object, event);
 	return recent;
+}
+
+static inline struct recent_site *recent_findnew(struct gather *gather, const struct object *object,
+						 const struct event *event)
+{
+	if (event->stack < gather->recent.count &&
+	    recent_is_usable(&gather->recent.items[event->stack], recent_key(object, event)))
+		return &gather->recent.items[event->stack];
+	return recent_renew(gather, object, event);
 }
 
 /* Returns the site. */
@@ -219,22 +234,25 @@ static void death_keep(struct gather *gather, const struct object *object)
 	death->history = history_copy(history_of(object));
 }
 
-static __attribute__((noinline)) void event_note(struct gather *gather, struct object *object,
-						 const struct event *event)
+/* A constructor has returned an object that was first met in mid-life, and takes its references. */
+static __attribute__((noinline)) void birth_credit(struct gather *gather, struct object *object,
+						   const struct event *event)
 {
-	struct object_history *history = history_findnew(gather, object);
+	struct object_history *history = history_of(object);
 
-	if ((event->op == OP_NEW) & (history->count > 0)) {
-		if (!history_folded(history))
-			entry_move(gather, history->entries,
-				   replay_site(&gather->replay, object, event->stack, OP_NEW,
-					       site_at(gather, history->entries[0])->delta));
-		return;
-	}
-	history =
-		history_append(history, recent_count(recent_findnew(gather, object, event), event));
-	object->user = (uintptr_t)history;
-	if (event->holder && abs(event->delta) == 1 && event->op <= OP_FREE) {
+	if (!history_folded(history))
+		entry_move(gather, history->entries,
+			   replay_site(&gather->replay, object, event->stack, OP_NEW,
+				       site_at(gather, history->entries[0])->delta));
+}
+
+/* What few events need, once they are in the history. */
+static __attribute__((noinline)) void event_annotate(struct gather *gather, struct object *object,
+						     const struct event *event)
+{
+	struct object_history *history = history_of(object);
+
+	if (event->holder && abs(event->delta) == 1 && op_is_seen(event->op)) {
 		site_at(gather, history->entries[history->count - 1])->names_holder = true;
 		history_claim(history, event->holder, event->delta > 0);
 	}
@@ -246,25 +264,25 @@ static __attribute__((noinline)) void event_note(struct gather *gather, struct o
 		vec_resize(&gather->unseen, gather->replay.lifecycle.classes.count);
 		gather->unseen.items[object->class]++;
 	}
-	gather->stamp = event->stamp;
 	if (gather->follows_time && !--gather->countdown)
 		timeline_sample(gather);
 }
 
-/* Does what event_note would in the usual case, which needs no call and so saves no register. */
 static void on_event(void *context, struct object *object, const struct event *event)
 {
 	struct gather *gather = context;
-	struct object_history *history = history_of(object);
+	struct object_history *history = history_findnew(gather, object);
 
-	if (history && history->class == object->class && history->count < history->capacity &&
-	    event->op >= OP_GET && event->op <= OP_FREE && !(event->holder | event->fault) &&
-	    !gather->follows_time && !gather->has_crashed && event->stack < gather->recent.count &&
-	    recent_is_usable(&gather->recent.items[event->stack], recent_key(object, event)))
-		history->entries[history->count++] =
-			recent_count(&gather->recent.items[event->stack], event);
-	else
-		event_note(gather, object, event);
+	if ((event->op == OP_NEW) & (history->count > 0)) {
+		birth_credit(gather, object, event);
+		return;
+	}
+	object->user = (uintptr_t)history_append(
+		history, recent_count(recent_findnew(gather, object, event), event));
+	gather->stamp = event->stamp;
+	if (event->holder | event->fault | gather->follows_time | gather->has_crashed |
+	    (event->op == OP_UNSEEN))
+		event_annotate(gather, object, event);
 }
 
 /* Keeps a copy of HISTORY if it has a site of which there are few examples. */

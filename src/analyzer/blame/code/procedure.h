@@ -148,9 +148,10 @@ static inline bool location_is_shared(const struct procedure *procedure, uint16_
 	       word_at(procedure, location)->address.id != VALUE_FRAME;
 }
 
-#define edges_for_each(end, edges, op)                                              \
-	for (const uint32_t *end = (edges)->ends.items + (edges)->starts.items[op]; \
-	     end < (edges)->ends.items + (edges)->starts.items[(op) + 1]; end++)
+#define edges_for_each(end, edges, op)                                                             \
+	for (const uint32_t *end =                                                                 \
+		     (edges)->ends.items ? (edges)->ends.items + (edges)->starts.items[op] : NULL; \
+	     end && end < (edges)->ends.items + (edges)->starts.items[(op) + 1]; end++)
 
 /* How a pointer crosses a call, in either direction. */
 struct passage {

@@ -178,6 +178,29 @@ static bool share_put(const struct route *a, const struct route *b)
 	return false;
 }
 
+/* The function that the line calls to get its references. The same for all that call none. */
+static uint64_t callee_of(const struct model *model, const struct faulty_line *line)
+{
+	uint32_t callee = model_view(model, line->cause->site)->nodes.callee;
+
+	return callee ? calls_frame(&model->calls, callee)->function : 0;
+}
+
+/*
+ * A compiler copies a line when it peels a loop or inlines a function twice. Without line numbers,
+ * the same get of the same type in the same function is taken for a copy.
+ */
+static bool may_be_copy(const struct model *model, const struct faulty_line *line,
+			const struct faulty_line *other)
+{
+	const struct hop *own = model_route(model, line->cause->site)->owner_hop;
+	const struct hop *others = model_route(model, other->cause->site)->owner_hop;
+
+	return !line->owner->source->line && !other->owner->source->line && own && others &&
+	       own->procedure && own->procedure == others->procedure && line->type == other->type &&
+	       callee_of(model, line) == callee_of(model, other);
+}
+
 /* Whether the two lines lost their references in the same way. */
 static bool is_peer(const struct blame *blame, const struct faulty_line *line,
 		    const struct faulty_line *other)
@@ -186,7 +209,7 @@ static bool is_peer(const struct blame *blame, const struct faulty_line *line,
 
 	if (line->cause->kind != other->cause->kind || !line->conviction)
 		return false;
-	if (line->owner->place == other->owner->place)
+	if (line->owner->place == other->owner->place || may_be_copy(&blame->model, line, other))
 		return true;
 	/* After one put too many, the count is too low for each put that follows. */
 	if (!is_leak(line->cause))
