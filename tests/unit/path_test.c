@@ -17,11 +17,11 @@ static void system_directories_are_whole_names(UNUSED_STATE)
 static void the_place_of_work_is_not_installed(UNUSED_STATE)
 {
 	setenv("PATH", "", 1);
-	assert_true(path_is_installed("/opt/tool/bin/tool", "/work"));
+	assert_true(path_is_installed("/opt/tool/bin/tool", "/srv/app"));
 	assert_true(path_is_installed("/usr/local/bin/cmake", "/usr/local/src/app"));
-	assert_true(path_is_installed("/work/env/lib/site-packages/fast.so", "/work"));
+	assert_true(path_is_installed("/srv/app/env/lib/site-packages/fast.so", "/srv/app"));
 	assert_false(path_is_installed("/opt/app/lib/libapp.so", "/opt/app/tests"));
-	assert_false(path_is_installed("/work/.libs/libapp.so", "/work/tests"));
+	assert_false(path_is_installed("/srv/app/.libs/libapp.so", "/srv/app/tests"));
 }
 
 int main(void)
