@@ -137,6 +137,9 @@ setup() {
 		refcnt-collect ./prog member
 		assert_equal "$level $(report_json leaks '.findings | map([.blame.line, .left_in])')" \
 			"$level [[$(marked_line "$source" STORED),\"viewer.previous\"]]"
+		refcnt-collect ./prog local
+		assert_equal "$level $(report_json leaks '.findings | map(.blame.line)')" \
+			"$level [$(marked_line "$source" FILLED)]"
 	done
 }
 

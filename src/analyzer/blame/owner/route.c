@@ -212,6 +212,27 @@ static bool inlined_gives(const struct climb *climb, const struct scope *scope, 
 	       !(inside & (USE_LEND | USE_OFFER | USE_TAKE | USE_DUPLICATE));
 }
 
+/*
+ * Whether HOP fills a struct in its caller's frame, which the caller empties on some paths only.
+ * Such a struct cannot outlive the caller, so it is an output and not a holder.
+ */
+static bool fills_callers_struct(const struct climb *climb, const struct hop *hop)
+{
+	const struct hop *caller = climb->route->last;
+
+	while (caller && caller->inner != hop)
+		caller = caller->inner;
+	if (!caller || !caller->flow || caller->is_block || !(caller->flow->kinds & USE_RELEASE) ||
+	    !(caller->flow->drop || caller->flow->kinds & USE_STORE))
+		return false;
+	vec_for_each(output, &hop->flow->outputs)
+		if (output->kind == PASSAGE_INDIRECT &&
+		    op_step(caller->procedure, caller->op)->registers[output->reg].id ==
+			    VALUE_FRAME)
+			return true;
+	return false;
+}
+
 static bool function_gives(const struct climb *climb, const struct scope *scope, unsigned inside)
 {
 	const struct pointer_flow *flow = scope->hop->flow;
@@ -223,6 +244,8 @@ static bool function_gives(const struct climb *climb, const struct scope *scope,
 			  (!scope->types || returns_struct ||
 			   has_indirect_parameter(climb, scope) || !flow->kept.containers.count);
 
+	if (fills_callers_struct(climb, scope->hop))
+		return true;
 	/* As in `find(out); get(*out);`. */
 	vec_for_each(argument, &scope->hop->arguments)
 		is_written |=
@@ -408,8 +431,14 @@ static void get_describe(struct climb *climb, const struct scope *owner)
 	if (own->is_block && !own->leaves_in_block)
 		uses_gather(climb, owner, own);
 	/* In `get(self->member)` alone, the reference is taken for that member. */
-	if (own->origins && !route->is_stored && !route->is_released && !route->is_offered)
+	if (own->origins && !route->is_stored && !route->is_released && !route->is_offered) {
 		slot_set_surround(&route->slots, &own->origins->slots);
+		/* If the member owns, and the pointer has no other use, nothing is dropped. */
+		if (own->flow && !own->flow->later_kinds && own->origins->slots.slots.count &&
+		    is_released_from(climb->routes, &own->origins->slots))
+			route->drop =
+				(struct drop_site){ DROP_NONE, route->owner_height, own->index };
+	}
 	route->is_slot_released = is_released_from(climb->routes, &route->slots);
 	vec_for_each(slot, &route->slots.slots)
 		map_findnew(&climb->routes->filled, slot->key)->value = 1;
