@@ -420,13 +420,17 @@ static void sections_read(struct target_search *scan)
 			continue;
 
 		const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
+		size_t size = 0;
 
+		/* A damaged header may claim more bytes than the file has. */
+		binary_bytes(scan->code->binary, header.sh_addr, &size);
+		size = MIN(size, header.sh_size);
 		scan->has_packed_relocations |= header.sh_type == SHT_RELR;
 		if (!strcmp(name, ".got") || !strcmp(name, ".got.plt"))
 			vec_push(&scan->offset_tables, header.sh_addr);
 		if (header.sh_flags & SHF_EXECINSTR && strncmp(name, ".plt", 4) != 0 &&
 		    strcmp(name, ".iplt") != 0)
-			vec_push(&scan->text, { header.sh_addr, header.sh_addr + header.sh_size });
+			vec_push(&scan->text, { header.sh_addr, header.sh_addr + size });
 	}
 }
 
